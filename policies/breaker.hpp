@@ -1,0 +1,29 @@
+#pragma once
+
+#include "policies/policy.hpp"
+#include "policies/sliding_count.hpp"
+
+namespace backstop {
+
+/// The circuit breaker of one upstream and model.
+class Breaker {
+ public:
+  enum class Entry { pass, probe, wait_for_next_probe, wait_for_this_probe };
+  enum class Result { healthy, failed, cancelled };
+
+  Entry admit(const BreakerPolicy& policy, TimePoint now);
+
+  /// Reports how an attempt ended that was let in as `entry`.
+  void record(const BreakerPolicy& policy, TimePoint now, Entry entry, Result result);
+
+  bool is_open() const { return next_probe_.has_value(); }
+  TimePoint next_probe() const { return next_probe_.value_or(TimePoint{}); }
+
+ private:
+  SlidingCount calls_;
+  SlidingCount failures_;
+  std::optional<TimePoint> next_probe_;
+  bool probing_ = false;
+};
+
+}  // namespace backstop

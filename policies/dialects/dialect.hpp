@@ -1,0 +1,59 @@
+#pragma once
+
+#include <span>
+
+#include "policies/dialects/stream_grammar.hpp"
+#include "policies/duration.hpp"
+
+namespace backstop {
+
+/// What a dialect knows of a POST from its path alone.
+struct Operation {
+  bool inference = false;                 // sending it again can cost only money, unless its body says otherwise
+  const StreamGrammar* stream = nullptr;  // its event stream, where we know it
+  bool always_streams = false;            // even as application/json
+  bool may_pause = false;                 // can stop with pause_turn
+};
+
+/// One vendor's ways. The defaults suit an API that we know nothing about.
+class Dialect {
+ public:
+  virtual ~Dialect() = default;
+
+  virtual std::string_view name() const = 0;
+  virtual std::string_view default_upstream() const { return {}; }
+
+  /// The variable that the vendor's SDKs take their base URL from, and the version that they expect it to end in.
+  virtual std::string_view base_url_variable() const { return {}; }
+  virtual std::string_view base_url_version() const { return {}; }
+
+  virtual Operation operation(std::string_view /*path*/) const { return {}; }
+
+  /// The model's name where the path holds it, as a view into the path.
+  virtual std::string_view model_in_path(std::string_view /*path*/) const { return {}; }
+
+  /// Whether an inference request changes something beyond the bill.
+  virtual bool acts(JsonView /*request*/) const { return false; }
+
+  virtual bool quota_spent(JsonView /*error_answer*/) const { return false; }
+  virtual std::optional<Duration> body_hint(JsonView /*error_answer*/) const { return std::nullopt; }
+  virtual std::string_view stop_reason(JsonView /*answer*/) const { return {}; }
+
+  /// The JSON that makes the vendor's SDKs raise their usual exception.
+  virtual std::string error_body(const Problem& problem) const = 0;
+};
+
+const Dialect& openai_dialect();
+const Dialect& anthropic_dialect();
+const Dialect& gemini_dialect();
+const Dialect& generic_dialect();
+
+std::span<const Dialect* const> all_dialects();
+const Dialect* find_dialect(std::string_view name);
+
+/// Whether a stop reason, in any dialect, says that the answer ran into its token limit.
+bool is_token_limit(std::string_view stop_reason);
+
+bool ends_with_any(std::string_view path, std::initializer_list<std::string_view> endings);
+
+}  // namespace backstop

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <bitset>
+#include <optional>
+
+#include "policies/duration.hpp"
+
+namespace backstop {
+
+enum class OnTooShort { rescue, warn };
+enum class Jitter { full, equal, decorrelated, none };
+enum class OverCap { give_up, clamp, backoff };
+enum class OnMismatch { reject, separate };
+enum class ErrorFormat { vendor, tool_result };
+
+inline constexpr Duration default_patience = 10min;
+
+struct TimeoutPolicy {
+  Duration connect = 5s;
+  std::optional<Duration> attempt;  // unset: default_patience, or the SDK's timeout if that is longer
+  std::optional<Duration> first_token;
+  std::optional<Duration> idle;  // unset: as for attempt
+  Duration total = 1h;
+  OnTooShort on_too_short = OnTooShort::rescue;
+  std::optional<Duration> rejoin = 10s;
+};
+
+using StatusSet = std::bitset<600>;
+
+/// What "5xx" stands for: all but the two that say a request can never work.
+inline StatusSet server_errors() { return (StatusSet{}.set() << 500).reset(501).reset(505); }
+
+struct BackoffPolicy {
+  Duration base = 1s;
+  double multiplier = 2;
+  Duration max = 30s;
+  Jitter jitter = Jitter::full;
+};
+
+struct BudgetPolicy {
+  bool enabled = true;
+  double ratio = 0.2;
+  double min_per_second = 10;
+};
+
+struct RetryPolicy {
+  int max_attempts = 5;
+  StatusSet statuses = server_errors().set(408).set(429);
+  BackoffPolicy backoff;
+  Duration hint_cap = 60s;
+  OverCap over_cap = OverCap::give_up;
+  BudgetPolicy budget;
+  std::optional<int> final_status;
+};
+
+struct IdempotencyPolicy {
+  Duration ttl = 24h;
+  bool require_key = false;
+  OnMismatch on_mismatch = OnMismatch::reject;
+  bool upstream_honors_keys = false;
+};
+
+struct BreakerPolicy {
+  bool enabled = true;
+  double failure_ratio = 0.9;
+  int min_calls = 20;
+  Duration window = 30s;
+  Duration open_for = 10s;
+};
+
+struct HedgePolicy {
+  bool enabled = false;
+  Duration after = 2s;
+};
+
+struct PauseTurnPolicy {
+  bool enabled = false;
+  int max_continuations = 5;
+};
+
+/// Everything that `defaults`, a route or a rule can set.
+struct Policy {
+  TimeoutPolicy timeouts;
+  RetryPolicy retry;
+  IdempotencyPolicy idempotency;
+  bool cooldown = true;
+  BreakerPolicy breaker;
+  std::optional<int> max_in_flight;
+  HedgePolicy hedge;
+  PauseTurnPolicy pause_turn;
+  std::optional<bool> repeatable;  // unset: the method and the dialect decide
+  ErrorFormat error_format = ErrorFormat::vendor;
+};
+
+}  // namespace backstop

@@ -1,0 +1,56 @@
+#include "policies/reasons.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace backstop {
+namespace {
+
+struct CauseFacts {
+  std::string_view name;
+  int status;
+};
+
+// These tables are in the order of their enumerations.
+
+constexpr std::array<CauseFacts, 15> causes{{
+    {"dns_failed", 502},
+    {"connect_failed", 502},
+    {"handshake_failed", 502},
+    {"bad_certificate", 502},
+    {"dropped", 502},
+    {"bad_response", 502},
+    {"connect_timeout", 502},
+    {"attempt_timeout", 504},
+    {"first_token_timeout", 504},
+    {"idle_timeout", 504},
+    {"deadline", 504},
+    {"circuit_open", 503},
+    {"circuit_open", 503},
+    {"cooling_down", 429},
+    {"shutting_down", 503},
+}};
+
+constexpr std::array<std::string_view, 9> give_ups{
+    "not_retryable", "quota_exhausted",  "attempts_exhausted", "retry_after_over_cap", "not_repeatable",
+    "deadline",      "budget_exhausted", "circuit_open",       "cooling_down",
+};
+
+constexpr std::array<std::string_view, 8> waits{
+    "backoff", "retry_after", "retry_after_cap", "fallback", "cooldown", "circuit_open", "queue", "duplicate",
+};
+
+}  // namespace
+
+std::string_view name_of(GaveUp reason) { return give_ups.at(static_cast<std::size_t>(reason)); }
+
+std::optional<GaveUp> gave_up_named(std::string_view name) {
+  const auto* found = std::ranges::find(give_ups, name);
+  return found == give_ups.end() ? std::nullopt : std::optional{static_cast<GaveUp>(found - give_ups.begin())};
+}
+
+std::string_view name_of(Cause cause) { return causes.at(static_cast<std::size_t>(cause)).name; }
+std::string_view name_of(WaitReason reason) { return waits.at(static_cast<std::size_t>(reason)); }
+int status_of(Cause cause) { return causes.at(static_cast<std::size_t>(cause)).status; }
+
+}  // namespace backstop

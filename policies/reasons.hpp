@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace backstop {
+
+/// Why a call ended in failure: the value of Backstop-Gave-Up.
+enum class GaveUp {
+  not_retryable,
+  quota_exhausted,
+  attempts_exhausted,
+  retry_after_over_cap,
+  not_repeatable,
+  deadline,
+  budget_exhausted,
+  circuit_open,
+  cooling_down,
+};
+
+/// Why an attempt got no answer, or why an answer broke off.
+enum class Cause {
+  dns,
+  connect,
+  handshake,
+  certificate,
+  dropped,
+  bad_response,
+  connect_timeout,
+  attempt_timeout,
+  first_token_timeout,
+  idle_timeout,
+  deadline,
+  circuit_open,
+  circuit_probing,
+  cooling_down,
+  shutting_down,
+};
+
+/// What set the length of a wait.
+enum class WaitReason { backoff, hint, clamped_hint, fallback, cooldown, circuit, queue, duplicate };
+
+std::string_view name_of(GaveUp reason);
+std::optional<GaveUp> gave_up_named(std::string_view name);
+std::string_view name_of(Cause cause);
+std::string_view name_of(WaitReason reason);
+
+/// An error of our own, before a dialect gives it a shape.
+struct Problem {
+  int status = 0;
+  std::string_view code;
+  std::string message;
+};
+
+/// The status that stands for a cause in our own answer.
+int status_of(Cause cause);
+
+}  // namespace backstop

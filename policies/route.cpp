@@ -1,0 +1,84 @@
+#include "policies/route.hpp"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+
+#include "policies/dialects/dialect.hpp"
+#include "policies/text.hpp"
+
+namespace backstop {
+
+std::string to_string(const Endpoint& endpoint) {
+  if (contains(endpoint.host, ":")) return fmt::format("[{}]:{}", endpoint.host, endpoint.port);
+  return fmt::format("{}:{}", endpoint.host, endpoint.port);
+}
+
+bool is_ip_address(std::string_view host) {
+  in6_addr address{};
+  return inet_pton(contains(host, ":") ? AF_INET6 : AF_INET, std::string(host).c_str(), &address) == 1;
+}
+
+bool is_loopback(std::string_view host) {
+  return iequals(host, "localhost") || host == "::1" || (host.starts_with("127.") && is_ip_address(host));
+}
+
+std::string Upstream::url() const { return fmt::format("{}://{}{}", tls ? "https" : "http", authority, base_path); }
+
+std::optional<std::string_view> Upstream::remainder_of(std::string_view url) const {
+  const std::string_view scheme = tls ? "https://" : "http://";
+  if (!istarts_with(url, scheme)) return std::nullopt;
+  url.remove_prefix(scheme.size());
+  const auto host = url.substr(0, url.find_first_of("/?#"));
+  url.remove_prefix(host.size());
+  if (!(iequals(host, authority) || iequals(host, to_string(endpoint))) || !url.starts_with(base_path)) {
+    return std::nullopt;
+  }
+  url.remove_prefix(base_path.size());
+  return url.empty() || url.find_first_of("/?#") == 0 ? std::optional{url} : std::nullopt;
+}
+
+std::size_t Route::match(std::string_view method, std::string_view path) const {
+  const auto matches = [&](const Rule& rule) {
+    return (rule.methods.empty() || std::ranges::find(rule.methods, method) != rule.methods.end()) &&
+           matches_glob(rule.path, path);
+  };
+  return static_cast<std::size_t>(std::find_if(rules.begin(), rules.end() - 1, matches) - rules.begin());
+}
+
+bool Route::adds_credentials() const {
+  return std::ranges::any_of(upstreams, [](const Upstream& upstream) {
+    return std::ranges::any_of(upstream.request_headers, &HeaderSetting::secret);
+  });
+}
+
+std::string Route::base_url_path() const {
+  const auto version = dialect->base_url_version();
+  return fmt::format("/{}{}", name, upstreams.front().base_path.ends_with(version) ? "" : version);
+}
+
+bool matches_glob(std::string_view pattern, std::string_view text) {
+  const auto prefix = before(pattern, '*');
+  if (prefix.size() == pattern.size()) return pattern == text;
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  for (pattern = after(pattern, '*'); contains(pattern, "*"); pattern = after(pattern, '*')) {
+    const auto middle = before(pattern, '*');
+    const auto at = text.find(middle);
+    if (at == std::string_view::npos) return false;
+    text.remove_prefix(at + middle.size());
+  }
+  return text.ends_with(pattern);
+}
+
+bool has_parent_segment(std::string_view path) {
+  // Some servers take a backslash for a slash, and end a segment at a semicolon or a NUL.
+  using namespace std::string_view_literals;
+  for (auto at = path.find(".."); at != std::string_view::npos; at = path.find("..", at + 1)) {
+    const bool starts_segment = at == 0 || path[at - 1] == '/' || path[at - 1] == '\\';
+    const bool ends_segment = at + 2 == path.size() || contains("/\\;#\0"sv, path.substr(at + 2, 1));
+    if (starts_segment && ends_segment) return true;
+  }
+  return false;
+}
+
+}  // namespace backstop

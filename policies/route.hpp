@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "policies/policy.hpp"
+
+namespace backstop {
+
+class Dialect;
+
+struct Endpoint {
+  std::string host;  // a name or an address, IPv6 without brackets
+  std::uint16_t port = 0;
+
+  bool operator==(const Endpoint&) const = default;
+};
+
+/// HOST:PORT, with an IPv6 address in brackets.
+std::string to_string(const Endpoint& endpoint);
+
+bool is_loopback(std::string_view host);
+bool is_ip_address(std::string_view host);
+
+struct HeaderSetting {
+  std::string name;
+  std::string value;
+  bool secret = false;
+};
+
+struct Upstream {
+  bool tls = true;
+  Endpoint endpoint;
+  std::string authority;    // as the Host header spells it
+  std::string base_path;    // empty, or starting and not ending with a slash
+  std::string extra_roots;  // PEM text, trusted beside the system's roots
+  std::vector<HeaderSetting> request_headers;
+  std::string model;  // a fallback's replacement for the caller's model
+  bool fallback = false;
+
+  std::string url() const;
+
+  /// What follows this upstream's URL in `url`, if `url` lies under it.
+  std::optional<std::string_view> remainder_of(std::string_view url) const;
+};
+
+/// Where the file set a key.
+struct KeyOrigin {
+  std::string scope;  // "defaults", "route NAME" or "route NAME, rule N"
+  int line = 0;
+};
+
+using KeyOrigins = std::map<std::string, KeyOrigin, std::less<>>;
+
+struct Rule {
+  std::vector<std::string> methods;  // empty: any
+  std::string path = "*";
+  Policy policy;
+  KeyOrigins origins;
+};
+
+struct Route {
+  std::string name;
+  const Dialect* dialect = nullptr;
+  std::vector<Upstream> upstreams;  // the primary, then the fallbacks
+  std::vector<Rule> rules;          // the last one is the route's own policy, and matches everything
+
+  /// The index of the first rule that matches.
+  std::size_t match(std::string_view method, std::string_view path) const;
+
+  /// Whether a caller can spend a credential that it does not hold.
+  bool adds_credentials() const;
+
+  /// What an SDK's base URL ends in.
+  std::string base_url_path() const;
+};
+
+/// `*` stands for any run of characters.
+bool matches_glob(std::string_view pattern, std::string_view text);
+
+/// Whether some server could read a segment of this percent-decoded path as "..".
+bool has_parent_segment(std::string_view path);
+
+}  // namespace backstop

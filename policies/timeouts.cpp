@@ -1,0 +1,64 @@
+#include "policies/timeouts.hpp"
+
+#include <algorithm>
+
+namespace backstop {
+namespace {
+
+constexpr Duration least_gemini_timeout = 10s;
+constexpr Duration longest_blind_hold = 10s;
+
+/// Google's SDKs round up to whole seconds and the Node SDKs round down, so these hide a few milliseconds.
+bool is_too_short(std::string_view header, Duration value) {
+  return value <= (header == server_timeout_header ? 1s : 0s);
+}
+
+}  // namespace
+
+CallTimeouts resolve_timeouts(const TimeoutPolicy& policy, const TimeoutHeaders& headers) {
+  CallTimeouts timeouts;
+  timeouts.total = std::min(policy.total, headers.caller_total.value_or(policy.total));
+  timeouts.total_from_caller = timeouts.total < policy.total;
+
+  for (const auto& [header, value] : {std::pair{read_timeout_header, headers.read_timeout},
+                                      std::pair{stainless_timeout_header, headers.stainless_timeout},
+                                      std::pair{server_timeout_header, headers.server_timeout}}) {
+    timeouts.declared = value.empty() ? std::nullopt : parse_count(value, 1s);
+    if (!timeouts.declared) continue;
+    timeouts.declared_in = header;
+    if (*timeouts.declared > policy.total) timeouts.mistake = UnitMistake::too_long;
+    if (is_too_short(header, *timeouts.declared)) timeouts.mistake = UnitMistake::too_short;
+    break;
+  }
+
+  const Duration patience = std::max(default_patience, timeouts.declared.value_or(0s));
+  timeouts.attempt = std::min(policy.attempt.value_or(patience), timeouts.total);
+  timeouts.idle = std::min(policy.idle.value_or(patience), timeouts.total);
+  return timeouts;
+}
+
+std::optional<long> upstream_timeout(std::string_view header, std::string_view value, const CallTimeouts& timeouts,
+                                     Duration elapsed) {
+  const auto declared = parse_count(value, 1s);
+  if (!declared) return std::nullopt;
+  const Duration least = header == server_timeout_header ? least_gemini_timeout : 1s;
+  if (is_too_short(header, *declared)) {
+    return seconds_rounded_up(std::max(least, std::min(timeouts.attempt, timeouts.total - elapsed)));
+  }
+  const long left = seconds_rounded_up(std::max(least, std::min(*declared, timeouts.total) - elapsed));
+  const bool rejected_as_it_is = header == server_timeout_header && *declared < least;
+  return rejected_as_it_is || std::chrono::seconds{left} < *declared ? std::optional{left} : std::nullopt;
+}
+
+TimePoint end_of_hold(const TimeoutPolicy& policy, const CallTimeouts& timeouts, TimePoint arrival, TimePoint head) {
+  const auto patience = timeouts.sdk_patience();
+  return std::min(patience ? arrival + *patience / 2 : never, policy.first_token ? never : head + longest_blind_hold);
+}
+
+bool sdk_will_resend(const CallTimeouts& timeouts, Duration elapsed) {
+  // Google's SDKs count no retries, so a resend of theirs cannot be told from a second call.
+  return timeouts.declared && timeouts.declared_in != server_timeout_header &&
+         elapsed >= scaled(*timeouts.declared, 0.9);
+}
+
+}  // namespace backstop

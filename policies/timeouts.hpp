@@ -1,0 +1,47 @@
+#pragma once
+
+#include "policies/policy.hpp"
+
+namespace backstop {
+
+inline constexpr std::string_view read_timeout_header = "x-stainless-read-timeout";
+inline constexpr std::string_view stainless_timeout_header = "x-stainless-timeout";
+inline constexpr std::string_view server_timeout_header = "x-server-timeout";
+
+/// What a request says about time. An absent header is empty.
+struct TimeoutHeaders {
+  std::optional<Duration> caller_total;  // Backstop-Timeout
+  std::string_view read_timeout;
+  std::string_view stainless_timeout;
+  std::string_view server_timeout;
+};
+
+enum class UnitMistake { none, too_short, too_long };
+
+/// The timeouts in force for one call.
+struct CallTimeouts {
+  Duration total{};
+  Duration attempt{};
+  Duration idle{};
+  bool total_from_caller = false;
+  std::optional<Duration> declared;  // the SDK's own timeout
+  std::string_view declared_in;      // the header that carried it
+  UnitMistake mistake = UnitMistake::none;
+
+  /// How long the SDK will listen. A too-short value was rounded beyond use, so it bounds nothing.
+  std::optional<Duration> sdk_patience() const { return mistake == UnitMistake::too_short ? std::nullopt : declared; }
+};
+
+CallTimeouts resolve_timeouts(const TimeoutPolicy& policy, const TimeoutHeaders& headers);
+
+/// The seconds to send upstream in a timeout header that arrived as `value`, or nothing to leave it as it is.
+std::optional<long> upstream_timeout(std::string_view header, std::string_view value, const CallTimeouts& timeouts,
+                                     Duration elapsed);
+
+/// When a stream that has shown no content must go live all the same.
+TimePoint end_of_hold(const TimeoutPolicy& policy, const CallTimeouts& timeouts, TimePoint arrival, TimePoint head);
+
+/// Whether a client that hung up after `elapsed` did so because its SDK timed out, and will send the call again.
+bool sdk_will_resend(const CallTimeouts& timeouts, Duration elapsed);
+
+}  // namespace backstop
