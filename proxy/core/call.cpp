@@ -1,0 +1,84 @@
+#include "proxy/core/call.hpp"
+
+#include <fmt/format.h>
+
+#include "policies/idempotency.hpp"
+#include "policies/text.hpp"
+
+namespace backstop {
+namespace {
+
+constexpr std::size_t longest_model_name = 256;
+constexpr std::size_t most_waits_noted = 200;
+
+}  // namespace
+
+Call::Call(Request incoming, Observer& observer) : request(std::move(incoming)), observer_(observer) {
+  // Fifteen digits fit in a string without an allocation.
+  trace.id = fmt::format("{:015x}", Loop::current().random_bits() >> 4U);
+  trace.began = Loop::current().wall_now();
+  trace.method = printable(request.method, 16);
+  trace.traceparent = printable(request.headers.get("traceparent"), 64);
+  observer_.call_began();
+}
+
+Call::~Call() {
+  trace.length = elapsed();
+  trace.timeouts = timeouts;
+  observer_.call_ended(std::move(trace));
+}
+
+void Call::inspect_json(const std::function<void(JsonView)>& inspector) const {
+  if (operation.inference && request.body)
+    request.body->inspect([&](std::string_view text) { inspector(JsonView(text)); });
+}
+
+bool Call::repeatable() {
+  if (!repeatable_) repeatable_ = policy->repeatable;
+  if (!repeatable_) {
+    // We cannot see into a compressed request, so it may hold anything.
+    const auto encoding = request.headers.get("content-encoding");
+    const bool legible = encoding.empty() || iequals(encoding, "identity");
+    repeatable_ = is_idempotent(request.method) || (operation.inference && legible);
+    inspect_json([&](JsonView body) { repeatable_ = *repeatable_ && !dialect().acts(body); });
+  }
+  return *repeatable_;
+}
+
+const std::string& Call::model() {
+  if (!model_) {
+    model_ = dialect().model_in_path(before(request.target, '?')).substr(0, longest_model_name);
+    if (model_->empty())
+      inspect_json([&](JsonView body) { model_ = body["model"].text().substr(0, longest_model_name); });
+  }
+  return *model_;
+}
+
+bool Call::asks_for_stream() {
+  bool asks = operation.always_streams;
+  if (!asks) inspect_json([&](JsonView body) { asks = body["stream"].raw() == "true"; });
+  return asks;
+}
+
+void Call::release_request() {
+  const Request released = std::move(request);  // assigning an empty one would keep the buffers
+  request = {};
+}
+
+Task<> Call::wait(Duration length, WaitReason reason) {
+  const OnExit note([this, reason, start = now()] { note_wait(start, reason); });
+  co_await sleep_for(length);
+}
+
+void Call::note_wait(TimePoint start, WaitReason reason) {
+  auto& waits = trace.waits;
+  const bool prolongs_last = !waits.empty() && waits.back().reason == reason &&
+                             (trace.attempts.empty() || trace.attempts.back().start < waits.back().start);
+  if (prolongs_last) {
+    waits.back().length = elapsed() - waits.back().start;
+  } else if (waits.size() < most_waits_noted) {
+    waits.push_back({start - arrival, now() - start, reason});
+  }
+}
+
+}  // namespace backstop

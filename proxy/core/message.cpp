@@ -1,0 +1,29 @@
+#include "proxy/core/message.hpp"
+
+#include <fmt/core.h>
+
+#include "policies/dialects/dialect.hpp"
+
+namespace backstop {
+
+Response error_response(const Dialect& dialect, const Problem& problem, GaveUp reason) {
+  Response response;
+  response.status = problem.status;
+  response.headers.add("Content-Type", "application/json");
+  response.body = dialect.error_body({problem.status, problem.code, fmt::format("Backstop: {}", problem.message)});
+  response.gave_up = reason;
+  return response;
+}
+
+Response refusal(const Dialect& dialect, const Problem& problem, GaveUp reason) {
+  Response response = error_response(dialect, problem, reason);
+  response.headers.add("x-should-retry", "false");
+  response.refused_by_us = true;
+  return response;
+}
+
+Problem problem_of(const Failure& failure) {
+  return {status_of(failure.cause), name_of(failure.cause), failure.detail};
+}
+
+}  // namespace backstop

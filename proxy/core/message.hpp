@@ -1,0 +1,98 @@
+#pragma once
+
+#include <memory>
+#include <variant>
+
+#include "policies/setback.hpp"
+#include "proxy/core/headers.hpp"
+#include "proxy/core/payload.hpp"
+#include "proxy/core/task.hpp"
+
+namespace backstop {
+
+class Dialect;
+
+/// A request without its framing and hop-by-hop headers. Copies share the body.
+struct Request {
+  std::string method;
+  std::string target;
+  Headers headers;
+  std::shared_ptr<const Payload> body;  // null when the request has none
+  bool wants_websocket = false;
+};
+
+/// How a body stands after a read.
+struct Progress {
+  enum Flow {
+    more,
+    closing,  // the dialect's final event has been read, and only the end is still to come
+    end,
+    spoiled,  // it ended in good order, but reported a failure
+    cut,
+  };
+
+  Flow flow = more;
+  Cause cause = Cause::dropped;  // of a cut
+  bool raises = false;           // the bytes already hold an error event that the SDKs raise on
+
+  bool goes_on() const { return flow == more || flow == closing; }
+};
+
+/// An answer's bytes, pulled by their reader, which gives backpressure. Dropping an unfinished body closes its
+/// connection.
+class Body {
+ public:
+  virtual ~Body() = default;
+
+  /// Appends the next bytes to `out`. Cancelling a read loses nothing, and the last result repeats.
+  virtual Task<Progress> read(std::string& out) = 0;
+
+  /// Sends bytes the other way, which only the body of a 101 can do.
+  virtual Task<bool> write(std::string_view /*bytes*/) { return ready(false); }
+};
+
+struct ResponseHead {
+  int status = 200;
+  std::string reason;
+  Headers headers;                             // without framing, except the Content-Length of an answer to HEAD
+  std::optional<std::uint64_t> stream_length;  // where the vendor declared it
+  bool inspected = false;                      // the stream gives whole events of the call's dialect
+
+  ErrorFacts error;  // of a vendor's error
+  std::optional<GaveUp> gave_up;
+  bool may_have_acted = false;  // of a failure
+  bool refused_by_us = false;
+};
+
+struct Response : ResponseHead {
+  Response() = default;
+  explicit Response(ResponseHead head) : ResponseHead(std::move(head)) {}
+
+  std::string body;
+  std::unique_ptr<Body> stream;  // where set, it stands in for `body`
+};
+
+/// An attempt that got no answer.
+struct Failure {
+  Cause cause = Cause::dropped;
+  bool sent = false;  // whether any byte of the request left us
+  std::string detail;
+  std::optional<Hold> hold;  // when a breaker or a cool-down kept it back
+};
+
+using Outcome = std::variant<Response, Failure>;
+
+inline bool is_success(const Outcome& outcome) {
+  const auto* response = std::get_if<Response>(&outcome);
+  return response != nullptr && response->status < 400;
+}
+
+/// An error of our own, in a dialect's shape.
+Response error_response(const Dialect& dialect, const Problem& problem, GaveUp reason);
+
+/// The same, for an error that another try by the SDK would only meet again.
+Response refusal(const Dialect& dialect, const Problem& problem, GaveUp reason = GaveUp::not_retryable);
+
+Problem problem_of(const Failure& failure);
+
+}  // namespace backstop

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "policies/duration.hpp"
+#include "policies/idempotency.hpp"
+#include "proxy/core/task.hpp"
+
+namespace backstop {
+
+/// One call's hold on an idempotency key.
+struct Claim {
+  std::string key;          // a hash of the key and its scope
+  std::string fingerprint;  // a hash of the request
+  std::int64_t owner = 0;   // random and positive, so that no stale holder can act for a later one
+  Duration ttl{};
+  ResendRights rights;
+};
+
+struct KeyRecord {
+  KeyState state = KeyState::running;
+  std::string fingerprint;
+  std::int64_t owner = 0;
+  std::string bytes;  // the answer, or while it runs, what there is of it
+};
+
+/// Whether `claim` takes over a key that has this record.
+inline bool supersedes(const Claim& claim, const KeyRecord& record) {
+  return claim.fingerprint == record.fingerprint && runs_afresh(record.state, claim.rights);
+}
+
+struct Lookup {
+  enum Result { unavailable, claimed, found, missing };
+
+  Result result = unavailable;
+  KeyRecord record;   // when found
+  std::string error;  // when unavailable
+};
+
+/// What a store of `capacity` bytes takes when `used` are in use. New keys stop a little early, which leaves room
+/// for the answers of the calls under way. No key is ever evicted before its time.
+struct StoreRoom {
+  std::uint64_t capacity = 0;
+  std::uint64_t used = 0;
+
+  bool takes_key() const { return used < capacity - capacity / 16; }
+  bool takes_answer(std::uint64_t size) const { return used < capacity && size <= capacity; }
+};
+
+inline constexpr std::string_view store_is_full = "it has reached limits.store_size";
+
+struct StoreUsage {
+  bool up = true;
+  std::uint64_t bytes = 0;  // where the store is ours to measure
+};
+
+/// Where keys and their answers are kept. Every method may be called from any loop, does its work even if its
+/// task is dropped, and ends in bounded time.
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  /// Takes the key if it is free, has expired, or runs afresh for this request. Otherwise gives its record.
+  /// A claim neither expires nor counts as abandoned until finish(), release() or forget().
+  virtual Task<Lookup> claim(const Claim& claim) = 0;
+
+  /// Gives a key's record. The bytes of a running call start at `offset`.
+  virtual Task<Lookup> read(const std::string& key, std::uint64_t offset) = 0;
+
+  /// Shows other processes more of a running stream. It may be lost, but never leaves a gap.
+  virtual void append(const Claim& claim, std::uint64_t offset, std::string_view bytes) = 0;
+
+  /// Records the result, unless the key has passed to another owner. An answer that does not fit is recorded as
+  /// too large. Gives false when the store could not be reached.
+  virtual Task<bool> finish(const Claim& claim, KeyState state, std::string bytes) = 0;
+
+  /// Frees the key, unless it has passed to another owner. Gives false when the store could not be reached.
+  virtual Task<bool> release(const Claim& claim) = 0;
+
+  /// Stops vouching for a claim. If it was neither finished nor released, it becomes abandoned.
+  virtual void forget(const Claim& claim) = 0;
+
+  virtual StoreUsage usage() = 0;
+};
+
+}  // namespace backstop

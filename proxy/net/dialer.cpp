@@ -1,0 +1,109 @@
+#include "proxy/net/dialer.hpp"
+
+#include <fmt/core.h>
+#include <netdb.h>
+
+namespace backstop {
+namespace {
+
+constexpr Duration address_lifetime = 30s;
+constexpr Duration head_start = 250ms;
+
+bool connected(const Dialed& dialed) { return !std::holds_alternative<Failure>(dialed); }
+
+Task<Dialed> connect_to(Endpoint address) {
+  Socket socket;
+  const std::error_code error = co_await socket.connect(address);
+  if (error) co_return Failure{.cause = Cause::connect, .detail = error.message()};
+  co_return std::make_unique<Stream>(std::move(socket));
+}
+
+/// Contexts are large, so upstreams and workers with the same roots share one.
+auto shared_context(const std::string& extra_roots) {
+  using Context = BackgroundValue<std::optional<TlsContext>>;
+  static std::mutex mutex;
+  static std::map<std::string, std::weak_ptr<Context>> contexts;
+
+  const std::scoped_lock lock(mutex);
+  std::erase_if(contexts, [](const auto& entry) { return entry.second.expired(); });
+  auto context = contexts[extra_roots].lock();
+  if (!context) {
+    const auto load = [extra_roots](const auto& /*before*/) {
+      return std::optional{TlsContext::for_client(extra_roots)};
+    };
+    contexts[extra_roots] = context = std::make_shared<Context>(load, longest_duration);
+  }
+  return context;
+}
+
+}  // namespace
+
+Task<Dialed> connect_to_any(std::span<const std::string> addresses, std::uint16_t port) {
+  auto first = connect_to({addresses.front(), port});
+  if (addresses.size() == 1) co_return co_await first;
+
+  auto others = connect_to_any(addresses.subspan(1), port);
+  co_await done_by(first, now() + head_start);
+  co_await either(first, others);
+  auto& slower = first.done() ? others : first;
+  Dialed result = (first.done() ? first : others).result();
+  if (connected(result)) co_return std::move(result);
+  co_return co_await slower;
+}
+
+Dialer::Dialer(Endpoint endpoint)
+    : endpoint_(std::move(endpoint)),
+      addresses_(std::make_shared<BackgroundValue<Addresses>>(
+          [host = endpoint_.host](const auto& before) { return resolve(host, before); }, address_lifetime)) {}
+
+Dialer::Addresses Dialer::resolve(const std::string& host, const std::optional<Addresses>& before) {
+  addrinfo hints{};
+  hints.ai_socktype = SOCK_STREAM;
+  addrinfo* found = nullptr;
+  if (const int error = ::getaddrinfo(host.c_str(), nullptr, &hints, &found); error != 0) {
+    return before.value_or(Addresses{{}, ::gai_strerror(error)});  // old addresses outlast a DNS outage
+  }
+  Addresses addresses;
+  for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
+    std::array<char, NI_MAXHOST> text{};
+    if (::getnameinfo(entry->ai_addr, entry->ai_addrlen, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) == 0) {
+      addresses.list.emplace_back(text.data());
+    }
+  }
+  ::freeaddrinfo(found);
+  return addresses;
+}
+
+Task<Dialed> Dialer::dial() {
+  Addresses addresses{{endpoint_.host}, {}};
+  if (!is_ip_address(endpoint_.host)) addresses = co_await addresses_->get();
+
+  Dialed dialed = Failure{.cause = Cause::dns, .detail = addresses.error};
+  if (!addresses.list.empty()) dialed = co_await connect_to_any(addresses.list, endpoint_.port);
+  if (auto* failure = std::get_if<Failure>(&dialed)) {
+    addresses_->discard();
+    failure->detail = fmt::format("cannot {} {}: {}", failure->cause == Cause::dns ? "resolve" : "connect to",
+                                  to_string(endpoint_), failure->detail);
+  }
+  co_return std::move(dialed);
+}
+
+TlsClient::TlsClient(std::string host, const std::string& extra_roots_pem)
+    : host_(std::move(host)), context_(shared_context(extra_roots_pem)) {}
+
+Task<std::optional<Failure>> TlsClient::secure(Stream& stream) {
+  const auto context = co_await context_->get();
+  const auto error = co_await stream.handshake(context->connect(host_, session_));
+  if (!error) co_return std::nullopt;
+  session_.reset();
+  if (!error->bad_certificate) {
+    co_return Failure{.cause = Cause::handshake,
+                      .detail = fmt::format("the TLS handshake with {} failed: {}", host_, error->detail)};
+  }
+  co_return Failure{.cause = Cause::certificate,
+                    .detail = fmt::format("the certificate of {} is not trusted: {}; a private CA goes in ca_file or "
+                                          "SSL_CERT_FILE",
+                                          host_, error->detail)};
+}
+
+}  // namespace backstop

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "proxy/core/message.hpp"
+#include "proxy/net/background.hpp"
+#include "proxy/net/stream.hpp"
+
+namespace backstop {
+
+using Dialed = std::variant<std::unique_ptr<Stream>, Failure>;
+
+/// Connects to the first of some numeric addresses that answers. One that is slow gets a head start, not a veto.
+Task<Dialed> connect_to_any(std::span<const std::string> addresses, std::uint16_t port);
+
+/// Opens TCP connections to one host, with a cache of its addresses.
+class Dialer {
+ public:
+  explicit Dialer(Endpoint endpoint);
+
+  Task<Dialed> dial();
+
+ private:
+  struct Addresses {
+    std::vector<std::string> list;
+    std::string error;
+  };
+
+  static Addresses resolve(const std::string& host, const std::optional<Addresses>& before);
+
+  Endpoint endpoint_;
+  std::shared_ptr<BackgroundValue<Addresses>> addresses_;
+};
+
+/// Secures connections to one host, and resumes its sessions. It must outlive them.
+class TlsClient {
+ public:
+  TlsClient(std::string host, const std::string& extra_roots_pem);
+
+  Task<std::optional<Failure>> secure(Stream& stream);
+
+ private:
+  std::string host_;
+  std::shared_ptr<BackgroundValue<std::optional<TlsContext>>> context_;
+  SavedSession session_;
+};
+
+}  // namespace backstop

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <thread>
+
+#include "proxy/core/loop.hpp"
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace backstop {
+
+/// A Loop on the real clock, with an Asio io_context of its own.
+class EventLoop final : public Loop {
+ public:
+  /// Becomes the calling thread's loop.
+  EventLoop();
+  ~EventLoop() override;
+
+  static EventLoop& current() { return static_cast<EventLoop&>(Loop::current()); }
+
+  TimePoint now() const override { return std::chrono::steady_clock::now(); }
+  WallTime wall_now() const override { return std::chrono::system_clock::now(); }
+
+  /// Runs until `main` ends, cancels what it left running, and gives its result.
+  template <class T>
+  T run(Task<T> main) {
+    run_until_done(main);
+    return main.result();
+  }
+
+  boost::asio::io_context& io();
+
+  /// Runs the tasks that are ready. Every Asio handler ends with this.
+  void settle();
+
+ private:
+  struct Asio;
+
+  void run_until_done(AnyTask& main);
+  void task_failed(const std::exception& error) override;
+
+  std::unique_ptr<Asio> asio_;
+};
+
+/// A thread that runs one task on an EventLoop of its own. Destroying it cancels the task.
+class LoopThread {
+ public:
+  explicit LoopThread(std::function<Task<>()> main);
+  LoopThread(const LoopThread&) = delete;
+  ~LoopThread();
+
+  void post(std::function<void()> job) const { mailbox_->post(std::move(job)); }
+
+ private:
+  std::shared_ptr<Mailbox> mailbox_;
+  std::function<void()> stop_;
+  std::thread thread_;
+};
+
+}  // namespace backstop

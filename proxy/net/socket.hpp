@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <system_error>
+
+#include "policies/route.hpp"
+#include "proxy/core/file_descriptor.hpp"
+#include "proxy/core/signal.hpp"
+
+namespace backstop {
+
+/// The result of a read or write that does not wait.
+struct Transfer {
+  enum Status { moved, would_block, closed, failed };
+
+  Status status = moved;
+  std::size_t bytes = 0;
+};
+
+using Pieces = std::array<std::string_view, 3>;
+
+/// A non-blocking TCP connection on the current EventLoop.
+class Socket {
+ public:
+  Socket() = default;
+  explicit Socket(FileDescriptor connected);
+  Socket(Socket&&) noexcept = default;
+  Socket& operator=(Socket&& other) noexcept;
+  ~Socket();
+
+  /// Connects to a numeric address.
+  Task<std::error_code> connect(Endpoint address);
+
+  Transfer receive(std::span<char> into);
+  Transfer send(const Pieces& pieces);
+
+  /// Whether a receive now could give anything. After a short read it could not, and trying is a wasted call.
+  bool may_have_input() const;
+  void assume_input();
+
+  Signal::Wait readable();
+  Signal::Wait writable();
+
+  /// Makes this and every later receive report `closed`, and wakes a task that waits to read.
+  void stop_receiving();
+  void stop_sending();
+
+  /// Makes the close a reset, which no peer can take for a clean end.
+  void reset_on_close();
+
+ private:
+  struct State;
+
+  std::shared_ptr<State> state_;  // shared with the Asio handlers that are still out
+};
+
+struct ListeningSocket {
+  FileDescriptor descriptor;
+  Endpoint endpoint;  // with the real port, where port 0 was asked for
+};
+
+/// Needs no loop. Throws std::runtime_error with the cause and the fix.
+ListeningSocket listen_on(const Endpoint& endpoint);
+
+/// Accepts connections on the current EventLoop.
+class Listener {
+ public:
+  explicit Listener(FileDescriptor listening);
+  Listener(const Listener&) = delete;
+  ~Listener();
+
+  Task<FileDescriptor> accept();
+
+ private:
+  struct State;
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace backstop

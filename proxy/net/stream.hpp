@@ -1,0 +1,55 @@
+#pragma once
+
+#include "proxy/net/socket.hpp"
+#include "proxy/net/tls.hpp"
+
+namespace backstop {
+
+struct HandshakeError {
+  bool bad_certificate = false;
+  std::string detail;
+};
+
+/// A connection, plain or TLS. It keeps no buffer while it is idle. One task may read while another writes.
+class Stream {
+ public:
+  explicit Stream(Socket socket) : socket_(std::move(socket)) {}
+  Stream(const Stream&) = delete;
+
+  /// From here on the bytes go through `tls`.
+  Task<std::optional<HandshakeError>> handshake(TlsConnection tls);
+  bool is_tls() const { return tls_ != nullptr; }
+
+  /// Reads what is there, without waiting. After `would_block`, await readable().
+  Transfer read(std::span<char> into);
+
+  /// The same, appending to a string.
+  Transfer read(std::string& out, std::size_t at_most);
+
+  Signal::Wait readable() { return socket_.readable(); }
+
+  /// Writes all the pieces, and gives whether it could. A short write is never left half done by a cancellation.
+  Task<bool> write(std::string_view first, std::string_view second = {}, std::string_view third = {});
+
+  /// Tells the peer that nothing more is coming, without waiting for its answer.
+  void finish_writing();
+
+  Socket& socket() { return socket_; }
+
+ private:
+  struct Bio;
+
+  Transfer read_tls(std::span<char> into);
+  bool send_some(Pieces& pieces);
+  bool encrypt_some(Pieces& pieces);
+  bool send_or_keep(const Pieces& pieces);
+  bool flush();
+
+  Socket socket_;
+  TlsConnection tls_{nullptr, nullptr};
+  std::string unsent_;
+  std::string* tls_output_ = &unsent_;
+  Transfer::Status last_receive_ = Transfer::moved;
+};
+
+}  // namespace backstop

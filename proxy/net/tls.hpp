@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+struct ssl_st;
+struct ssl_ctx_st;
+struct ssl_session_st;
+
+namespace backstop {
+
+using TlsConnection = std::unique_ptr<ssl_st, void (*)(ssl_st*)>;
+
+/// The newest session with one upstream, for the next connection to resume.
+using SavedSession = std::shared_ptr<ssl_session_st>;
+
+/// What all TLS connections of one kind share. Its constructors throw std::runtime_error with the cause.
+class TlsContext {
+ public:
+  static TlsContext for_server(const std::string& certificate_chain_pem, const std::string& key_pem);
+
+  /// Trusts the system's roots and those in `extra_roots_pem`. Reading the system's takes tens of milliseconds.
+  static TlsContext for_client(const std::string& extra_roots_pem);
+
+  TlsConnection accept() const;
+
+  /// Checks that the peer is `host`. `session` is resumed and renewed, and must outlive the connection.
+  TlsConnection connect(const std::string& host, SavedSession& session) const;
+
+ private:
+  explicit TlsContext(bool server);
+
+  std::shared_ptr<ssl_ctx_st> context_;
+};
+
+bool holds_certificate(const std::string& pem);
+
+/// OpenSSL's words on its latest error, which this clears.
+std::string tls_error();
+
+}  // namespace backstop

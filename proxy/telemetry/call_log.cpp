@@ -1,0 +1,91 @@
+#include "proxy/telemetry/call_log.hpp"
+
+#include <fmt/compile.h>
+
+#include "proxy/telemetry/log.hpp"
+
+namespace backstop {
+namespace {
+
+long milliseconds(Duration duration) { return std::chrono::round<std::chrono::milliseconds>(duration).count(); }
+
+template <class OnAttempt, class OnWait>
+void in_order(const Trace& trace, OnAttempt on_attempt, OnWait on_wait) {
+  auto wait = trace.waits.begin();
+  for (const AttemptRecord& attempt : trace.attempts) {
+    for (; wait != trace.waits.end() && wait->start <= attempt.start; ++wait) on_wait(*wait);
+    on_attempt(attempt);
+  }
+  std::for_each(wait, trace.waits.end(), on_wait);
+}
+
+std::string steps_as_json(const Trace& trace) {
+  std::string steps;
+  const auto out = std::back_inserter(steps);
+  in_order(
+      trace,
+      [&](const AttemptRecord& attempt) {
+        fmt::format_to(out, FMT_COMPILE(R"(,{{"attempt":"{}","upstream":{},"result":"{}","ms":{}}})"),
+                       name_of(attempt.role), attempt.upstream, attempt.result(), milliseconds(attempt.length));
+      },
+      [&](const WaitRecord& wait) {
+        fmt::format_to(out, R"(,{{"wait":"{}","ms":{}}})", name_of(wait.reason), milliseconds(wait.length));
+      });
+  return steps.empty() ? "[]" : steps.replace(0, 1, "[").append("]");
+}
+
+}  // namespace
+
+std::string story_of(const Trace& trace) {
+  std::string story;
+  const auto out = std::back_inserter(story);
+  in_order(
+      trace,
+      [&](const AttemptRecord& attempt) {
+        fmt::format_to(out, ", {}{} in {}", attempt.role == AttemptRecord::Role::hedge ? "hedge " : "",
+                       attempt.result(), format_duration(attempt.length));
+        if (attempt.upstream > 0) fmt::format_to(out, " at fallback {}", attempt.upstream);
+      },
+      [&](const WaitRecord& wait) {
+        fmt::format_to(out, ", waited {} ({})", format_duration(wait.length), name_of(wait.reason));
+      });
+  return story.erase(0, 2);
+}
+
+void log_call(const Trace& trace) {
+  for (const std::string* warning : {&trace.unit_warning, &trace.store_warning}) {
+    if (!warning->empty())
+      log::warn_rarely(*warning,
+                       {{"route", trace.route}, {"id", trace.id}, {"rescued", trace.rescued ? "true" : "", true}});
+  }
+  if (!log::wants_calls()) return;
+
+  const CallTimeouts& timeouts = trace.timeouts;
+  const bool json = log::is_json();
+  const bool routed = timeouts.total > 0s;
+  log::info("call",
+            {{"id", trace.id},
+             {"route", trace.route},
+             {"method", trace.method},
+             {"path", trace.path},
+             {"status", std::to_string(trace.status), true},
+             {"ms", std::to_string(milliseconds(trace.length)), true},
+             {"attempts", std::to_string(trace.attempts.size()), true},
+             {"steps", json ? steps_as_json(trace) : story_of(trace), json},
+             {"gave_up", trace.gave_up ? name_of(*trace.gave_up) : ""},
+             {"error", trace.error},
+             {"cut", trace.cut ? name_of(*trace.cut) : ""},
+             {"first_token_ms", trace.first_content ? std::to_string(milliseconds(*trace.first_content)) : "", true},
+             {"stop_reason", trace.stop_reason},
+             {"shared", name_of(trace.sharing)},
+             {"total", routed ? format_duration(timeouts.total) : ""},
+             {"total_from", !routed                      ? ""
+                            : timeouts.total_from_caller ? "Backstop-Timeout"
+                                                         : "policy"},
+             {"sdk_timeout", timeouts.declared ? format_duration(*timeouts.declared) : ""},
+             {"sdk_timeout_from", timeouts.declared_in},
+             {"rescued", trace.rescued ? "true" : "", true},
+             {"traceparent", trace.traceparent}});
+}
+
+}  // namespace backstop

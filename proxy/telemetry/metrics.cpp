@@ -1,0 +1,150 @@
+#include "proxy/telemetry/metrics.hpp"
+
+#include <prometheus/counter.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+
+#include <map>
+
+#include "policies/dialects/dialect.hpp"
+
+namespace backstop {
+namespace {
+
+using prometheus::Counter;
+using prometheus::Histogram;
+
+/// Some label values come from a vendor. Past this many for one route, they count as "other".
+constexpr std::size_t most_label_values = 64;
+
+/// Counters by route and one more label. It remembers each, since the library's own lookup builds and hashes a map.
+class Counters {
+ public:
+  Counters(prometheus::Registry& registry, const std::string& name, std::string label, const std::string& help)
+      : family_(prometheus::BuildCounter().Name(name).Help(help).Register(registry)), label_(std::move(label)) {}
+
+  void add(const std::string& route, std::string_view value, double amount = 1) {
+    auto& known = counters_[route];
+    auto found = known.find(value);
+    if (found == known.end()) {
+      const std::string bounded(known.size() < most_label_values ? value : "other");
+      prometheus::Labels labels{{"route", route}};
+      if (!label_.empty()) labels.emplace(label_, bounded);
+      found = known.emplace(bounded, &family_.Add(labels)).first;
+    }
+    found->second->Increment(amount);
+  }
+
+ private:
+  prometheus::Family<Counter>& family_;
+  std::string label_;
+  std::map<std::string, std::map<std::string, Counter*, std::less<>>> counters_;
+};
+
+class Latencies {
+ public:
+  Latencies(prometheus::Registry& registry, const std::string& name, const std::string& help)
+      : family_(prometheus::BuildHistogram().Name(name).Help(help).Register(registry)) {}
+
+  void observe(const std::string& route, Duration length) {
+    Histogram*& histogram = histograms_[route];
+    if (histogram == nullptr) {
+      histogram = &family_.Add({{"route", route}}, Histogram::BucketBoundaries{0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5,
+                                                                               10, 30, 60, 120, 300, 600});
+    }
+    histogram->Observe(to_seconds(length));
+  }
+
+ private:
+  prometheus::Family<Histogram>& family_;
+  std::map<std::string, Histogram*> histograms_;
+};
+
+}  // namespace
+
+struct Metrics::Families {
+  prometheus::Registry registry;
+  Counters requests{registry, "backstop_requests_total", "status",
+                    "Calls, by the status that the client got; 499 if it left."};
+  Counters attempts{registry, "backstop_attempts_total", "upstream", "Upstream attempts; upstream 0 is the primary."};
+  Counters retries{registry, "backstop_retries_total", "reason",
+                   "Retries, by what the attempt before met, and hedges."};
+  Counters give_ups{registry, "backstop_give_ups_total", "reason", "Failed calls, by Backstop-Gave-Up."};
+  Counters waits{registry, "backstop_waits_total", "reason", "Waits, by what set their length."};
+  Counters wait_seconds{registry, "backstop_wait_seconds_total", "reason", "Time spent in those waits."};
+  Counters saved{registry, "backstop_duplicates_saved_total", "how",
+                 "Requests answered with no upstream call of their own."};
+  Counters billed{registry, "backstop_possibly_billed_attempts_total", "",
+                  "Inference attempts that were sent, then lost or cancelled."};
+  Counters cuts{registry, "backstop_cut_streams_total", "cause", "Live streams that were ended with an error."};
+  Counters stops{registry, "backstop_stop_reasons_total", "reason", "Answers, by the vendor's stop or finish reason."};
+  Counters token_limits{registry, "backstop_token_limit_stops_total", "", "Answers that ran into their token limit."};
+  Counters unit_warnings{registry, "backstop_timeout_warnings_total", "kind",
+                         "Calls whose timeout looks to be in the wrong unit."};
+  Counters rescues{registry, "backstop_rescues_total", "", "Calls kept alive past a timeout that was too short."};
+  Counters store_errors{registry, "backstop_store_errors_total", "", "Keyed calls that found the store down or full."};
+  Latencies latency{registry, "backstop_request_duration_seconds", "Whole calls, with their waits and streams."};
+  Latencies first_token{registry, "backstop_time_to_first_token_seconds",
+                        "From a call's arrival to its stream's first content."};
+};
+
+Metrics::Metrics() : families_(std::make_unique<Families>()) {}
+Metrics::~Metrics() = default;
+
+void Metrics::declare_route(const std::string& route) {
+  families_->requests.add(route, "200", 0);
+  families_->retries.add(route, "429", 0);
+  families_->store_errors.add(route, "", 0);
+  families_->give_ups.add(route, name_of(GaveUp::quota_exhausted), 0);
+}
+
+void Metrics::record(const Trace& trace) {
+  Families& all = *families_;
+  const std::string& route = trace.route;
+  all.requests.add(route, std::to_string(trace.status));
+  all.latency.observe(route, trace.length);
+  if (trace.first_content) all.first_token.observe(route, *trace.first_content);
+
+  const AttemptRecord* previous = nullptr;
+  for (const AttemptRecord& attempt : trace.attempts) {
+    all.attempts.add(route, std::to_string(attempt.upstream));
+    if (attempt.role == AttemptRecord::Role::hedge) all.retries.add(route, "hedge");
+    if (attempt.role == AttemptRecord::Role::retry && previous != nullptr) all.retries.add(route, previous->result());
+    if (attempt.may_be_billed) all.billed.add(route, "");
+    previous = &attempt;
+  }
+  for (const WaitRecord& wait : trace.waits) {
+    all.waits.add(route, name_of(wait.reason));
+    all.wait_seconds.add(route, name_of(wait.reason), to_seconds(wait.length));
+  }
+
+  if (trace.gave_up) all.give_ups.add(route, name_of(*trace.gave_up));
+  if (trace.sharing != Sharing::none) all.saved.add(route, name_of(trace.sharing));
+  if (trace.cut) all.cuts.add(route, name_of(*trace.cut));
+  if (!trace.stop_reason.empty()) all.stops.add(route, trace.stop_reason);
+  if (is_token_limit(trace.stop_reason)) all.token_limits.add(route, "");
+  if (trace.timeouts.mistake != UnitMistake::none) {
+    all.unit_warnings.add(route, trace.timeouts.mistake == UnitMistake::too_short ? "too_short" : "too_long");
+  }
+  if (trace.rescued) all.rescues.add(route, "");
+  if (!trace.store_warning.empty()) all.store_errors.add(route, "");
+}
+
+std::string Metrics::render(std::span<const Reading> readings) const {
+  auto families = families_->registry.Collect();
+  for (const Reading& reading : readings) {
+    auto family = std::ranges::find(families, reading.name, &prometheus::MetricFamily::name);
+    if (family == families.end()) {
+      const auto type =
+          reading.name.ends_with("_total") ? prometheus::MetricType::Counter : prometheus::MetricType::Gauge;
+      family = families.insert(family, {reading.name, reading.help, type, {}});
+    }
+    auto& metric = family->metric.emplace_back();
+    metric.counter.value = metric.gauge.value = reading.value;
+    for (const auto& [name, value] : reading.labels) metric.label.push_back({name, value});
+  }
+  return static_cast<const prometheus::Serializer&>(prometheus::TextSerializer()).Serialize(families);
+}
+
+}  // namespace backstop

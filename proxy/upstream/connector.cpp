@@ -1,0 +1,57 @@
+#include "proxy/upstream/connector.hpp"
+
+#include <fmt/core.h>
+#include <openssl/evp.h>
+
+#include "proxy/http/reader.hpp"
+
+namespace backstop {
+namespace {
+
+constexpr std::size_t longest_proxy_answer = 64 * kib;
+
+std::string base64(const std::string& text) {
+  const std::vector<unsigned char> bytes(text.begin(), text.end());
+  std::vector<unsigned char> encoded(EVP_ENCODE_LENGTH(bytes.size()));
+  const int length = EVP_EncodeBlock(encoded.data(), bytes.data(), static_cast<int>(bytes.size()));
+  return {encoded.begin(), encoded.begin() + length};
+}
+
+}  // namespace
+
+Connector::Connector(const Upstream& upstream, const std::optional<EgressProxy>& egress)
+    : origin_(upstream.endpoint),
+      egress_(egress && egress->carries(upstream) ? egress : std::nullopt),
+      dialer_(egress_ ? egress_->endpoint : origin_) {
+  if (upstream.tls) tls_.emplace(origin_.host, upstream.extra_roots);
+}
+
+Task<Dialed> Connector::connect() {
+  Dialed dialed = co_await dialer_.dial();
+  const auto* stream = std::get_if<std::unique_ptr<Stream>>(&dialed);
+  std::optional<Failure> failure;
+  if (stream != nullptr && egress_) failure = co_await open_tunnel(**stream);
+  if (stream != nullptr && tls_ && !failure) failure = co_await tls_->secure(**stream);
+  if (failure) co_return std::move(*failure);
+  co_return std::move(dialed);
+}
+
+Task<std::optional<Failure>> Connector::open_tunnel(Stream& stream) {
+  std::string head = fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n", to_string(origin_));
+  if (!egress_->user_and_password.empty()) {
+    head += fmt::format("Proxy-Authorization: Basic {}\r\n", base64(egress_->user_and_password));
+  }
+  co_await stream.write(head, "\r\n");
+
+  MessageReader reader(stream);
+  const auto answer = co_await reader.read_head(Parser::Expect::response, longest_proxy_answer);
+  const auto* granted = std::get_if<Head>(&answer);
+  if (granted != nullptr && granted->status / 100 == 2) co_return std::nullopt;
+  co_return Failure{
+      .cause = Cause::connect,
+      .detail = fmt::format("the proxy {} in HTTPS_PROXY refused a tunnel to {}: {}", to_string(egress_->endpoint),
+                            to_string(origin_),
+                            granted == nullptr ? "no HTTP answer" : fmt::format("status {}", granted->status))};
+}
+
+}  // namespace backstop

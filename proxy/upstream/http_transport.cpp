@@ -1,0 +1,156 @@
+#include "proxy/upstream/http_transport.hpp"
+
+#include <fmt/core.h>
+
+#include "proxy/http/writer.hpp"
+#include "proxy/upstream/pool.hpp"
+
+namespace backstop {
+namespace {
+
+constexpr std::size_t longest_response_head = 256 * kib;
+
+Task<bool> send_request(Stream& stream, std::string head, std::shared_ptr<const Payload> body) {
+  // Taken out of the parameters, which live as long as the finished task does.
+  const std::string head_bytes = std::move(head);
+  const auto payload = std::move(body);
+  std::string buffer;
+  std::uint64_t offset = 0;
+  bool written = true;
+  do {
+    const auto piece = payload ? payload->read(offset, buffer) : std::string_view{};
+    const auto lead = offset == 0 ? head_bytes : std::string_view{};
+    written = co_await stream.write(lead, piece);
+    offset += piece.size();
+  } while (written && payload && offset < payload->size());
+  co_return written;
+}
+
+/// Holds a connection from the request's first byte to the answer's last, and then returns it if it is clean.
+class UpstreamBody final : public Body {
+ public:
+  UpstreamBody(std::shared_ptr<Pool> pool, std::unique_ptr<Connection> connection)
+      : pool_(std::move(pool)), connection_(std::move(connection)) {}
+
+  /// The request goes on being sent while we read, since a server may answer before it has all of it.
+  void start_sending(std::string head, std::shared_ptr<const Payload> body) {
+    sending_ = send_request(*connection_->stream, std::move(head), std::move(body));
+    sending_.start();
+  }
+
+  MessageReader& reader() { return connection_->reader; }
+  void allow_reuse() { reusable_ = true; }
+
+  Task<Progress> read(std::string& out) override {
+    if (last_.goes_on()) last_ = co_await reader().read_body(out);
+    if (last_.flow == Progress::end) release();
+    co_return last_;
+  }
+
+  Task<bool> write(std::string_view bytes) override {
+    return connection_ ? connection_->stream->write(bytes) : ready(false);
+  }
+
+  void release() {
+    if (std::exchange(reusable_, false) && sending_.done() && sending_.result())
+      pool_->put_back(std::move(connection_));
+  }
+
+ private:
+  std::shared_ptr<Pool> pool_;
+  std::unique_ptr<Connection> connection_;
+  Task<bool> sending_;
+  Progress last_;
+  bool reusable_ = false;
+};
+
+Response response_from(Head head, std::unique_ptr<UpstreamBody> body, bool answers_head_request) {
+  Response response;
+  response.status = head.status;
+  response.reason = std::move(head.reason);
+  response.headers = std::move(head.headers);
+  response.headers.remove_hop_by_hop();
+
+  const bool describes_absent_body = answers_head_request || head.status == 304;
+  if (describes_absent_body && head.content_length) {
+    response.headers.add("Content-Length", std::to_string(*head.content_length));
+  }
+  if (describes_absent_body || head.status == 204) body->reader().skip_body();
+  if (head.status == 101) {
+    body->reader().read_until_close();
+  } else if (head.keep_alive && (head.chunked || head.content_length || body->reader().body_is_done())) {
+    body->allow_reuse();
+  }
+
+  if (body->reader().body_is_done()) {
+    body->release();
+  } else {
+    response.stream = std::move(body);
+    response.stream_length = head.content_length;
+  }
+  return response;
+}
+
+class HttpTransport final : public Transport {
+ public:
+  HttpTransport(const Upstream& upstream, std::shared_ptr<Pool> pool)
+      : authority_(upstream.authority), base_path_(upstream.base_path), pool_(std::move(pool)) {}
+
+  Task<Outcome> send(Exchange& exchange) override {
+    auto connection = pool_->take_idle(exchange.costly_to_lose);
+    if (!connection) {
+      auto dialed = co_await within(now() + exchange.connect_timeout, pool_->connect());
+      if (!dialed) co_return connect_timed_out(exchange.connect_timeout);
+      if (auto* failure = std::get_if<Failure>(&*dialed)) co_return std::move(*failure);
+      connection = std::make_unique<Connection>(std::get<0>(std::move(*dialed)));
+    }
+
+    const Request& request = exchange.request;
+    auto body = std::make_unique<UpstreamBody>(pool_, std::move(connection));
+    exchange.sent = true;
+    body->start_sending(request_head(request, authority_, base_path_), request.body);
+    for (;;) {
+      auto read = co_await body->reader().read_head(Parser::Expect::response, longest_response_head);
+      auto* head = std::get_if<Head>(&read);
+      if (head == nullptr) co_return no_answer(std::get<ReadError>(read));
+      if (head->status < 100 || (head->status == 101 && !request.wants_websocket))
+        co_return no_answer(ReadError::malformed);
+      if (head->status == 101 || head->status >= 200) {
+        co_return response_from(std::move(*head), std::move(body), request.method == "HEAD");
+      }
+    }
+  }
+
+ private:
+  Failure connect_timed_out(Duration limit) const {
+    return {
+        .cause = Cause::connect_timeout,
+        .detail = fmt::format("no connection to {} within {} (timeouts.connect)", authority_, format_duration(limit))};
+  }
+
+  Failure no_answer(ReadError error) const {
+    if (error == ReadError::closed) {
+      return {Cause::dropped, true, fmt::format("{} closed the connection before it answered", authority_)};
+    }
+    return {Cause::bad_response, true, fmt::format("{} sent something that is not a valid HTTP answer", authority_)};
+  }
+
+  std::string authority_;
+  std::string base_path_;
+  std::shared_ptr<Pool> pool_;
+};
+
+}  // namespace
+
+TransportFactory http_transports(std::optional<EgressProxy> egress) {
+  auto pools = std::make_shared<std::map<std::string, std::weak_ptr<Pool>>>();
+  return [pools, egress = std::move(egress)](const Upstream& upstream) {
+    std::erase_if(*pools, [](const auto& entry) { return entry.second.expired(); });
+    auto& known = (*pools)[fmt::format("{} {} {}", upstream.tls, to_string(upstream.endpoint), upstream.extra_roots)];
+    auto pool = known.lock();
+    if (!pool) known = pool = std::make_shared<Pool>(upstream, egress);
+    return std::make_shared<HttpTransport>(upstream, std::move(pool));
+  };
+}
+
+}  // namespace backstop

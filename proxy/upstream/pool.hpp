@@ -1,0 +1,52 @@
+#pragma once
+
+#include <deque>
+
+#include "proxy/http/reader.hpp"
+#include "proxy/upstream/connector.hpp"
+
+namespace backstop {
+
+/// Counts over all pools.
+struct PoolStatistics {
+  std::atomic<std::int64_t> opened = 0;
+  std::atomic<std::int64_t> open = 0;
+  std::atomic<std::int64_t> idle = 0;
+};
+
+inline constinit PoolStatistics pool_statistics;
+
+struct Connection {
+  explicit Connection(std::unique_ptr<Stream> connected);
+  Connection(const Connection&) = delete;
+  ~Connection();
+
+  std::unique_ptr<Stream> stream;
+  MessageReader reader;
+};
+
+/// One worker's keep-alive connections to one origin.
+class Pool {
+ public:
+  Pool(const Upstream& upstream, const std::optional<EgressProxy>& egress) : connector_(upstream, egress) {}
+
+  /// The most recently used connection that still lives, if any. With `probe`, asks the kernel and not just the loop.
+  std::unique_ptr<Connection> take_idle(bool probe);
+
+  Task<Dialed> connect() { return connector_.connect(); }
+
+  void put_back(std::unique_ptr<Connection> connection);
+
+ private:
+  struct Idle {
+    std::unique_ptr<Connection> connection;  // null once it has died
+    Task<> watch;
+  };
+
+  static Task<> watch(std::unique_ptr<Connection>& connection);
+
+  Connector connector_;
+  std::deque<Idle> idle_;  // the oldest first; a deque, because each watch refers to its element
+};
+
+}  // namespace backstop
