@@ -1,0 +1,48 @@
+#include <set>
+
+#include "proxy/pipeline/layers.hpp"
+
+namespace backstop {
+namespace {
+
+/// Rules share their route's limit, unless they set one of their own.
+std::string in_flight_scope(const Route& route, const Rule& rule) {
+  const auto origin = [](const Rule& of) {
+    const auto found = of.origins.find("max_in_flight");
+    return found == of.origins.end() ? std::string{} : found->second.scope;
+  };
+  return origin(rule) == origin(route.rules.back()) ? route.name : origin(rule);
+}
+
+}  // namespace
+
+HandlerPtr build_chain(const Route& route, const Rule& rule, const Limits& limits, SharedState& shared,
+                       const Transports& transports) {
+  const Policy& policy = rule.policy;
+  const auto budget = shared.budgets[route.name];
+
+  HandlerPtr chain = attempt_layer(transports);
+  if (policy.breaker.enabled) chain = breaker_layer(std::move(chain), shared.breakers, route);
+  if (policy.cooldown) chain = cooldown_layer(std::move(chain), shared.cooldowns);
+  if (policy.max_in_flight)
+    chain = queue_layer(std::move(chain), shared.in_flight_limits[in_flight_scope(route, rule)]);
+  if (policy.hedge.enabled) chain = hedge_layer(std::move(chain), budget);
+  chain = retry_layer(std::move(chain), budget);
+  if (policy.pause_turn.enabled) chain = pause_turn_layer(std::move(chain));
+  if (policy.timeouts.rejoin) chain = rejoin_layer(std::move(chain), shared.kept_calls);
+  chain = dedupe_layer(std::move(chain), shared, limits.stored_response);
+  return rescue_layer(std::move(chain), shared);
+}
+
+InFlightLimit::Load in_flight_load(const Route& route, SharedState& shared) {
+  std::set<std::string> scopes;
+  for (const Rule& rule : route.rules) scopes.insert(in_flight_scope(route, rule));
+  InFlightLimit::Load sum;
+  for (const std::string& scope : scopes) {
+    const auto load = shared.in_flight_limits[scope]->load();
+    sum = {sum.running + load.running, sum.queued + load.queued};
+  }
+  return sum;
+}
+
+}  // namespace backstop

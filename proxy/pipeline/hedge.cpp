@@ -1,0 +1,48 @@
+// Races a second attempt against one that is slow to show content.
+#include "proxy/pipeline/layers.hpp"
+
+namespace backstop {
+namespace {
+
+class Hedge final : public Handler {
+ public:
+  Hedge(HandlerPtr next, std::shared_ptr<SharedBudget> budget) : next_(std::move(next)), budget_(std::move(budget)) {}
+
+  Task<Outcome> handle(Call& call) override {
+    const int allowance = call.attempts_left;
+    auto first = next_->handle(call);
+    const bool done = co_await done_by(first, now() + call.policy->hedge.after);
+    const bool still_queued = call.attempts_left == allowance;
+    if (done || still_queued || !may_hedge(call)) co_return co_await first;
+
+    call.next_role = AttemptRecord::Role::hedge;
+    auto second = next_->handle(call);
+    co_await either(first, second);
+    auto& slower = first.done() ? second : first;
+    Outcome earlier = (first.done() ? first : second).result();
+    if (is_success(earlier)) co_return std::move(earlier);
+
+    // Of two failures, the vendor's own answer says the most.
+    Outcome later = co_await slower;
+    const auto* failure = std::get_if<Failure>(&later);
+    const bool says_less = failure != nullptr && (failure->hold || std::holds_alternative<Response>(earlier));
+    co_return std::move(says_less ? earlier : later);
+  }
+
+ private:
+  bool may_hedge(Call& call) {
+    return call.attempts_left > 0 && !call.request.wants_websocket && call.repeatable() &&
+           budget_->try_spend(call.policy->retry.budget);
+  }
+
+  HandlerPtr next_;
+  std::shared_ptr<SharedBudget> budget_;
+};
+
+}  // namespace
+
+HandlerPtr hedge_layer(HandlerPtr next, std::shared_ptr<SharedBudget> budget) {
+  return std::make_unique<Hedge>(std::move(next), std::move(budget));
+}
+
+}  // namespace backstop

@@ -1,0 +1,168 @@
+#include "proxy/store/key_table.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+
+#include <system_error>
+#include <vector>
+
+namespace backstop {
+namespace {
+
+constexpr std::int64_t schema_version = 1;
+
+// `state` is a KeyState. `answer` and the joined `progress` of a running stream are in the stored-answer format.
+constexpr const char* schema = R"(
+  BEGIN IMMEDIATE;
+  CREATE TABLE keys (key BLOB NOT NULL UNIQUE, fingerprint BLOB NOT NULL, owner INTEGER NOT NULL,
+                     state INTEGER NOT NULL, expires_at INTEGER NOT NULL, answer BLOB NOT NULL);
+  CREATE INDEX keys_by_expiry ON keys (expires_at);
+  CREATE TABLE progress (owner INTEGER NOT NULL, start INTEGER NOT NULL, bytes BLOB NOT NULL,
+                         PRIMARY KEY (owner, start)) WITHOUT ROWID;
+  PRAGMA user_version = 1;
+  COMMIT;
+)";
+
+FileDescriptor open_private(const std::filesystem::path& path) {
+  FileDescriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (!file) throw std::system_error(errno, std::generic_category());
+  return file;
+}
+
+/// SQLite gives its other files the permissions of this one.
+std::string create_private(const std::filesystem::path& path) {
+  if (!std::filesystem::exists(path)) open_private(path);
+  return path;
+}
+
+struct flock byte_of(std::int64_t owner, short type) {
+  return {.l_type = type, .l_whence = SEEK_SET, .l_start = owner, .l_len = 1};
+}
+
+std::int64_t expiry(const Claim& claim, std::int64_t now) { return now + claim.ttl / 1ms; }
+
+}  // namespace
+
+OwnerLocks::OwnerLocks(const std::filesystem::path& path)
+    : holder_(open_private(path)), observer_(open_private(path)) {}
+
+void OwnerLocks::lock(std::int64_t owner) {
+  auto byte = byte_of(owner, F_WRLCK);
+  if (::fcntl(holder_.get(), F_OFD_SETLK, &byte) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot lock a claim");
+}
+
+void OwnerLocks::unlock(std::int64_t owner) {
+  auto byte = byte_of(owner, F_UNLCK);
+  ::fcntl(holder_.get(), F_OFD_SETLK, &byte);
+}
+
+bool OwnerLocks::is_locked(std::int64_t owner) const {
+  auto byte = byte_of(owner, F_WRLCK);
+  return ::fcntl(observer_.get(), F_OFD_GETLK, &byte) != 0 || byte.l_type != F_UNLCK;
+}
+
+void OwnerLocks::set_exclusive(bool exclusive) { ::flock(holder_.get(), exclusive ? LOCK_EX : LOCK_UN); }
+
+KeyTable::KeyTable(const std::filesystem::path& directory, std::uint64_t capacity)
+    : locks_(directory / "keys.lock"), database_(create_private(directory / "keys.db")), room_{capacity} {
+  locks_.set_exclusive(true);
+  set_up();
+  locks_.set_exclusive(false);
+}
+
+void KeyTable::set_up() {
+  const auto version = database_.integer("PRAGMA user_version");
+  if (version > schema_version) throw std::runtime_error(fmt::format("a newer release wrote it (format {})", version));
+  if (version < 1 && database_.integer("SELECT count(*) FROM sqlite_master") > 0) {
+    throw std::runtime_error("it is another program's database");
+  }
+  // A commit reaches the kernel, and so survives a crash of ours. Only a checkpoint waits for the disk.
+  database_.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608");
+  if (version < 1) database_.run_script(schema);
+  page_size_ = database_.integer("PRAGMA page_size");
+  measure();
+}
+
+void KeyTable::begin() {
+  database_.execute("BEGIN IMMEDIATE");
+  swept_ = false;
+  measure();
+}
+
+void KeyTable::measure() {
+  room_.used = page_size_ * (database_.integer("PRAGMA page_count") - database_.integer("PRAGMA freelist_count"));
+}
+
+Lookup KeyTable::claim(const Claim& claim, std::int64_t now) {
+  Lookup lookup = read(claim.key, 0, now);
+  if (lookup.result == Lookup::found) {
+    if (!supersedes(claim, lookup.record)) return lookup;
+    remove(claim.key, lookup.record.owner);
+  }
+  if (!std::exchange(swept_, true)) remove_expired(now);
+  if (!room_.takes_key()) return {Lookup::unavailable, {}, std::string(store_is_full)};
+  locks_.lock(claim.owner);
+  database_.execute("INSERT INTO keys VALUES (?, ?, ?, 0, ?, x'')",
+                    {claim.key, claim.fingerprint, claim.owner, expiry(claim, now)});
+  return {Lookup::claimed};
+}
+
+Lookup KeyTable::read(const std::string& key, std::uint64_t offset, std::int64_t now) {
+  KeyRecord record;
+  bool expired = false;
+  {
+    auto row = database_.query("SELECT state, fingerprint, owner, answer, expires_at FROM keys WHERE key = ?", {key});
+    if (!row.next()) return {Lookup::missing};
+    record = {static_cast<KeyState>(row.integer(0)), std::string(row.bytes(1)), row.integer(2),
+              std::string(row.bytes(3))};
+    expired = row.integer(4) <= now;
+  }
+  if (record.state == KeyState::running && !locks_.is_locked(record.owner)) record.state = KeyState::abandoned;
+  if (record.state != KeyState::running) {
+    if (expired) remove(key, record.owner);
+    return expired ? Lookup{Lookup::missing} : Lookup{Lookup::found, std::move(record)};
+  }
+  auto pieces = database_.query("SELECT start, bytes FROM progress WHERE owner = ? AND start >= ? ORDER BY start",
+                                {record.owner, static_cast<std::int64_t>(offset)});
+  while (pieces.next() && std::cmp_equal(pieces.integer(0), offset + record.bytes.size()))
+    record.bytes += pieces.bytes(1);
+  return {Lookup::found, std::move(record)};
+}
+
+void KeyTable::append(const Claim& claim, std::uint64_t offset, std::string_view bytes) {
+  if (bytes.empty() || !room_.takes_key()) return;
+  database_.execute("INSERT OR IGNORE INTO progress VALUES (?, ?, ?)",
+                    {claim.owner, static_cast<std::int64_t>(offset), bytes});
+}
+
+void KeyTable::finish(const Claim& claim, KeyState state, std::string_view bytes, std::int64_t now) {
+  database_.execute("DELETE FROM progress WHERE owner = ?", {claim.owner});
+  if (!room_.takes_answer(bytes.size())) state = KeyState::too_large;
+  if (state != KeyState::answered) bytes = {};
+  database_.execute("UPDATE keys SET state = ?, answer = ?, expires_at = ? WHERE key = ? AND owner = ? AND state = 0",
+                    {static_cast<std::int64_t>(state), bytes, expiry(claim, now), claim.key, claim.owner});
+  room_.used += bytes.size();
+}
+
+void KeyTable::release(const Claim& claim) { remove(claim.key, claim.owner); }
+
+void KeyTable::remove(std::string_view key, std::int64_t owner) {
+  database_.execute("DELETE FROM keys WHERE key = ? AND owner = ?", {key, owner});
+  database_.execute("DELETE FROM progress WHERE owner = ?", {owner});
+}
+
+/// A few with each batch of claims keeps up with them, and never holds the database for long.
+void KeyTable::remove_expired(std::int64_t now) {
+  std::vector<std::pair<std::string, std::int64_t>> expired;
+  for (auto rows = database_.query("SELECT key, owner, state FROM keys WHERE expires_at <= ? LIMIT 1024", {now});
+       rows.next();) {
+    if (rows.integer(2) != 0 || !locks_.is_locked(rows.integer(1)))
+      expired.emplace_back(rows.bytes(0), rows.integer(1));
+  }
+  for (const auto& [key, owner] : expired) remove(key, owner);
+  if (!expired.empty()) measure();
+}
+
+}  // namespace backstop

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+
+#include "proxy/core/file_descriptor.hpp"
+#include "proxy/core/store.hpp"
+#include "proxy/store/sqlite.hpp"
+
+namespace backstop {
+
+/// Tells which claims still have a living owner, in any process. Each claim locks one byte of a file, and the kernel
+/// drops a process's locks the moment it dies, but not while it is merely slow.
+class OwnerLocks {
+ public:
+  explicit OwnerLocks(const std::filesystem::path& path);
+
+  void lock(std::int64_t owner);
+  void unlock(std::int64_t owner);
+  bool is_locked(std::int64_t owner) const;
+
+  /// Keeps other processes from setting up the database at the same moment.
+  void set_exclusive(bool exclusive);
+
+ private:
+  FileDescriptor holder_;
+  FileDescriptor observer_;  // a descriptor cannot see its own locks
+};
+
+/// The SQLite store's schema and statements. It blocks, so one thread of its own uses it. Times are Unix milliseconds.
+class KeyTable {
+ public:
+  KeyTable(const std::filesystem::path& directory, std::uint64_t capacity);
+
+  void begin();
+  void commit() { database_.execute("COMMIT"); }
+  void roll_back() { database_.roll_back(); }
+
+  Lookup claim(const Claim& claim, std::int64_t now);
+  Lookup read(const std::string& key, std::uint64_t offset, std::int64_t now);
+  void append(const Claim& claim, std::uint64_t offset, std::string_view bytes);
+  void finish(const Claim& claim, KeyState state, std::string_view bytes, std::int64_t now);
+  void release(const Claim& claim);
+  void forget(std::int64_t owner) { locks_.unlock(owner); }
+
+  std::uint64_t used_bytes() const { return room_.used; }
+
+ private:
+  void set_up();
+  void measure();
+  void remove_expired(std::int64_t now);
+  void remove(std::string_view key, std::int64_t owner);
+
+  OwnerLocks locks_;
+  Database database_;
+  StoreRoom room_;
+  std::uint64_t page_size_ = 0;
+  bool swept_ = false;  // in this transaction
+};
+
+}  // namespace backstop

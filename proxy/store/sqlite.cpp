@@ -1,0 +1,74 @@
+#include "proxy/store/sqlite.hpp"
+
+#include <sqlite3.h>
+
+#include <stdexcept>
+
+namespace backstop {
+namespace {
+
+constexpr int longest_wait_for_other_processes_ms = 2000;
+
+void check(sqlite3* connection, int result) {
+  if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE)
+    throw std::runtime_error(sqlite3_errmsg(connection));
+}
+
+int bind(sqlite3_stmt* statement, int index, const Database::Parameter& parameter) {
+  if (const auto* number = std::get_if<std::int64_t>(&parameter)) return sqlite3_bind_int64(statement, index, *number);
+  const auto bytes = std::get<std::string_view>(parameter);
+  return sqlite3_bind_blob64(statement, index, bytes.empty() ? "" : bytes.data(), bytes.size(), SQLITE_STATIC);
+}
+
+}  // namespace
+
+Database::Rows::~Rows() { sqlite3_reset(statement_); }
+
+bool Database::Rows::next() {
+  const int result = sqlite3_step(statement_);
+  check(sqlite3_db_handle(statement_), result);
+  return result == SQLITE_ROW;
+}
+
+std::int64_t Database::Rows::integer(int column) const { return sqlite3_column_int64(statement_, column); }
+
+std::string_view Database::Rows::bytes(int column) const {
+  const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));
+  return {data, static_cast<std::size_t>(sqlite3_column_bytes(statement_, column))};
+}
+
+Database::Database(const std::string& path) : connection_(nullptr, sqlite3_close) {
+  sqlite3* opened = nullptr;
+  const int result = sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+  connection_.reset(opened);
+  check(opened, result);
+  sqlite3_busy_timeout(opened, longest_wait_for_other_processes_ms);
+}
+
+Database::Rows Database::query(const char* sql, std::initializer_list<Parameter> parameters) {
+  auto found = statements_.find(sql);
+  if (found == statements_.end()) {
+    sqlite3_stmt* prepared = nullptr;
+    check(connection_.get(),
+          sqlite3_prepare_v3(connection_.get(), sql, -1, SQLITE_PREPARE_PERSISTENT, &prepared, nullptr));
+    found = statements_.try_emplace(sql, prepared, sqlite3_finalize).first;
+  }
+  int index = 0;
+  for (const Parameter& parameter : parameters) check(connection_.get(), bind(found->second.get(), ++index, parameter));
+  return Rows(found->second.get());
+}
+
+void Database::execute(const char* sql, std::initializer_list<Parameter> parameters) { query(sql, parameters).next(); }
+
+std::int64_t Database::integer(const char* sql) {
+  auto rows = query(sql);
+  return rows.next() ? rows.integer(0) : 0;
+}
+
+void Database::run_script(const char* sql) {
+  check(connection_.get(), sqlite3_exec(connection_.get(), sql, nullptr, nullptr, nullptr));
+}
+
+void Database::roll_back() { sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
+
+}  // namespace backstop
