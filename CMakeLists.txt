@@ -1,0 +1,58 @@
+cmake_minimum_required(VERSION 3.22)
+project(backstop VERSION 0.1.0 LANGUAGES CXX)
+
+option(BACKSTOP_TESTS "Build the tests" OFF)
+option(BACKSTOP_WERROR "Treat warnings as errors" OFF)
+set(BACKSTOP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(Threads REQUIRED)
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url)
+find_package(OpenSSL 3.0 REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(yaml-cpp REQUIRED)
+# These two ship CMake files that ask for much that we do not use.
+find_library(HIREDIS_LIBRARY hiredis REQUIRED)
+find_library(PROMETHEUS_LIBRARY prometheus-cpp-core REQUIRED)
+
+include(cmake/components.cmake)
+
+# Each folder is a target, and may include only the folders that it links. `./dev lint` checks that.
+backstop_component(policies policies PUBLIC fmt::fmt)
+backstop_component(core proxy/core PUBLIC policies Boost::headers Threads::Threads PRIVATE OpenSSL::Crypto)
+backstop_component(pipeline proxy/pipeline PUBLIC core PRIVATE ZLIB::ZLIB)
+backstop_component(telemetry proxy/telemetry PUBLIC core PRIVATE spdlog::spdlog ${PROMETHEUS_LIBRARY})
+backstop_component(net proxy/net PUBLIC core telemetry PRIVATE OpenSSL::SSL)
+backstop_component(http proxy/http PUBLIC net)
+backstop_component(upstream proxy/upstream PUBLIC http PRIVATE OpenSSL::Crypto)
+backstop_component(store proxy/store PUBLIC net PRIVATE SQLite::SQLite3 ${HIREDIS_LIBRARY})
+backstop_component(settings proxy/settings PUBLIC net store PRIVATE yaml-cpp Boost::url)
+backstop_component(server proxy/server PUBLIC pipeline settings upstream)
+backstop_component(demo proxy/demo PUBLIC server)
+
+backstop_sources(cli_sources proxy/cli)
+add_executable(backstop ${cli_sources})
+target_link_libraries(backstop PRIVATE demo CLI11::CLI11)
+set_source_files_properties(proxy/cli/main.cpp PROPERTIES COMPILE_DEFINITIONS BACKSTOP_VERSION="${PROJECT_VERSION}")
+backstop_share_precompiled_header(backstop)
+
+include(GNUInstallDirs)
+install(TARGETS backstop)
+install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/backstop)
+
+if(BACKSTOP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

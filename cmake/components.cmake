@@ -1,0 +1,44 @@
+# Compiler settings, and the functions that turn a folder into a target.
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers)
+add_link_options(LINKER:--as-needed)
+
+if(BACKSTOP_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(BACKSTOP_SANITIZE)
+  add_compile_options(-fsanitize=${BACKSTOP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${BACKSTOP_SANITIZE})
+else()
+  add_compile_options(-fstack-protector-strong -ffunction-sections -fdata-sections)
+  add_link_options(LINKER:--gc-sections LINKER:-z,relro,-z,now)
+endif()
+
+# g++ 12 reports overlaps and overflows inside std::string that cannot happen (GCC bug 105329).
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+endif()
+
+function(backstop_sources variable folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+function(backstop_share_precompiled_header target)
+  if(target STREQUAL policies)
+    target_precompile_headers(policies PRIVATE <algorithm> <array> <atomic> <bitset> <chrono> <functional> <map>
+                              <memory> <mutex> <optional> <span> <string> <variant> <vector> <fmt/core.h>)
+  else()
+    target_precompile_headers(${target} REUSE_FROM policies)
+  endif()
+endfunction()
+
+function(backstop_component name folder)
+  backstop_sources(sources ${folder})
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} ${ARGN})
+  backstop_share_precompiled_header(${name})
+endfunction()

@@ -1,0 +1,16 @@
+#include <fmt/format.h>
+
+#include "proxy/cli/commands.hpp"
+
+namespace backstop {
+
+int check_command(const std::string& file) {
+  const LoadedSettings loaded = load_settings_file(file);
+  loaded.throw_errors();
+  std::vector<std::string_view> names;
+  for (const Route& route : loaded.settings.routes) names.emplace_back(route.name);
+  fmt::print("{} is valid. Its routes: {}\n", file, fmt::join(names, ", "));
+  return 0;
+}
+
+}  // namespace backstop

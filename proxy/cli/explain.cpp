@@ -1,0 +1,81 @@
+#include <fmt/format.h>
+
+#include "policies/dialects/dialect.hpp"
+#include "policies/text.hpp"
+#include "policies/worst_case.hpp"
+#include "proxy/cli/commands.hpp"
+#include "proxy/settings/keys.hpp"
+
+namespace backstop {
+namespace {
+
+const Route& route_named(std::string_view name, const Settings& settings) {
+  const auto found = std::ranges::find(settings.routes, name, &Route::name);
+  if (found != settings.routes.end()) return *found;
+  std::vector<std::string_view> names;
+  for (const Route& route : settings.routes) names.emplace_back(route.name);
+  throw std::runtime_error(
+      fmt::format("there is no route '{}': start the path with one of /{}", printable(name), fmt::join(names, ", /")));
+}
+
+std::string_view repeatability(const Policy& policy, std::string_view method, const Operation& operation) {
+  if (policy.repeatable) return *policy.repeatable ? "yes, as the policy says" : "no, as the policy says";
+  if (is_idempotent(method)) return "yes, by its method";
+  if (operation.inference) return "yes, as inference, unless its body has MCP tools, a conversation or background";
+  return "no: it may have a side effect";
+}
+
+void print_worst_case(const Policy& policy, bool repeatable) {
+  const WorstCase worst = worst_case(policy);
+  const auto total = format_duration(policy.timeouts.total);
+  fmt::print("\nWorst case: {} attempts and {} until an answer begins, and {} in all\n", worst.attempts,
+             format_duration(worst.time), total);
+  fmt::print("  Each attempt may take {}. The waits add up to {} by backoff, or {} on the vendor's hints.\n",
+             format_duration(worst.each_attempt), format_duration(worst.backoff_waits),
+             format_duration(worst.hinted_waits));
+  fmt::print("  The SDK's own retries, fallbacks and hedges all count among those attempts.\n");
+  if (policy.pause_turn.enabled) fmt::print("  Each continuation of a paused turn has that many attempts again.\n");
+  if (!repeatable) {
+    fmt::print("  Only attempts that were unsent or refused are retried{}.\n",
+               policy.idempotency.upstream_honors_keys ? ", unless the call has a key" : "");
+  }
+}
+
+}  // namespace
+
+int explain_command(const Options& options, std::string method, std::string_view target) {
+  const LoadedSettings loaded = load(options);
+  loaded.throw_errors();
+  std::ranges::transform(method, method.begin(), [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+  if (contains(target, "://")) target = after(after(after(target, '/'), '/'), '/');
+  target = before(target.starts_with('/') ? target.substr(1) : target, '?');
+  const Route& route = route_named(before(target, '/'), loaded.settings);
+  const std::string path = "/" + percent_decode(after(target, '/'));
+  const Rule& rule = route.rules[route.match(method, path)];
+  const Operation operation = method == "POST" ? route.dialect->operation(path) : Operation{};
+  const auto source = [&](const KeyOrigin& origin) {
+    return fmt::format("{} ({}:{})", origin.scope, options.config, origin.line);
+  };
+
+  const auto match = rule.origins.find("match");
+  fmt::print("Route:       {}, in the {} dialect\n", route.name, route.dialect->name());
+  for (const Upstream& upstream : route.upstreams) {
+    fmt::print("{:<12} {}{}{}\n", upstream.fallback ? "Fallback:" : "Upstream:", upstream.url(), printable(path),
+               upstream.model.empty() ? "" : ", with the model " + upstream.model);
+  }
+  fmt::print("Rule:        {}\n", match == rule.origins.end() ? "none matches" : source(match->second));
+  fmt::print("Repeatable:  {}\n\n", repeatability(rule.policy, method, operation));
+  for (const auto& [key, value, origin] : effective_policy(rule)) {
+    fmt::print("  {:<33} {:<36} {}\n", key, value, origin == nullptr ? "built-in default" : source(*origin));
+  }
+
+  print_worst_case(rule.policy, rule.policy.repeatable.value_or(is_idempotent(method) || operation.inference));
+  if (route.dialect == &gemini_dialect() && !rule.policy.retry.final_status) {
+    fmt::print(
+        "\nGoogle's SDKs send no retry count and ignore x-should-retry. If yours sets retry_options, its retries\n"
+        "multiply these attempts: set retry.final_status: 424 on this route to stop them.\n");
+  }
+  return 0;
+}
+
+}  // namespace backstop

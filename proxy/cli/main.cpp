@@ -1,0 +1,117 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "proxy/cli/commands.hpp"
+#include "proxy/demo/demo.hpp"
+#include "proxy/settings/keys.hpp"
+
+namespace backstop {
+namespace {
+
+constexpr int usage_status = 2;
+
+constexpr const char* about =
+    "Backstop is a sidecar proxy that gives calls to LLM vendors sane timeouts, retries and deduplication.";
+
+constexpr const char* examples = R"(Examples:
+  backstop demo                     see what it does, with no key and no network
+  backstop run -- python app.py     run a program through it, with no change to the program
+  backstop serve                    then set base_url to http://127.0.0.1:8484/openai/v1
+
+Flags beat their BACKSTOP_* variables, which beat the policy file.)";
+
+void add_config(CLI::App& command, Options& options) {
+  command.add_option("-c,--config", options.config, "The policy file")->envname("BACKSTOP_CONFIG")->type_name("FILE");
+}
+
+void add_admin(CLI::App& command, Options& options) {
+  command
+      .add_option("--admin", options.admin, "The admin listener: health, metrics and the status page [127.0.0.1:8485]")
+      ->envname("BACKSTOP_ADMIN")
+      ->type_name("HOST:PORT");
+}
+
+void add_data_dir(CLI::App& command, Options& options) {
+  command
+      .add_option("--data-dir", options.data_dir, "Holds the key store and spooled uploads [~/.local/state/backstop]")
+      ->envname("BACKSTOP_DATA_DIR")
+      ->type_name("DIR");
+}
+
+int dispatch(int argc, char** argv) {
+  Options options;
+  std::vector<std::string> command;
+  std::string method;
+  std::string path;
+
+  CLI::App app(about, "backstop");
+  app.set_version_flag("--version", "backstop " BACKSTOP_VERSION);
+  app.require_subcommand(0, 1);
+
+  auto& serve =
+      *app.add_subcommand("serve", "Run the proxy. With no policy file it serves openai, anthropic and gemini");
+  add_config(serve, options);
+  serve.add_option("--listen", options.listen, "Where applications connect [127.0.0.1:8484]")
+      ->envname("BACKSTOP_LISTEN")
+      ->type_name("HOST:PORT");
+  add_admin(serve, options);
+  add_data_dir(serve, options);
+
+  auto& run = *app.add_subcommand("run", "Run a command with its SDKs' base URLs pointing at a proxy of its own");
+  add_config(run, options);
+  add_data_dir(run, options);
+  run.footer("Write the command after --, as in: backstop run -- python app.py");
+
+  auto& check = *app.add_subcommand("check", "Validate a policy file, and name the line and the fix of each error");
+  check.add_option("FILE", path, "The policy file")->required();
+
+  auto& explain =
+      *app.add_subcommand("explain", "Show a call's policy, where each value came from, and its worst case");
+  add_config(explain, options);
+  explain.add_option("METHOD", method, "Such as POST")->required();
+  explain.add_option("PATH", path, "Such as /openai/v1/chat/completions")->required();
+
+  auto& demo = *app.add_subcommand("demo", "Compare direct and proxied calls to a built-in vendor that misbehaves");
+
+  auto& health = *app.add_subcommand("health", "Exit 0 if a running proxy is ready");
+  add_config(health, options);
+  add_admin(health, options);
+
+  auto& schema = *app.add_subcommand("schema", "Print the policy file's JSON Schema, for editors");
+  app.footer(examples);
+
+  // What follows "--" is the command's own, so the parser must not see it.
+  const std::span arguments(argv, static_cast<std::size_t>(argc));
+  const auto separator = argc > 1 && std::string_view(arguments[1]) == "run"
+                             ? std::ranges::find(arguments, std::string_view("--"))
+                             : arguments.end();
+  try {
+    app.parse(static_cast<int>(separator - arguments.begin()), argv);
+    if (separator != arguments.end()) command.assign(separator + 1, arguments.end());
+    if (run && command.empty()) throw CLI::RequiredError("a command after --");
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : usage_status;
+  }
+
+  if (serve) return serve_command(options);
+  if (run) return run_command(options, command);
+  if (check) return check_command(path);
+  if (explain) return explain_command(options, method, path);
+  if (demo) return run_demo();
+  if (health) return health_command(options);
+  fmt::print(schema ? stdout : stderr, "{}\n", schema ? policy_schema() : app.help());
+  return schema ? 0 : usage_status;
+}
+
+}  // namespace
+}  // namespace backstop
+
+int main(int argc, char** argv) {
+  try {
+    return backstop::dispatch(argc, argv);
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+  }
+}

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "proxy/settings/settings.hpp"
+
+namespace backstop {
+
+/// What the flags say, or failing them, the BACKSTOP_* variables. Empty where neither does.
+struct Options {
+  std::string config;
+  std::string listen;
+  std::string admin;
+  std::string data_dir;
+};
+
+/// The policy file if there is one, under the options, the environment, and then `more`.
+LoadedSettings load(const Options& options, const Overrides& more = {});
+
+}  // namespace backstop

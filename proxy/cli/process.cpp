@@ -1,0 +1,69 @@
+#include "proxy/cli/process.hpp"
+
+#include <fmt/core.h>
+#include <malloc.h>
+#include <sys/resource.h>
+
+namespace backstop {
+namespace {
+
+constexpr Duration shutdown_poll = 10ms;
+
+void prepare_data_dir(const std::filesystem::path& directory) {
+  std::error_code error;
+  if (std::filesystem::create_directories(directory, error))
+    std::filesystem::permissions(directory, std::filesystem::perms::owner_all);
+  if (!error && ::access(directory.c_str(), W_OK | X_OK) != 0) error = {errno, std::generic_category()};
+  if (!error) return;
+  throw std::runtime_error(
+      fmt::format("cannot write to the data directory {}: {}; make it writable, or choose another with "
+                  "--data-dir or BACKSTOP_DATA_DIR",
+                  directory.string(), error.message()));
+}
+
+}  // namespace
+
+HeldSignals::HeldSignals(std::initializer_list<int> numbers) {
+  sigemptyset(&held_);
+  for (const int number : numbers) sigaddset(&held_, number);
+  // These two are blocked and never asked for, so that a closed pipe or a file size limit is only an error code.
+  sigset_t blocked = held_;
+  sigaddset(&blocked, SIGPIPE);
+  sigaddset(&blocked, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &blocked, &mask_before_);
+}
+
+siginfo_t HeldSignals::wait(Duration at_most) const {
+  const timespec limit{at_most / 1s, (at_most % 1s).count()};
+  siginfo_t caught{};
+  return sigtimedwait(&held_, &caught, &limit) < 0 ? siginfo_t{} : caught;
+}
+
+void raise_descriptor_limit() {
+  rlimit descriptors{};
+  if (::getrlimit(RLIMIT_NOFILE, &descriptors) != 0) return;
+  descriptors.rlim_cur = descriptors.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &descriptors);
+}
+
+std::unique_ptr<Server> start_server(const Options& options, const Overrides& more) {
+#ifdef __GLIBC__
+  // By default glibc hands each large prompt's buffer back to the kernel, and faults the next one in page by page.
+  mallopt(M_MMAP_THRESHOLD, 2 * mib);   // NOLINT(concurrency-mt-unsafe): no other thread runs yet
+  mallopt(M_TRIM_THRESHOLD, 16 * mib);  // NOLINT(concurrency-mt-unsafe)
+#endif
+  Server::Loader loader = [options, more] { return load(options, more); };
+  LoadedSettings loaded = loader();
+  if (loaded.errors.empty()) prepare_data_dir(loaded.settings.data_dir);
+  return std::make_unique<Server>(std::move(loaded), std::move(loader));
+}
+
+void stop_server(Server& server, const HeldSignals& signals) {
+  server.shut_down();
+  while (!server.has_shut_down()) {
+    const int number = signals.wait(shutdown_poll).si_signo;
+    if (number == SIGTERM || number == SIGINT) server.shut_down();
+  }
+}
+
+}  // namespace backstop

@@ -1,0 +1,85 @@
+#include "proxy/demo/vendor.hpp"
+
+#include <fmt/core.h>
+
+#include "policies/text.hpp"
+#include "proxy/server/client_connection.hpp"
+
+namespace backstop::demo {
+namespace {
+
+constexpr std::size_t largest_request = 16 * kib;
+
+Response answer(int status, std::string body, std::string_view type = "application/json") {
+  Response response;
+  response.status = status;
+  response.headers.add("Content-Type", type);
+  response.body = std::move(body);
+  return response;
+}
+
+Response completion() { return answer(200, R"({"choices":[{"message":{"content":"Hello"},"finish_reason":"stop"}]})"); }
+
+Response too_many_requests(std::string_view seconds) {
+  Response response = answer(429, R"({"error":{"message":"Rate limit reached"}})");
+  response.headers.add("Retry-After", seconds);
+  return response;
+}
+
+}  // namespace
+
+Task<Response> rate_limited(int nth) { co_return nth == 1 ? too_many_requests("1") : completion(); }
+
+Task<Response> overloaded(int nth) {
+  co_return nth <= 3 ? answer(529, R"({"error":{"message":"Overloaded"}})") : completion();
+}
+
+Task<Response> asks_for_a_day(int /*nth*/) { co_return too_many_requests("86400"); }
+
+Task<Response> hangs_once(int nth) {
+  if (nth == 1) co_await sleep_until(never);
+  co_return completion();
+}
+
+Task<Response> creates_a_batch(int nth) {
+  co_await sleep_for(200ms);
+  co_return answer(200, fmt::format(R"({{"id":"batch_{}"}})", nth));
+}
+
+Task<Response> cuts_its_stream(int /*nth*/) {
+  co_return answer(200, "data: {\"choices\":[{\"delta\":{\"content\":\"The safe dose is 1\"}}]}\n\n",
+                   "text/event-stream");
+}
+
+Task<Response> thinks_slowly(int /*nth*/) {
+  co_await sleep_for(1400ms);
+  co_return completion();
+}
+
+const Vendor::Run& Vendor::expect(const std::string& api_key, Behaviour behaviour) {
+  return runs_[api_key] = {behaviour};
+}
+
+Task<> Vendor::serve(FileDescriptor listening) {
+  Listener listener(std::move(listening));
+  for (;;) {
+    FileDescriptor socket = co_await listener.accept();
+    Loop::current().spawn(serve_connection(std::move(socket)));
+  }
+}
+
+Task<> Vendor::serve_connection(FileDescriptor socket) {
+  ClientConnection connection(std::move(socket));
+  const std::string no_spool;
+  while (connection.keeps_alive()) {
+    auto request = co_await connection.read_head(largest_request);
+    if (!request) co_return;
+    const auto problem = co_await connection.read_body(*request, largest_request, no_spool, never);
+    const auto run = runs_.find(after(request->headers.get("authorization"), ' '));
+    if (problem || run == runs_.end()) co_return;
+    Response response = co_await run->second.behaviour(++run->second.requests);
+    co_await connection.send(response);
+  }
+}
+
+}  // namespace backstop::demo

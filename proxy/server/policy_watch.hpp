@@ -1,0 +1,31 @@
+#pragma once
+
+#include "policies/duration.hpp"
+#include "proxy/settings/value.hpp"
+
+namespace backstop {
+
+/// Says when the policy file, and the files that it names, are due to be read again. It looks and is not told,
+/// which works alike for edits, renames, ConfigMap swaps and network file systems.
+class PolicyWatch {
+ public:
+  static constexpr Duration interval = 50ms;
+
+  explicit PolicyWatch(FileStamps files) : files_(std::move(files)) {}
+
+  /// Asks for a reload though nothing has changed.
+  void request() { wanted_ = true; }
+
+  /// Whether a reload is wanted and every file has been still for a while. Call it at every `interval`.
+  bool is_due(TimePoint now);
+
+  /// Notes the files that a reload read. One that failed may not have reached them all, so it only adds to them.
+  void note_reload(FileStamps files, bool succeeded);
+
+ private:
+  FileStamps files_;
+  TimePoint last_change_;
+  bool wanted_ = false;
+};
+
+}  // namespace backstop

@@ -1,0 +1,185 @@
+#include "proxy/server/server.hpp"
+
+#include <fmt/format.h>
+
+#include "proxy/server/policy_watch.hpp"
+#include "proxy/server/status.hpp"
+#include "proxy/server/worker.hpp"
+
+namespace backstop {
+namespace {
+
+using Phase = SessionHost::Phase;
+
+constexpr Duration drain_poll = 20ms;
+constexpr Duration time_for_last_errors = 500ms;
+
+std::unique_ptr<Store> open_store(const Settings& settings) {
+  if (settings.store.kind == StoreSettings::Kind::redis) return redis_store(settings.store.redis);
+  if (settings.store.kind == StoreSettings::Kind::memory) return memory_store(settings.limits.store_size);
+  return sqlite_store(settings.data_dir, settings.limits.store_size);
+}
+
+std::string url_of(Endpoint endpoint, bool tls) {
+  if (endpoint.host == "0.0.0.0" || endpoint.host == "::") endpoint.host = "127.0.0.1";
+  return fmt::format("{}://{}", tls ? "https" : "http", to_string(endpoint));
+}
+
+}  // namespace
+
+/// Members are in the order that they start in. The control thread watches the policy, serves the admin listener and
+/// leads the shutdown, so none of that ever delays a call.
+class Server::Parts {
+ public:
+  Parts(Loader load, LoadedSettings loaded)
+      : initial(std::make_shared<Settings>(std::move(loaded.settings))),
+        load_(std::move(load)),
+        watch_(std::move(loaded.files)),
+        status_{initial, shared_, telemetry_, connections_} {
+    log::configure(initial->log);
+    ListeningSocket listening = listen_on(initial->listen);
+    status_.base_url = base_url = url_of(listening.endpoint, initial->tls.has_value());
+    if (initial->admin) {
+      admin_ = listen_on(*initial->admin);
+      admin_url = url_of(admin_.endpoint, false);
+    }
+    share_state();
+    start_workers(std::move(listening.descriptor));
+    control_.emplace([this] { return control(); });
+  }
+  Parts(const Parts&) = delete;
+
+  ~Parts() {
+    control_.reset();
+    for (auto& worker : workers_) worker.reset();  // the first one first, since it hands connections to the others
+  }
+
+  void reload() {
+    control_->post([this] { watch_.request(); });
+  }
+
+  void shut_down() {
+    control_->post([this] {
+      hurried_ = !std::exchange(status_.ready, false);
+      if (!hurried_) Loop::current().spawn(wind_down());
+    });
+  }
+
+  const std::shared_ptr<const Settings> initial;
+  std::string base_url;
+  std::string admin_url;
+  std::atomic<bool> finished = false;
+
+ private:
+  void share_state() {
+    store_ = open_store(*initial);
+    shared_.store = store_.get();
+    if (initial->store.kind != StoreSettings::Kind::redis) return;
+    cooldown_channel_ = redis_cooldown_channel(
+        initial->store.redis, [this](std::uint64_t key, Duration hint) { shared_.cooldowns.adopt(key, hint); });
+    shared_.cooldowns.announce_with(
+        [this](std::uint64_t key, Duration hint) { cooldown_channel_->announce(key, hint); });
+  }
+
+  void start_workers(FileDescriptor listening) {
+    std::vector<Worker*> all;
+    for (int i = 0; i < initial->workers; ++i) {
+      all.push_back(workers_.emplace_back(std::make_unique<Worker>(initial, shared_, telemetry_, connections_)).get());
+    }
+    all.front()->listen(std::move(listening), all);
+    for (const Route& route : initial->routes) telemetry_.declare_route(route.name);
+  }
+
+  Task<> control() {
+    if (admin_.descriptor) Loop::current().spawn(serve_admin(std::move(admin_.descriptor), status_));
+    for (;;) {
+      co_await sleep_for(PolicyWatch::interval);
+      if (watch_.is_due(now())) apply(load_());
+    }
+  }
+
+  void apply(LoadedSettings loaded) {
+    if (loaded.empty && !loaded.files.empty())
+      loaded.errors = {"the policy file is empty: to return to the defaults, write 'version: 1' in it"};
+    const auto needing_restart = keep_restart_only_keys(loaded.settings, *initial);
+    // What counts is where we listen now, not where the file would have us listen.
+    if (loaded.errors.empty() && exposed_route(loaded.settings) != nullptr) {
+      loaded.errors = {
+          "a route adds a key, and the running listener is open beyond loopback: set access.token, or restart"};
+    }
+    watch_.note_reload(std::move(loaded.files), loaded.errors.empty());
+    status_.reload_errors = loaded.errors;
+    ++(loaded.errors.empty() ? status_.reloads : status_.failed_reloads);
+    for (const std::string& error : loaded.errors)
+      log::error("the policy was not reloaded, and the old one stays", {{"error", error}});
+    if (!loaded.errors.empty()) return;
+
+    status_.settings = std::make_shared<Settings>(std::move(loaded.settings));
+    log::configure(status_.settings->log);
+    for (const Route& route : status_.settings->routes) telemetry_.declare_route(route.name);
+    for (const auto& worker : workers_) worker->reconfigure(status_.settings);
+    for (const auto key : needing_restart)
+      log::warn("this key needs a restart, and keeps its old value until then", {{"key", key}});
+    log::info("reloaded the policy");
+  }
+
+  Task<> wind_down() {
+    const auto settings = status_.settings;
+    log::info("shutting down", {{"delay", format_duration(settings->shutdown_delay)},
+                                {"drain", format_duration(settings->shutdown_drain)}});
+    for (const TimePoint end = now() + settings->shutdown_delay; now() < end && !hurried_;)
+      co_await sleep_for(drain_poll);
+    co_await wait_out(Phase::draining, settings->shutdown_drain);
+    if (const int left = telemetry_.calls_under_way(); left > 0) {
+      log::warn("ending the calls that outlasted shutdown.drain", {{"calls", std::to_string(left), true}});
+      co_await wait_out(Phase::cut_off, time_for_last_errors);
+    }
+    finished = true;
+  }
+
+  Task<> wait_out(Phase phase, Duration at_most) {
+    for (const auto& worker : workers_) worker->enter(phase);
+    const TimePoint end = now() + at_most;
+    do {
+      co_await sleep_for(drain_poll);
+    } while (telemetry_.calls_under_way() > 0 && now() < end && !(hurried_ && phase == Phase::draining));
+  }
+
+  Loader load_;
+  PolicyWatch watch_;
+  ListeningSocket admin_;
+  Telemetry telemetry_;
+  std::atomic<int> connections_ = 0;
+  SharedState shared_;
+  std::unique_ptr<Store> store_;
+  std::unique_ptr<CooldownChannel> cooldown_channel_;
+  std::vector<std::unique_ptr<Worker>> workers_;
+  Status status_;
+  bool hurried_ = false;
+  std::optional<LoopThread> control_;
+};
+
+Server::Server(LoadedSettings loaded, Loader load) {
+  loaded.throw_errors();
+  parts_ = std::make_unique<Parts>(std::move(load), std::move(loaded));
+}
+
+Server::~Server() = default;
+
+const Settings& Server::settings() const { return *parts_->initial; }
+const std::string& Server::base_url() const { return parts_->base_url; }
+
+void Server::announce() const {
+  for (const Route& route : settings().routes) {
+    log::info("serving", {{"route", route.name},
+                          {"base_url", base_url() + route.base_url_path()},
+                          {"upstream", route.upstreams.front().url()}});
+  }
+  log::info("ready", {{"status_page", parts_->admin_url}});
+}
+
+void Server::reload() { parts_->reload(); }
+void Server::shut_down() { parts_->shut_down(); }
+bool Server::has_shut_down() const { return parts_->finished; }
+
+}  // namespace backstop

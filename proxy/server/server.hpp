@@ -1,0 +1,39 @@
+#pragma once
+
+#include "proxy/settings/settings.hpp"
+
+namespace backstop {
+
+/// The whole proxy, running on threads of its own until it is destroyed.
+class Server {
+ public:
+  using Loader = std::function<LoadedSettings()>;
+
+  /// `load` is called for each reload. Throws std::runtime_error, with a line for each fault.
+  Server(LoadedSettings loaded, Loader load);
+  Server(const Server&) = delete;
+  ~Server();
+
+  /// The settings that it started with.
+  const Settings& settings() const;
+
+  /// Where clients reach it, such as http://127.0.0.1:8484.
+  const std::string& base_url() const;
+
+  /// Logs the base URL of each route, and the admin listener's.
+  void announce() const;
+
+  void reload();
+
+  /// Fails /readyz, serves on for shutdown.delay, drains for shutdown.drain, and ends what is left with an error.
+  /// Calling it again skips to that end.
+  void shut_down();
+  bool has_shut_down() const;
+
+ private:
+  class Parts;
+
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace backstop

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "proxy/net/event_loop.hpp"
+#include "proxy/server/session.hpp"
+
+namespace backstop {
+
+/// A thread that serves connections, with a router and connection pools of its own. Any thread may call its methods.
+class Worker {
+ public:
+  Worker(std::shared_ptr<const Settings> settings, SharedState& shared, Observer& observer,
+         std::atomic<int>& connections);
+
+  /// Makes this the worker that accepts, and deals connections out to `workers` in turn.
+  void listen(FileDescriptor listening, std::vector<Worker*> workers);
+
+  void reconfigure(std::shared_ptr<const Settings> settings);
+  void enter(SessionHost::Phase phase);
+
+ private:
+  struct State;
+
+  Task<> run(std::shared_ptr<const Settings> settings, Observer& observer);
+  void configure(std::shared_ptr<const Settings> settings);
+  void adopt(FileDescriptor socket);
+  Task<> accept(FileDescriptor listening, std::vector<Worker*> workers);
+  Task<> serve(FileDescriptor socket);
+
+  SharedState& shared_;
+  std::atomic<int>& connections_;
+  State* state_ = nullptr;  // lives on thread_
+  LoopThread thread_;
+};
+
+}  // namespace backstop

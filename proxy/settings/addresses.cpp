@@ -1,0 +1,110 @@
+#include "proxy/settings/addresses.hpp"
+
+#include <fmt/core.h>
+
+#include <boost/url/parse.hpp>
+#include <boost/url/url_view.hpp>
+
+#include "policies/access.hpp"
+#include "policies/text.hpp"
+
+namespace backstop {
+namespace {
+
+struct Url {
+  std::string scheme;
+  std::string user;
+  std::string password;
+  bool has_password = false;
+  std::string authority;
+  Endpoint endpoint;  // with port 0 where none is given
+  std::string path;
+  bool has_suffix = false;
+};
+
+std::optional<Url> parse_url(std::string_view text) {
+  const auto parsed = boost::urls::parse_uri(text);
+  if (!parsed || parsed->encoded_host().empty() || (parsed->has_port() && parsed->port_number() == 0))
+    return std::nullopt;
+  const std::string authority(parsed->encoded_host_and_port());
+  Url url{to_lower(parsed->scheme()),
+          parsed->user(),
+          parsed->password(),
+          parsed->has_password(),
+          authority,
+          {std::string(host_of(authority)), parsed->port_number()},
+          std::string(parsed->encoded_path()),
+          parsed->has_query() || parsed->has_fragment()};
+  while (url.path.ends_with('/')) url.path.pop_back();
+  return url;
+}
+
+Endpoint with_default_port(Endpoint endpoint, std::uint16_t port) {
+  if (endpoint.port == 0) endpoint.port = port;
+  return endpoint;
+}
+
+std::string variable_in_either_case(const Environment& environment, const std::string& name) {
+  const std::string lowered = environment(to_lower(name)).value_or("");
+  return std::string(trim(lowered.empty() ? environment(name).value_or("") : lowered));
+}
+
+}  // namespace
+
+Endpoint parse_endpoint(std::string_view text) {
+  text = trim(text);
+  const auto host = host_of(text);
+  const auto port = parse_number<std::uint16_t>(after(text.starts_with('[') ? after(text, ']') : text, ':'));
+  if (host.empty() || !port || contains(host, " ")) {
+    throw std::invalid_argument(
+        fmt::format("'{}' is not an address: write HOST:PORT, such as 127.0.0.1:8484 or [::1]:8484, "
+                    "with a port up to 65535",
+                    printable(text, 60)));
+  }
+  return {std::string(host), *port};
+}
+
+void parse_upstream_url(std::string_view text, Upstream& upstream) {
+  const auto url = parse_url(trim(text));
+  if (!url || !lists_token("http,https", url->scheme)) {
+    throw std::invalid_argument("is not an http:// or https:// URL: write one such as https://api.example.com");
+  }
+  if (!url->user.empty() || url->has_password)
+    throw std::invalid_argument("holds a user or password: move it to request_headers");
+  if (url->has_suffix)
+    throw std::invalid_argument("has a query or a fragment: end it with its path, and let callers send the query");
+  if (has_parent_segment(percent_decode(url->path)))
+    throw std::invalid_argument("has '..' in its path: write the path that is meant");
+  upstream.tls = url->scheme == "https";
+  upstream.endpoint = with_default_port(url->endpoint, upstream.tls ? 443 : 80);
+  upstream.authority = url->authority;
+  upstream.base_path = url->path;
+}
+
+RedisAddress parse_redis_url(std::string_view text) {
+  const auto url = parse_url(text);
+  const auto database = !url || url->path.empty() ? 0 : parse_number<int>(url->path.substr(1));
+  if (!url || !lists_token("redis,rediss", url->scheme) || url->has_suffix || database < 0) {
+    throw std::invalid_argument(
+        "is none of sqlite, memory and a URL such as redis://USER:PASSWORD@HOST:6379/0; use rediss:// "
+        "for TLS, and percent-encode the password");
+  }
+  // As redis-cli reads it, a lone word before the @ is a password.
+  return {with_default_port(url->endpoint, 6379), url->scheme == "rediss", url->has_password ? url->user : "",
+          url->has_password ? url->password : url->user, *database};
+}
+
+std::optional<EgressProxy> egress_proxy(const Environment& environment) {
+  const std::string text = variable_in_either_case(environment, "HTTPS_PROXY");
+  if (text.empty()) return std::nullopt;
+  const auto url = parse_url(contains(text, "://") ? text : "http://" + text);
+  if (!url || url->scheme != "http") {
+    throw std::invalid_argument(
+        "HTTPS_PROXY is not a URL such as http://USER:PASSWORD@proxy.example.com:3128; percent-encode the "
+        "password, and note that https:// and socks5:// proxies are not supported");
+  }
+  return EgressProxy{with_default_port(url->endpoint, 80), url->user.empty() ? "" : url->user + ":" + url->password,
+                     variable_in_either_case(environment, "NO_PROXY")};
+}
+
+}  // namespace backstop

@@ -1,0 +1,156 @@
+#include "proxy/settings/keys.hpp"
+
+#include <fmt/core.h>
+
+#include "policies/dialects/dialect.hpp"
+#include "proxy/settings/codecs.hpp"
+#include "proxy/settings/place_codecs.hpp"
+
+// The field that a key sets, in a target that may be const or not.
+#define FIELD(member) \
+  [](auto& target) -> auto& { return target.member; }
+
+namespace backstop {
+namespace {
+
+template <class Target>
+struct Table {
+  template <class Field, class T>
+  static Key<Target> key(std::string_view path, Field field, Codec<T> codec, std::string_view about) {
+    return {{path, about, codec.schema},
+            [field, read = codec.read](Target& target, const Value& value) { field(target) = read(value); },
+            [field, show = codec.show](const Target& target) { return show(field(target)); }};
+  }
+
+  template <class Field>
+  static Key<Target> section(std::string_view path, Field enabled, std::string_view about) {
+    Key<Target> made = key(path, enabled, section_switch(), about);
+    made.switches_section = true;
+    return made;
+  }
+};
+
+}  // namespace
+
+// clang-format off
+const std::vector<Key<Settings>>& top_level_keys() {
+  using T = Table<Settings>;
+  static const std::vector keys{
+    T::key("version", FIELD(version), integer(1, 1), "The format of this file."),
+    T::key("listen", FIELD(listen), endpoint(), "Where applications connect."),
+    T::key("admin", FIELD(admin), or_off(endpoint()), "Where /healthz, /readyz, /metrics and the status page are served."),
+    T::key("workers", FIELD(workers), integer(1, 256), "Threads that serve calls."),
+    T::key("tls.cert_file", FIELD(certificate_pem), file_contents(), "Serve HTTPS with this PEM certificate chain."),
+    T::key("tls.key_file", FIELD(key_pem), file_contents(), "The certificate's PEM private key."),
+    T::key("data_dir", FIELD(data_dir), directory(), "Holds the SQLite store and spooled uploads."),
+    T::key("store", FIELD(store), store(), "Where idempotency keys are kept: sqlite, memory, redis://... or rediss://..."),
+    T::key("store_ca_file", FIELD(store_roots_pem), certificates(), "PEM roots to trust for rediss://, beside the system's."),
+    T::key("log.level", FIELD(log.level), choice<log::Level>({"debug", "info", "warn", "error", "off"}), "The least severe lines to write."),
+    T::key("log.format", FIELD(log.format), choice<log::Format>({"auto", "text", "json"}), "auto is text on a terminal, and JSON elsewhere."),
+    T::key("log.access", FIELD(log.access), boolean(), "Write one line for each call."),
+    T::key("shutdown.delay", FIELD(shutdown_delay), duration(0s), "How long to serve on after SIGTERM, while /readyz fails."),
+    T::key("shutdown.drain", FIELD(shutdown_drain), duration(0s), "How long calls under way may then take."),
+    T::key("limits.request_body", FIELD(limits.request_body), byte_size(1, 1024 * gib), "The largest request body."),
+    T::key("limits.request_header_size", FIELD(limits.request_header_size), byte_size(kib, mib), "The largest request head."),
+    T::key("limits.connections", FIELD(limits.connections), integer(1, 1'000'000), "The most client connections at once."),
+    T::key("limits.stored_response", FIELD(limits.stored_response), byte_size(1, 256 * mib), "The largest answer that is kept for its key."),
+    T::key("limits.store_size", FIELD(limits.store_size), byte_size(kib, 1024 * gib), "The size at which a sqlite or memory store is full."),
+    T::key("access.token", FIELD(access.token), text(), "Callers must send this, as their API key or in Backstop-Token."),
+    T::key("access.allow_anonymous", FIELD(access.allow_anonymous), boolean(), "Serve routes that add a key beyond loopback with no token."),
+    T::key("access.origins", FIELD(access.origins), text_list(), "Web origins that may call routes that add a key."),
+    T::key("access.hosts", FIELD(access.hosts), text_list(), "Dotted host names by which those routes and the status page may be reached."),
+  };
+  return keys;
+}
+
+const std::vector<Key<Policy>>& policy_keys() {
+  using T = Table<Policy>;
+  constexpr std::string_view patience = "10m, or the SDK's timeout if longer";
+  static const std::vector keys{
+    T::key("timeouts.connect", FIELD(timeouts.connect), duration(), "DNS, TCP and TLS together."),
+    T::key("timeouts.attempt", FIELD(timeouts.attempt), optional(duration_or_never(), patience), "One attempt, until the response head."),
+    T::key("timeouts.first_token", FIELD(timeouts.first_token), or_off(duration()), "One attempt, until a stream's first content. A miss is retried."),
+    T::key("timeouts.idle", FIELD(timeouts.idle), optional(duration_or_never(), patience), "Silence inside an answer. A known dialect's pings count as silence."),
+    T::key("timeouts.total", FIELD(timeouts.total), duration(), "The whole call: attempts, waits and stream."),
+    T::key("timeouts.on_too_short", FIELD(timeouts.on_too_short), choice<OnTooShort>({"rescue", "warn"}), "What to do for a client whose timeout is in the wrong unit."),
+    T::key("timeouts.rejoin", FIELD(timeouts.rejoin), or_off(duration()), "How long a timed-out call waits for its SDK's retry."),
+    T::key("retry.max_attempts", FIELD(retry.max_attempts), integer(1, 100), "All attempts: the first, the SDK's own, fallbacks and hedges."),
+    T::key("retry.statuses", FIELD(retry.statuses), statuses(), "Statuses to retry. 5xx stands for all but 501 and 505."),
+    T::key("retry.backoff.base", FIELD(retry.backoff.base), duration(0s), "The ceiling of the first wait."),
+    T::key("retry.backoff.multiplier", FIELD(retry.backoff.multiplier), number(1, 100), "How much the ceiling grows with each wait."),
+    T::key("retry.backoff.max", FIELD(retry.backoff.max), duration(0s), "The highest ceiling."),
+    T::key("retry.backoff.jitter", FIELD(retry.backoff.jitter), choice<Jitter>({"full", "equal", "decorrelated", "none"}), "How a wait is drawn."),
+    T::key("retry.retry_after.cap", FIELD(retry.hint_cap), duration(0s), "The longest vendor's hint that is simply obeyed."),
+    T::key("retry.retry_after.over_cap", FIELD(retry.over_cap), choice<OverCap>({"give_up", "clamp", "backoff"}), "What to do with a longer hint."),
+    T::section("retry.budget", FIELD(retry.budget.enabled), "Bounds a route's retries in any 10 seconds."),
+    T::key("retry.budget.ratio", FIELD(retry.budget.ratio), number(0, 100), "Retries allowed for each call."),
+    T::key("retry.budget.min_per_second", FIELD(retry.budget.min_per_second), number(0, 1'000'000), "Retries allowed on top of those."),
+    T::key("retry.final_status", FIELD(retry.final_status), or_off(integer(400, 599)), "Replaces a given-up 408, 429 or 5xx, for SDKs that ignore x-should-retry."),
+    T::key("idempotency.ttl", FIELD(idempotency.ttl), duration(), "How long an answer is kept for its key."),
+    T::key("idempotency.require_key", FIELD(idempotency.require_key), boolean(), "Refuse a call that is not repeatable and has no key."),
+    T::key("idempotency.on_mismatch", FIELD(idempotency.on_mismatch), choice<OnMismatch>({"reject", "separate"}), "What another request under a known key is."),
+    T::key("idempotency.upstream_honors_keys", FIELD(idempotency.upstream_honors_keys), boolean(), "The upstream deduplicates by key, so a keyed call in doubt may be resent."),
+    T::key("cooldown", FIELD(cooldown), boolean(), "A 429's hint holds every call with that credential and model."),
+    T::section("breaker", FIELD(breaker.enabled), "Keeps calls away from an upstream and model that are down."),
+    T::key("breaker.failure_ratio", FIELD(breaker.failure_ratio), number(0.01, 1), "The share of failed attempts that opens the circuit."),
+    T::key("breaker.min_calls", FIELD(breaker.min_calls), integer(1, 1'000'000), "The fewest attempts that can open it."),
+    T::key("breaker.window", FIELD(breaker.window), duration(), "How far back attempts count."),
+    T::key("breaker.open_for", FIELD(breaker.open_for), duration(), "The time between probes."),
+    T::key("max_in_flight", FIELD(max_in_flight), or_off(integer(1, 1'000'000)), "The most attempts at once. The rest queue in order."),
+    T::section("hedge", FIELD(hedge.enabled), "Races a second attempt of a slow, repeatable call."),
+    T::key("hedge.after", FIELD(hedge.after), duration(), "How long an attempt may show no content before that."),
+    T::section("pause_turn", FIELD(pause_turn.enabled), "Continues a plain Anthropic call that stops with pause_turn."),
+    T::key("pause_turn.max_continuations", FIELD(pause_turn.max_continuations), integer(1, 100), "The most continuations of one call."),
+    T::key("repeatable", FIELD(repeatable), optional(boolean(), "by method and endpoint"), "Whether sending a call again can cost only money."),
+    T::key("error_format", FIELD(error_format), choice<ErrorFormat>({"vendor", "tool_result"}), "The shape of a final failure's body."),
+  };
+  return keys;
+}
+
+const std::vector<Key<Route>>& route_keys() {
+  static const std::vector keys{
+    Table<Route>::key("vendor", FIELD(dialect), vendor(), "The API's dialect. By default the route's name, or else generic."),
+  };
+  return keys;
+}
+
+const std::vector<Key<Upstream>>& upstream_keys() {
+  using T = Table<Upstream>;
+  static const std::vector keys{
+    Key<Upstream>{{"upstream", "The URL that calls go to. It may carry a path.", R"({"type":"string"})"}, read_upstream_url, &Upstream::url},
+    T::key("ca_file", FIELD(extra_roots), certificates(), "PEM roots to trust beside the system's."),
+    T::key("request_headers", FIELD(request_headers), request_headers(), "Headers to set on the way out."),
+  };
+  return keys;
+}
+
+const std::vector<Key<Upstream>>& fallback_keys() {
+  static const std::vector keys{
+    Table<Upstream>::key("model", FIELD(model), model_name(), "Replaces the caller's model."),
+  };
+  return keys;
+}
+
+const std::vector<Key<Rule>>& rule_keys() {
+  using T = Table<Rule>;
+  static const std::vector keys{
+    T::key("match.method", FIELD(methods), methods(), "A method, or a list of them. By default, any."),
+    T::key("match.path", FIELD(path), path_pattern(), "The path after /NAME, where * matches any run of characters."),
+  };
+  return keys;
+}
+// clang-format on
+
+std::vector<EffectiveKey> effective_policy(const Rule& rule) {
+  std::vector<EffectiveKey> effective;
+  std::string section_off = ".";
+  for (const auto& key : policy_keys()) {
+    if (key.path.starts_with(section_off)) continue;
+    const auto origin = rule.origins.find(key.path);
+    effective.push_back({key.path, key.show(rule.policy), origin == rule.origins.end() ? nullptr : &origin->second});
+    if (key.switches_section && effective.back().value == "off") section_off = fmt::format("{}.", key.path);
+  }
+  return effective;
+}
+
+}  // namespace backstop

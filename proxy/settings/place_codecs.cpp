@@ -1,0 +1,146 @@
+#include "proxy/settings/place_codecs.hpp"
+
+#include <fmt/format.h>
+
+#include "policies/credentials.hpp"
+#include "policies/dialects/dialect.hpp"
+#include "proxy/settings/addresses.hpp"
+
+namespace backstop {
+namespace {
+
+constexpr std::size_t largest_pem = 4 * mib;
+constexpr std::string_view string_schema = R"({"type":"string"})";
+
+template <class T>
+Codec<T> never_shown(std::function<T(const Value&)> read, std::string_view schema = string_schema) {
+  return {std::move(read), [](const T& /*secret*/) { return "(hidden)"; }, std::string(schema)};
+}
+
+bool is_made_of(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && std::ranges::all_of(text, [&](char c) {
+    return (lower(c) >= 'a' && lower(c) <= 'z') || (c >= '0' && c <= '9') ||
+           punctuation.find(c) != std::string_view::npos;
+  });
+}
+
+HeaderSetting header_setting(const Value& value) {
+  const std::string& name = value.key();
+  if (!is_made_of(name, "!#$%&'*+-.^_`|~"))
+    throw std::invalid_argument("is not a header name: use letters, digits and dashes");
+  if (lists_token("connection,content-length,transfer-encoding,upgrade,expect,te,trailer,keep-alive", name)) {
+    throw std::invalid_argument("is the proxy's own to set: remove it");
+  }
+  const std::string text = value.text();
+  if (std::ranges::any_of(text, [](char c) { return (c >= 0 && c < ' ' && c != '\t') || c == '\x7f'; })) {
+    throw std::invalid_argument("holds a line break or a control character: a header's value is one line");
+  }
+  return {name, text, may_hold_secret(name) || contains(value.node().text, "${")};
+}
+
+}  // namespace
+
+Codec<Endpoint> endpoint() {
+  return {[](const Value& value) { return parse_endpoint(value.text()); },
+          [](const Endpoint& value) { return to_string(value); }, std::string(string_schema)};
+}
+
+Codec<std::filesystem::path> directory() {
+  return {&Value::path, [](const std::filesystem::path& path) { return path.string(); }, std::string(string_schema)};
+}
+
+Codec<std::string> file_contents() {
+  return never_shown<std::string>(
+      [](const Value& value) { return value.context().read_file(value.path(), largest_pem); });
+}
+
+Codec<std::string> certificates() {
+  return never_shown<std::string>([](const Value& value) {
+    std::string pem = file_contents().read(value);
+    if (holds_certificate(pem)) return pem;
+    throw std::invalid_argument(
+        fmt::format("{} holds no certificate: name a PEM file, with BEGIN CERTIFICATE in it", value.quoted()));
+  });
+}
+
+Codec<StoreSettings> store() {
+  using Kind = StoreSettings::Kind;
+  const auto read = [](const Value& value) -> StoreSettings {
+    const std::string text = value.text();
+    if (iequals(text, "sqlite")) return {Kind::sqlite};
+    if (iequals(text, "memory")) return {Kind::memory};
+    return {Kind::redis, parse_redis_url(text)};
+  };
+  const auto show = [](const StoreSettings& store) -> std::string {
+    if (store.kind != Kind::redis) return store.kind == Kind::sqlite ? "sqlite" : "memory";
+    return fmt::format("redis{}://{}/{}", store.redis.tls ? "s" : "", to_string(store.redis.endpoint),
+                       store.redis.database);
+  };
+  return {read, show, R"({"type":"string","examples":["sqlite","memory","redis://redis:6379/0"]})"};
+}
+
+Codec<const Dialect*> vendor() {
+  std::vector<std::string_view> names;
+  for (const Dialect* dialect : all_dialects()) names.push_back(dialect->name());
+  const auto index = choice_index(std::move(names));
+  return {[read = index.read](const Value& value) { return all_dialects()[read(value)]; },
+          [](const Dialect* dialect) { return std::string(dialect->name()); }, index.schema};
+}
+
+Codec<std::vector<HeaderSetting>> request_headers() {
+  const auto read = [](const Value& map) {
+    std::vector<HeaderSetting> headers;
+    for (const Value& member : map.members()) {
+      member.check("request_headers." + member.key(), [&] {
+        if (std::ranges::any_of(headers, [&](const HeaderSetting& h) { return iequals(h.name, member.key()); })) {
+          throw std::invalid_argument("is a duplicate, since header names ignore letter case: keep one of them");
+        }
+        headers.push_back(header_setting(member));
+      });
+    }
+    return headers;
+  };
+  return never_shown<std::vector<HeaderSetting>>(
+      read, R"({"type":"object","additionalProperties":{"type":["string","number","boolean"]}})");
+}
+
+Codec<std::string> model_name() {
+  auto codec = text();
+  codec.read = [](const Value& value) {
+    std::string name = value.text();
+    if (is_made_of(name, "-_.:/@+") && !has_parent_segment(name)) return name;
+    throw std::invalid_argument(
+        fmt::format("{} is not a model's name: use letters, digits and -_.:/@+", value.quoted()));
+  };
+  return codec;
+}
+
+Codec<std::vector<std::string>> methods() {
+  auto codec = text_list();
+  codec.read = [](const Value& list) {
+    const std::vector<std::string_view> known{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "QUERY", "*"};
+    std::vector<std::string> names;
+    for (const Value& element : list.elements()) names.emplace_back(known[choice_index(known).read(element)]);
+    if (names.empty()) throw std::invalid_argument("names no method: write one such as POST, or remove the line");
+    return std::ranges::count(names, "*") > 0 ? std::vector<std::string>{} : names;
+  };
+  return codec;
+}
+
+Codec<std::string> path_pattern() {
+  auto codec = text();
+  codec.read = [](const Value& value) {
+    std::string pattern = value.text();
+    if (contains(pattern, "?"))
+      throw std::invalid_argument(
+          fmt::format("{} can never match: a rule sees the path without its query", value.quoted()));
+    if (pattern.starts_with('/') || pattern.starts_with('*')) return percent_decode(pattern);
+    throw std::invalid_argument(
+        fmt::format("{} can never match: start it with / or *, as in /v1/embeddings", value.quoted()));
+  };
+  return codec;
+}
+
+void read_upstream_url(Upstream& upstream, const Value& value) { parse_upstream_url(value.text(), upstream); }
+
+}  // namespace backstop

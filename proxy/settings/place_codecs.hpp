@@ -1,0 +1,23 @@
+#pragma once
+
+// Codecs for the values that say where things are: addresses, files, headers and matches.
+
+#include "proxy/settings/codecs.hpp"
+#include "proxy/settings/settings.hpp"
+
+namespace backstop {
+
+Codec<Endpoint> endpoint();
+Codec<std::filesystem::path> directory();
+Codec<std::string> file_contents();
+Codec<std::string> certificates();
+Codec<StoreSettings> store();
+Codec<const Dialect*> vendor();
+Codec<std::vector<HeaderSetting>> request_headers();
+Codec<std::string> model_name();
+Codec<std::vector<std::string>> methods();
+Codec<std::string> path_pattern();
+
+void read_upstream_url(Upstream& upstream, const Value& value);
+
+}  // namespace backstop

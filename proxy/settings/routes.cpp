@@ -1,0 +1,106 @@
+#include "proxy/settings/routes.hpp"
+
+#include <fmt/core.h>
+
+#include "policies/dialects/dialect.hpp"
+#include "policies/text.hpp"
+#include "proxy/settings/addresses.hpp"
+#include "proxy/settings/mapping.hpp"
+
+namespace backstop {
+namespace {
+
+std::vector<Value> elements_of(const std::optional<Value>& list) {
+  return list ? list->elements() : std::vector<Value>{};
+}
+
+bool is_route_name(std::string_view name) {
+  constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyz0123456789-_.";
+  return !name.empty() && !name.starts_with('.') && to_lower(name).find_first_not_of(allowed) == std::string::npos;
+}
+
+Upstream read_fallback(const Value& value, const Upstream& primary, const std::string& scope) {
+  Upstream fallback = primary;
+  fallback.request_headers.clear();
+  fallback.fallback = true;
+  KeyOrigins origins;
+  Mapping().allow(upstream_keys(), fallback).allow(fallback_keys(), fallback).read(value, scope, origins);
+  if (origins.empty() && value.node().kind != Node::scalar) {
+    value.context().diagnostics.push_back(
+        {value.key_position(), "a fallback needs an upstream, a model or request_headers of its own"});
+  }
+  return fallback;
+}
+
+Rule read_rule(const Value& value, const Rule& own, const std::string& scope) {
+  Rule rule = own;
+  Mapping().allow(rule_keys(), rule).allow(policy_keys(), rule.policy).read(value, scope, rule.origins);
+  if (!rule.origins.contains("match")) {
+    value.context().diagnostics.push_back(
+        {value.key_position(), "a rule needs 'match': add one such as match: {path: /v1/embeddings}"});
+  }
+  return rule;
+}
+
+Route read_route(const Value& value, const Rule& defaults) {
+  const Dialect* named = find_dialect(value.key());
+  Route route{value.key(), named == nullptr ? &generic_dialect() : named};
+  const std::string scope = "route " + route.name;
+  Rule own = defaults;
+  Upstream primary;
+  std::optional<Value> fallbacks;
+  std::optional<Value> rules;
+  Mapping()
+      .allow(route_keys(), route)
+      .allow(upstream_keys(), primary)
+      .allow(policy_keys(), own.policy)
+      .defer("fallbacks", fallbacks)
+      .defer("rules", rules)
+      .read(value, scope, own.origins);
+
+  value.check(scope, [&] {
+    if (!is_route_name(route.name))
+      throw std::invalid_argument("its name becomes a path: use only letters, digits, '-', '_' and '.'");
+    if (own.origins.contains("upstream") || value.node().kind == Node::scalar) return;
+    if (route.dialect->default_upstream().empty()) {
+      throw std::invalid_argument("needs 'upstream', such as https://api.example.com, or a 'vendor' that has one");
+    }
+    parse_upstream_url(route.dialect->default_upstream(), primary);
+  });
+  route.upstreams.push_back(primary);
+  for (const Value& fallback : elements_of(fallbacks)) {
+    route.upstreams.push_back(
+        read_fallback(fallback, primary, fmt::format("{}, fallback {}", scope, route.upstreams.size())));
+  }
+  for (const Value& rule : elements_of(rules)) {
+    route.rules.push_back(read_rule(rule, own, fmt::format("{}, rule {}", scope, route.rules.size() + 1)));
+  }
+  route.rules.push_back(std::move(own));
+  return route;
+}
+
+std::vector<Route> built_in_routes(const Rule& defaults) {
+  std::vector<Route> routes;
+  for (const Dialect* dialect : all_dialects()) {
+    if (dialect->default_upstream().empty()) continue;
+    Upstream upstream;
+    parse_upstream_url(dialect->default_upstream(), upstream);
+    routes.push_back({std::string(dialect->name()), dialect, {upstream}, {defaults}});
+  }
+  return routes;
+}
+
+}  // namespace
+
+std::vector<Route> read_routes(const std::optional<Value>& routes, const Rule& defaults) {
+  if (!routes) return built_in_routes(defaults);
+  std::vector<Route> listed;
+  routes->check("routes", [&] {
+    for (const Value& route : routes->members()) listed.push_back(read_route(route, defaults));
+    if (listed.empty())
+      throw std::invalid_argument("lists no route: add one, or remove the key to get openai, anthropic and gemini");
+  });
+  return listed;
+}
+
+}  // namespace backstop

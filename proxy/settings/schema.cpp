@@ -1,0 +1,67 @@
+#include <fmt/format.h>
+
+#include "policies/json_view.hpp"
+#include "policies/text.hpp"
+#include "proxy/settings/keys.hpp"
+
+namespace backstop {
+namespace {
+
+using Keys = std::vector<KeyInfo>;
+
+template <class... Tables>
+Keys joined(Keys keys, const Tables&... tables) {
+  (keys.insert(keys.end(), tables.begin(), tables.end()), ...);
+  return keys;
+}
+
+std::string described(const KeyInfo& key, std::string_view schema) {
+  if (key.about.empty()) return std::string(schema);
+  return fmt::format(R"({{"description":{},{})", json_quote(key.about), schema.substr(1));
+}
+
+/// The schema of the mapping that holds the keys under `prefix`.
+std::string object_schema(const Keys& keys, const std::string& prefix = "", std::string_view more = "") {
+  std::vector<std::string_view> names;
+  std::vector<std::string> properties;
+  for (const KeyInfo& key : keys) {
+    if (!key.path.starts_with(prefix)) continue;
+    const auto name = before(key.path.substr(prefix.size()), '.');
+    if (std::ranges::count(names, name) > 0) continue;
+    names.push_back(name);
+    const std::string path = prefix + std::string(name);
+    std::string schema = key.path == path && !key.switches_section ? key.schema : object_schema(keys, path + ".");
+    if (key.path == path && key.switches_section) schema = fmt::format(R"({{"anyOf":[{},{}]}})", schema, key.schema);
+    properties.push_back(fmt::format(R"("{}":{})", name, key.path == path ? described(key, schema) : schema));
+  }
+  return fmt::format(R"({{"type":["object","null"],"additionalProperties":false,{}"properties":{{{}}}}})", more,
+                     fmt::join(properties, ","));
+}
+
+std::string list_of(const std::string& item) { return fmt::format(R"({{"type":["array","null"],"items":{}}})", item); }
+
+}  // namespace
+
+std::string policy_schema() {
+  // Defaults, routes and rules share the policy's keys, so those are defined once and referred to.
+  Keys policy;
+  for (const auto& key : policy_keys()) {
+    const auto name = before(key.path, '.');
+    policy.push_back({name, "", fmt::format(R"({{"$ref":"#/properties/defaults/properties/{}"}})", name)});
+  }
+  const auto rule = object_schema(joined({}, rule_keys(), policy), "", R"("required":["match"],)");
+  const auto fallback = object_schema(joined({}, upstream_keys(), fallback_keys()));
+  const auto route =
+      object_schema(joined({{"fallbacks", "Upstreams of the same dialect that retries go to.", list_of(fallback)},
+                            {"rules", "Policies for some calls. The first match wins.", list_of(rule)}},
+                           route_keys(), upstream_keys(), policy));
+  const Keys sections{
+      {"defaults", "The policy that every route starts from.", object_schema(joined({}, policy_keys()))},
+      {"routes", "Route NAME is served under /NAME.",
+       fmt::format(R"({{"type":"object","additionalProperties":{}}})", route)}};
+  return object_schema(
+      joined({}, top_level_keys(), sections), "",
+      R"("$schema":"http://json-schema.org/draft-07/schema#","title":"Backstop policy","patternProperties":{"^x-":{}},)");
+}
+
+}  // namespace backstop

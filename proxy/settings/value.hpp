@@ -1,0 +1,66 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "proxy/settings/yaml.hpp"
+
+namespace backstop {
+
+using Environment = std::function<std::optional<std::string>(const std::string& name)>;
+
+std::optional<std::string> process_variable(const std::string& name);
+
+/// Changes whenever the file does, or a link on the way to it is swapped.
+std::string file_stamp(const std::filesystem::path& path);
+
+/// The files that settings were read from, with their stamps from before the reading.
+using FileStamps = std::map<std::filesystem::path, std::string>;
+
+/// What a policy file is read against, and what reading it turned up.
+struct Context {
+  std::filesystem::path folder;
+  Environment environment = process_variable;
+  std::vector<Diagnostic> diagnostics;
+  FileStamps files;
+
+  /// Throws std::invalid_argument.
+  std::string read_file(const std::filesystem::path& path, std::size_t limit);
+};
+
+/// One value of a policy file, as a key reads it. A wrong value throws std::invalid_argument with the fix.
+class Value {
+ public:
+  Value(const Node::Entry& entry, Context& context) : entry_(&entry), context_(&context) {}
+
+  const Node& node() const { return *entry_->value; }
+  const std::string& key() const { return entry_->key; }
+  Position key_position() const { return entry_->at; }
+  Context& context() const { return *context_; }
+
+  /// A scalar, trimmed, with ${NAME}, ${NAME:-default} and ${file:PATH} filled in.
+  std::string text() const;
+
+  /// A scalar as a message may quote it: as it is written, so never a secret from elsewhere.
+  std::string quoted() const;
+
+  bool is_off() const;
+  std::filesystem::path path() const;
+
+  /// The elements of a list. A lone value counts as a list of one.
+  std::vector<Value> elements() const;
+  std::vector<Value> members() const;
+
+  /// Runs `read`, and turns what it throws into a diagnostic at this value.
+  void check(std::string_view label, const std::function<void()>& read) const;
+
+ private:
+  std::string substitute(std::string_view reference) const;
+
+  const Node::Entry* entry_;
+  Context* context_;
+};
+
+}  // namespace backstop
