@@ -8,7 +8,15 @@ Breaker::Entry Breaker::admit(const BreakerPolicy& policy, TimePoint now) {
   // A probe that hangs must not keep the circuit open, so the next one is due whatever becomes of this one.
   next_probe_ = now + policy.open_for;
   probing_ = true;
+  held_ = 0;
   return Entry::probe;
+}
+
+Hold Breaker::hold(const BreakerPolicy& policy, TimePoint now) {
+  constexpr Duration probe_poll = 100ms;
+  if (probing_) return {probe_poll, probe_poll / 10};
+  const Duration remaining = next_probe_.value_or(now) - now;
+  return {remaining, spread_of(remaining, held_++, policy.open_for)};
 }
 
 void Breaker::record(const BreakerPolicy& policy, TimePoint now, Entry entry, Result result) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "policies/policy.hpp"
+#include "policies/setback.hpp"
 #include "policies/sliding_count.hpp"
 
 namespace backstop {
@@ -17,13 +18,15 @@ class Breaker {
   void record(const BreakerPolicy& policy, TimePoint now, Entry entry, Result result);
 
   bool is_open() const { return next_probe_.has_value(); }
-  TimePoint next_probe() const { return next_probe_.value_or(TimePoint{}); }
+  /// How long a call waits that admit() has just kept back.
+  Hold hold(const BreakerPolicy& policy, TimePoint now);
 
  private:
   SlidingCount calls_;
   SlidingCount failures_;
   std::optional<TimePoint> next_probe_;
   bool probing_ = false;
+  long held_ = 0;  // since the latest probe
 };
 
 }  // namespace backstop

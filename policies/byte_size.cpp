@@ -34,9 +34,8 @@ std::uint64_t parse_byte_size(std::string_view text) {
     if (!count || !lists_token(unit.names, name)) continue;
     return static_cast<std::uint64_t>(std::min(*count * static_cast<double>(unit.bytes), largest_size));
   }
-  throw std::invalid_argument(
-      fmt::format("'{}' is not a size: write a number and one of B, KiB, MiB, GiB, kB, MB or GB, such as 32MiB",
-                  printable(text, 40)));
+  throw std::invalid_argument(fmt::format(
+      "{} is not a size: write a number and one of B, KiB, MiB, GiB, kB, MB or GB, such as 32MiB", in_quotes(text)));
 }
 
 std::string format_byte_size(std::uint64_t bytes) {

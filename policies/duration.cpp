@@ -48,8 +48,8 @@ std::optional<Duration> parse_count(std::string_view text, Duration unit) {
 
 Duration parse_duration(std::string_view text) {
   text = trim(text);
-  const auto fault = [shown = printable(text, 40)](std::string_view what) {
-    return std::invalid_argument(fmt::format("'{}' {}", shown, what));
+  const auto fault = [shown = in_quotes(text)](std::string_view what) {
+    return std::invalid_argument(fmt::format("{} {}", shown, what));
   };
   if (text.starts_with('-')) throw fault("is negative: write a duration such as 30s");
   if (parse_count(text, 1s)) {

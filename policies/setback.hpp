@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "policies/policy.hpp"
 #include "policies/reasons.hpp"
 
@@ -10,6 +12,11 @@ struct Hold {
   Duration remaining;
   Duration spread;  // each held call waits a random part of this on top, so that they do not leave as one
 };
+
+/// How widely held calls spread: a tenth of their wait, and more for each call that is held before them.
+constexpr Duration spread_of(Duration wait, long held_before, Duration at_most) {
+  return std::min(at_most, wait / 10 + 50ms * held_before);
+}
 
 /// What a failed attempt means for the next one.
 struct Setback {

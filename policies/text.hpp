@@ -46,6 +46,9 @@ bool lists_token(std::string_view list, std::string_view token);
 /// Replaces control characters and bytes beyond ASCII with %XX, and cuts the text at `limit`.
 std::string printable(std::string_view text, std::size_t limit = 256);
 
+/// Text from outside as a message quotes it.
+inline std::string in_quotes(std::string_view text) { return "'" + printable(text, 60) + "'"; }
+
 std::string percent_decode(std::string_view text);
 
 /// The candidate that `word` is most likely a misspelling of.

@@ -71,6 +71,7 @@ class Loop {
   Loop(std::uint64_t seed, std::function<void()> ring);
 
   void make_current() { current_ = this; }
+  bool has_ready_tasks() const { return !ready_.empty(); }
   void run_ready_tasks();
   void fire_timers();
   TimePoint next_timer() const { return timers_.empty() ? never : timers_.begin()->first; }

@@ -7,9 +7,6 @@ namespace {
 using Entry = Breaker::Entry;
 using Result = Breaker::Result;
 
-/// How often a call that waits for a probe under way looks whether it has ended.
-constexpr Duration probe_poll = 100ms;
-
 Result result_of(const Outcome& outcome) {
   if (const auto* response = std::get_if<Response>(&outcome)) {
     return signals_outage(response->error) ? Result::failed : Result::healthy;
@@ -20,10 +17,8 @@ Result result_of(const Outcome& outcome) {
 
 Failure held_back(const Breakers::Admission& admission) {
   const bool probing = admission.entry == Entry::wait_for_this_probe;
-  const Duration remaining = probing ? probe_poll : std::max(admission.next_probe - now(), Duration{1ms});
   return {probing ? Cause::circuit_probing : Cause::circuit_open, false,
-          "the circuit is open: nearly all recent calls to this upstream and model failed",
-          Hold{remaining, remaining / 10}};
+          "the circuit is open: nearly all recent calls to this upstream and model failed", admission.hold};
 }
 
 class BreakerLayer final : public Handler {
@@ -37,7 +32,7 @@ class BreakerLayer final : public Handler {
     const std::uint64_t upstream = ids_[call.upstream_index];
     const std::string& model = call.upstream_model();
     const auto admission = breakers_.admit(policy, upstream, model);
-    if (admission.entry != Entry::pass && admission.entry != Entry::probe) co_return held_back(admission);
+    if (admission.hold) co_return held_back(admission);
 
     auto result = Result::cancelled;
     const OnExit report([&] { breakers_.record(policy, upstream, model, admission.entry, result); });

@@ -21,8 +21,10 @@ Breaker& Breakers::breaker_of(std::uint64_t upstream, std::string_view model) {
 Breakers::Admission Breakers::admit(const BreakerPolicy& policy, std::uint64_t upstream, std::string_view model) {
   const std::scoped_lock lock(mutex_);
   Breaker& breaker = breaker_of(upstream, model);
-  const auto entry = breaker.admit(policy, now());
-  return {entry, breaker.next_probe()};
+  const TimePoint time = now();
+  const auto entry = breaker.admit(policy, time);
+  if (entry == Breaker::Entry::pass || entry == Breaker::Entry::probe) return {entry};
+  return {entry, breaker.hold(policy, time)};
 }
 
 void Breakers::record(const BreakerPolicy& policy, std::uint64_t upstream, std::string_view model, Breaker::Entry entry,

@@ -30,7 +30,7 @@ class Breakers {
  public:
   struct Admission {
     Breaker::Entry entry;
-    TimePoint next_probe;
+    std::optional<Hold> hold;  // when it is not let in
   };
 
   /// `upstream` is a hash of its URL.

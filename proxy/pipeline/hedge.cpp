@@ -4,6 +4,12 @@
 namespace backstop {
 namespace {
 
+/// Of two failures, the vendor's own answer says the most, and of two answers, the one that asks for more time.
+std::optional<Duration> weight(const Outcome& failure) {
+  const auto* response = std::get_if<Response>(&failure);
+  return response == nullptr ? std::nullopt : std::optional{response->error.hint.value_or(0s)};
+}
+
 class Hedge final : public Handler {
  public:
   Hedge(HandlerPtr next, std::shared_ptr<SharedBudget> budget) : next_(std::move(next)), budget_(std::move(budget)) {}
@@ -17,16 +23,18 @@ class Hedge final : public Handler {
 
     call.next_role = AttemptRecord::Role::hedge;
     auto second = next_->handle(call);
+    second.start();
+    // A hedge that has to queue adds load where there is too much, and could leave after a wait hint has come.
+    if (call.attempts_left > allowance - 2) second = {};
+    if (!second) co_return co_await first;
+
     co_await either(first, second);
     auto& slower = first.done() ? second : first;
     Outcome earlier = (first.done() ? first : second).result();
     if (is_success(earlier)) co_return std::move(earlier);
 
-    // Of two failures, the vendor's own answer says the most.
     Outcome later = co_await slower;
-    const auto* failure = std::get_if<Failure>(&later);
-    const bool says_less = failure != nullptr && (failure->hold || std::holds_alternative<Response>(earlier));
-    co_return std::move(says_less ? earlier : later);
+    co_return std::move(!is_success(later) && weight(later) < weight(earlier) ? earlier : later);
   }
 
  private:

@@ -57,9 +57,9 @@ Endpoint parse_endpoint(std::string_view text) {
   const auto port = parse_number<std::uint16_t>(after(text.starts_with('[') ? after(text, ']') : text, ':'));
   if (host.empty() || !port || contains(host, " ")) {
     throw std::invalid_argument(
-        fmt::format("'{}' is not an address: write HOST:PORT, such as 127.0.0.1:8484 or [::1]:8484, "
+        fmt::format("{} is not an address: write HOST:PORT, such as 127.0.0.1:8484 or [::1]:8484, "
                     "with a port up to 65535",
-                    printable(text, 60)));
+                    in_quotes(text)));
   }
   return {std::string(host), *port};
 }

@@ -30,6 +30,10 @@ std::string file_stamp(const std::filesystem::path& path) {
 
 std::string Context::read_file(const std::filesystem::path& path, std::size_t limit) {
   files.emplace(path, file_stamp(path));
+  return disk(path, limit);
+}
+
+std::string read_from_disk(const std::filesystem::path& path, std::size_t limit) {
   std::ifstream file(path, std::ios::binary);
   std::string bytes;
   for (std::array<char, 4 * kib> piece{}; file && bytes.size() <= limit;) {
@@ -81,7 +85,7 @@ std::string Value::substitute(std::string_view reference) const {
                   printable(name, 64)));
 }
 
-std::string Value::quoted() const { return fmt::format("'{}'", printable(trim(node().text), 60)); }
+std::string Value::quoted() const { return in_quotes(trim(node().text)); }
 
 bool Value::is_off() const { return node().kind == Node::scalar && lists_token("off,false,no", text()); }
 
@@ -114,8 +118,16 @@ void Value::check(std::string_view label, const std::function<void()>& read) con
     read();
   } catch (const std::invalid_argument& error) {
     const Position at = node().kind == Node::scalar ? node().at : key_position();
-    context_->diagnostics.push_back({at, fmt::format("{}: {}", printable(label), error.what())});
+    context_->diagnostics.push_back(
+        {at, fmt::format("{}: {}", printable(label), with_reference_unfilled(error.what()))});
   }
+}
+
+/// A parser's complaint starts by quoting its input, which a reference may have filled with a secret.
+std::string Value::with_reference_unfilled(std::string complaint) const {
+  if (!complaint.starts_with('\'') || !contains(node().text, "${")) return complaint;
+  const std::string filled = in_quotes(text());
+  return complaint.starts_with(filled) ? complaint.replace(0, filled.size(), quoted()) : complaint;
 }
 
 }  // namespace backstop

@@ -19,10 +19,14 @@ std::string file_stamp(const std::filesystem::path& path);
 /// The files that settings were read from, with their stamps from before the reading.
 using FileStamps = std::map<std::filesystem::path, std::string>;
 
+/// A file's bytes. Throws std::invalid_argument if it cannot be read, or is larger than `limit`.
+std::string read_from_disk(const std::filesystem::path& path, std::size_t limit);
+
 /// What a policy file is read against, and what reading it turned up.
 struct Context {
   std::filesystem::path folder;
   Environment environment = process_variable;
+  std::function<decltype(read_from_disk)> disk = read_from_disk;
   std::vector<Diagnostic> diagnostics;
   FileStamps files;
 
@@ -58,6 +62,7 @@ class Value {
 
  private:
   std::string substitute(std::string_view reference) const;
+  std::string with_reference_unfilled(std::string complaint) const;
 
   const Node::Entry* entry_;
   Context* context_;
