@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(backstop VERSION 0.1.0 LANGUAGES CXX)
 
 option(BACKSTOP_TESTS "Build the tests" OFF)
+option(BACKSTOP_FUZZ "Link the fuzz targets with libFuzzer, which needs clang" OFF)
 option(BACKSTOP_WERROR "Treat warnings as errors" OFF)
 set(BACKSTOP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

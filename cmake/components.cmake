@@ -12,6 +12,7 @@ if(BACKSTOP_SANITIZE)
   add_compile_options(-fsanitize=${BACKSTOP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=${BACKSTOP_SANITIZE})
+  add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)  # clang 14 cannot apply it to coroutines
 else()
   add_compile_options(-fstack-protector-strong -ffunction-sections -fdata-sections)
   add_link_options(LINKER:--gc-sections LINKER:-z,relro,-z,now)

@@ -1,0 +1,15 @@
+# yaml-language-server: $schema=../backstop.schema.json
+# A person is waiting: give up on a slow attempt early, and never wait long for a rate limit.
+defaults:
+  timeouts: {first_token: 15s, idle: 30s, total: 3m}
+  retry:
+    max_attempts: 3
+    backoff: {base: 250ms, max: 2s}
+    retry_after: {cap: 5s}
+routes:
+  openai:
+    rules:
+      - match: {method: POST, path: /v1/embeddings}
+        timeouts: {attempt: 10s}
+        hedge: {after: 1s}
+  anthropic: {}

@@ -1,0 +1,8 @@
+# yaml-language-server: $schema=../backstop.schema.json
+# When the large model is overloaded or rate limited, a smaller one answers.
+routes:
+  anthropic:
+    fallbacks:
+      # With no upstream, it is the route's own. Even there a fallback needs its own key.
+      - model: claude-haiku-4-5
+        request_headers: {x-api-key: "${ANTHROPIC_API_KEY}"}

@@ -1,0 +1,53 @@
+import contextlib
+import os
+
+import pytest
+import trustme
+
+from tests.harness.proxy import Proxy, clean_environment
+from tests.harness.vendor import Vendor
+
+for name in os.environ.keys() - clean_environment().keys():
+    del os.environ[name]  # for the SDKs that run in this process
+
+
+@pytest.fixture(scope="session")
+def authority():
+    return trustme.CA()
+
+
+@pytest.fixture
+def ca_file(authority, tmp_path):
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    return str(tmp_path / "ca.pem")
+
+
+@pytest.fixture
+def cleanup():
+    with contextlib.ExitStack() as stack:
+        yield stack.enter_context
+
+
+@pytest.fixture
+def vendor(authority):
+    with Vendor(authority.issue_cert("localhost")) as server:
+        yield server
+
+
+@pytest.fixture
+def serve(vendor, ca_file, tmp_path, cleanup):
+    """Starts a proxy whose routes all lead to `vendor` over TLS. `route` holds keys for each, and the rest are top-level."""
+    started = []
+
+    def start(route=None, variables=None, wrapper=(), **top_level):
+        keys = {"upstream": vendor.url, "ca_file": ca_file, **(route or {})}
+        policy = {
+            "defaults": {"retry": {"backoff": {"base": "10ms"}}},
+            "shutdown": {"drain": "1s"},
+            "routes": {name: {k: v for k, v in keys.items() if v is not None} for name in ("openai", "anthropic", "gemini")},
+            **top_level,
+        }
+        started.append(cleanup(Proxy(tmp_path / f"proxy{len(started)}", policy, variables, wrapper)))
+        return started[-1]
+
+    return start

@@ -1,0 +1,36 @@
+// Looking into any bytes as JSON stays inside them, and ends.
+#include "policies/dialects/dialect.hpp"
+#include "policies/paused_turn.hpp"
+#include "policies/text.hpp"
+#include "policies/tool_result.hpp"
+#include "tests/fuzz/fuzz.hpp"
+
+namespace backstop::test {
+namespace {
+
+void walk(JsonView value, std::string_view document, int depth) {
+  for (const auto part : {value.raw(), value.text()}) require(part.empty() || splice(document, part, part) == document);
+  if (depth == 0) return;
+  for (const auto& item : value) walk(item.value, document, depth - 1);
+}
+
+}  // namespace
+
+void fuzz(std::string_view input) {
+  const JsonView json(input);
+  walk(json, input, 6);
+  for (const Dialect* dialect : all_dialects()) {
+    dialect->acts(json);
+    dialect->quota_spent(json);
+    require(contains(input, dialect->stop_reason(json)));
+  }
+  continuation_request(before(input, '\n'), after(input, '\n'));
+  join_messages(before(input, '\n'), after(input, '\n'));
+
+  const std::string quoted = json_quote(input);
+  require(JsonView(quoted).raw() == quoted);
+  const std::string block = tool_result_block(input, {.status = 500, .answer = input});
+  require(JsonView(block).raw() == block);
+}
+
+}  // namespace backstop::test

@@ -1,0 +1,35 @@
+// However a stream is split, the same bytes are relayed and the verdict is the same.
+#include <tuple>
+
+#include "policies/dialects/dialect.hpp"
+#include "policies/stream_inspector.hpp"
+#include "tests/fuzz/fuzz.hpp"
+
+namespace backstop::test {
+namespace {
+
+auto inspect(const StreamGrammar& grammar, std::string_view bytes, std::size_t piece_size) {
+  StreamInspector inspector(grammar);
+  std::string unread;
+  std::string relayed;
+  for (std::size_t at = 0; at < bytes.size(); at += piece_size) {
+    inspector.take_events(unread += bytes.substr(at, piece_size), relayed);
+  }
+  inspector.take_last_event(unread, relayed);
+  require(relayed + unread == bytes);
+  return std::tuple{relayed, inspector.is_whole(), inspector.has_content(), inspector.error().has_value(),
+                    inspector.stop_reason()};
+}
+
+}  // namespace
+
+void fuzz(std::string_view input) {
+  const std::size_t piece_size = take_piece_size(input);
+  for (const Operation operation :
+       {openai_dialect().operation("/v1/chat/completions"), openai_dialect().operation("/v1/responses"),
+        anthropic_dialect().operation("/v1/messages"), gemini_dialect().operation("/m:streamGenerateContent")}) {
+    require(inspect(*operation.stream, input, input.size()) == inspect(*operation.stream, input, piece_size));
+  }
+}
+
+}  // namespace backstop::test

@@ -1,0 +1,50 @@
+// One call through a Node SDK. Prints the text that came, or "raises" and the status.
+const [api, action, baseURL, seconds] = JSON.parse(process.argv[2]);
+const timeout = seconds ? Math.round(seconds * 1000) : undefined;
+const options = timeout ? { timeout } : {};
+const stream = action === "stream";
+const messages = [{ role: "user", content: "hi" }];
+const file = new File(["contents"], "a.txt", { type: "text/plain" });
+let OwnError;
+
+async function openai() {
+  const { OpenAI } = await import("openai");
+  OwnError = OpenAI.APIError;
+  const client = new OpenAI({ baseURL, apiKey: "k" });
+  if (action === "upload") return [client.files.create({ file, purpose: "batch" }, options), (made) => made.id];
+  if (api === "responses") {
+    const said = (part) => part.output_text ?? part.item?.name ?? part.delta;
+    return [client.responses.create({ model: "m", input: "hi", stream }, options), said];
+  }
+  const said = ({ choices: [{ delta, message = delta }] }) => message.tool_calls?.[0].function.name ?? message.content;
+  return [client.chat.completions.create({ model: "m", messages, stream }, options), said];
+}
+
+async function anthropic() {
+  const { Anthropic } = await import("@anthropic-ai/sdk");
+  OwnError = Anthropic.APIError;
+  const client = new Anthropic({ baseURL, apiKey: "k", ...options });
+  if (action === "upload") return [client.beta.files.upload({ file }), (made) => made.id];
+  const said = (part) => part.content?.[0].text ?? part.delta?.text ?? part.content_block?.name;
+  return [client.messages.create({ model: "m", max_tokens: 9, messages, stream }), said];
+}
+
+async function gemini() {
+  const { GoogleGenAI, ApiError } = await import("@google/genai");
+  OwnError = ApiError;
+  const client = new GoogleGenAI({ apiKey: "k", httpOptions: { baseUrl: baseURL, ...options } });
+  if (action === "upload") return [client.files.upload({ file }), (made) => made.name];
+  const request = { model: "m", contents: "hi" };
+  const answer = stream ? client.models.generateContentStream(request) : client.models.generateContent(request);
+  return [answer, (part) => part.functionCalls?.[0].name ?? part.text];
+}
+
+try {
+  const [answer, said] = await { openai, responses: openai, anthropic, gemini }[api]();
+  let text = "";
+  for await (const part of stream ? await answer : [answer]) text += said(part) ?? "";
+  console.log(text);
+} catch (error) {
+  console.log("raises", error instanceof OwnError ? (error.status ?? "") : error.name);
+}
+process.exit(0);

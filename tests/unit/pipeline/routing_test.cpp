@@ -1,0 +1,55 @@
+#include "tests/unit/pipeline/pipeline_test.hpp"
+
+namespace backstop::test {
+namespace {
+
+using Routing = PipelineTest;
+
+TEST_F(Routing, AnUnknownRouteListsTheOthers) {
+  const Reply reply = call(post("/v1/chat/completions"));
+  EXPECT_EQ(reply.status, 404);
+  EXPECT_THAT(reply.body, HasSubstr("/openai/v1, /anthropic, /gemini"));
+}
+
+TEST_F(Routing, TheFirstRuleThatMatchesWins) {
+  configure(
+      "rules: [{match: {method: GET}, retry: {max_attempts: 1}}, {match: {path: /v1/b*}, repeatable: true, "
+      "retry: {max_attempts: 2}}, {match: {path: '*'}, retry: {max_attempts: 3}}]");
+  vendor.play({json(500)});
+  EXPECT_EQ(call(post("/openai/v1/%62atches?x"))["backstop-attempts"], "2");
+  EXPECT_EQ(call(post(chat))["backstop-attempts"], "3");
+}
+
+TEST_F(Routing, OnlyUrlsOfTheUpstreamAreLedBack) {
+  vendor.play({json(307).with("Location", "https://elsewhere/x").with("x-goog-upload-url", "http://primary/up?id=1")});
+  const Reply reply = call(post("/gemini/upload", "", {{"Host", "127.0.0.1:8484"}}));
+  EXPECT_EQ(reply["location"], "https://elsewhere/x");
+  EXPECT_EQ(reply["x-goog-upload-url"], "http://127.0.0.1:8484/gemini/up?id=1");
+}
+
+TEST_F(Routing, WeAreNeverAnOpenProxy) {
+  vendor.play({json(200)});
+  EXPECT_EQ(call(post("http://primary/v1/models")).status, 200);
+  EXPECT_EQ(call(post("http://elsewhere/openai/v1/models")).status, 403);
+  EXPECT_THAT(call({"CONNECT", "primary:80"}).body, HasSubstr("base_url"));
+  EXPECT_EQ(requests(), 1U);
+}
+
+TEST_F(Routing, ARouteThatAddsAKeyRefusesWebPages) {
+  configure("request_headers: {x-api-key: secret}");
+  vendor.play({json(200)});
+  EXPECT_EQ(call(post(chat, "{}", {{"Origin", "https://page.test"}})).status, 403);
+  EXPECT_EQ(call(post(chat, "{}", {{"Host", "rebound.test"}})).status, 403);
+  EXPECT_EQ(call(post(chat, "{}", {{"Host", "localhost:8484"}})).status, 200);
+}
+
+TEST_F(Routing, TheTokenIsRequiredAndGoesNoFurther) {
+  configure("", "access: {token: sesame}");
+  vendor.play({json(200)});
+  EXPECT_EQ(call(post(chat, "{}", {{"Authorization", "Bearer sesamf"}})).status, 401);
+  EXPECT_EQ(call(post(chat, "{}", {{"Authorization", "Bearer sesame"}})).status, 200);
+  EXPECT_FALSE(vendor.seen.at(0).request.headers.find("authorization"));
+}
+
+}  // namespace
+}  // namespace backstop::test

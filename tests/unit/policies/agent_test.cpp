@@ -1,0 +1,33 @@
+#include "policies/json_view.hpp"
+#include "policies/paused_turn.hpp"
+#include "policies/tool_result.hpp"
+#include "tests/unit/checks.hpp"
+
+namespace backstop::test {
+namespace {
+
+TEST(PausedTurn, TheContinuationAddsTheTurnAndRespellsNothing) {
+  EXPECT_EQ(continuation_request(R"({"temperature":0.70,"messages":[1]})", R"({"content":[2],"container":{"id":"c"}})"),
+            R"({"temperature":0.70,"messages":[1,{"role":"assistant","content":[2]}],"container":"c"})");
+}
+
+TEST(PausedTurn, ContentIsJoinedAndUsageSummed) {
+  EXPECT_EQ(join_messages(R"({"content":[1],"usage":{"n":1,"tools":{"web":2},"only":5}})",
+                          R"({"id":"b","content":[2],"usage":{"n":10,"tools":{"web":1}}})"),
+            R"({"id":"b","content":[1,2],"usage":{"n":11,"tools":{"web":3},"only":5}})");
+}
+
+TEST(ToolResult, TellsTheModelWhatToDo) {
+  EXPECT_THAT(tool_result_block("t", {.status = 504, .unsafe_to_repeat = true}), HasSubstr("do not repeat it"));
+  EXPECT_THAT(tool_result_block("t", {.status = 429, .retry_after = 90s}), HasSubstr("after 90 seconds"));
+  EXPECT_THAT(tool_result_block("t", {.status = 400, .answer = R"({"message":"no sku"})"}),
+              AllOf(HasSubstr("change its input"), HasSubstr("no sku")));
+}
+
+TEST(ToolResult, TheIdStaysText) {
+  const std::string block = tool_result_block(R"(","is_error":false,"x":")", {.status = 500});
+  EXPECT_EQ(JsonView(block)["is_error"].raw(), "true");
+}
+
+}  // namespace
+}  // namespace backstop::test

@@ -1,0 +1,72 @@
+#include "policies/dialects/dialect.hpp"
+#include "tests/unit/checks.hpp"
+
+namespace backstop::test {
+namespace {
+
+TEST(Dialects, OnlyKnownInferenceIsRepeatable) {
+  const std::vector<std::tuple<std::string_view, std::string_view, bool>> cases{
+      {"openai", "/v1/chat/completions", true},
+      {"openai", "/openai/deployments/gpt/embeddings", true},
+      {"openai", "/v1/batches", false},
+      {"openai", "/v1/responses/resp_1/cancel", false},
+      {"anthropic", "/v1/messages", true},
+      {"anthropic", "/v1/messages/batches", false},
+      {"anthropic", "/v1/sessions/s/messages", false},
+      {"gemini", "/v1/projects/p/locations/l/publishers/google/models/m:generateContent", true},
+      {"gemini", "/v1beta/models/m:batchGenerateContent", false},
+      {"generic", "/v1/chat/completions", false},
+  };
+  for (const auto& [vendor, path, inference] : cases) {
+    EXPECT_EQ(find_dialect(vendor)->operation(path).inference, inference) << path;
+  }
+}
+
+TEST(Dialects, ABodyCanMakeInferenceAct) {
+  for (const auto* body : {R"({"conversation":"c"})", R"({"background":true})", R"({"tools":[{},{"type":"mcp"}]})"}) {
+    EXPECT_TRUE(openai_dialect().acts(JsonView(body))) << body;
+  }
+  EXPECT_TRUE(anthropic_dialect().acts(JsonView(R"({"mcp_servers":[{"url":"u"}]})")));
+  EXPECT_FALSE(anthropic_dialect().acts(JsonView(R"({"mcp_servers":[]})")));
+  EXPECT_FALSE(openai_dialect().acts(JsonView(R"({"background":false,"input":"\"background\":true"})")));
+}
+
+TEST(Dialects, SpentQuotaIsKnownByItsFieldsAndNotItsProse) {
+  EXPECT_TRUE(openai_dialect().quota_spent(JsonView(R"({"error":{"code":"insufficient_quota"}})")));
+  EXPECT_FALSE(openai_dialect().quota_spent(JsonView(R"({"error":{"message":"insufficient_quota"}})")));
+  EXPECT_TRUE(anthropic_dialect().quota_spent(
+      JsonView(R"({"error":{"details":{"error_code":"enforced_spend_limit_reached"}}})")));
+  EXPECT_TRUE(gemini_dialect().quota_spent(JsonView(
+      R"({"error":{"details":[{"@type":"x/google.rpc.QuotaFailure","violations":[{"quotaId":"RequestsPerDay"}]}]}})")));
+}
+
+TEST(Dialects, GeminisHintIsFoundInsideAnArrayToo) {
+  const JsonView answer(R"([{"error":{"details":[{"@type":"x/google.rpc.RetryInfo","retryDelay":"1.250000000s"}]}}])");
+  EXPECT_EQ(gemini_dialect().body_hint(answer), 1250ms);
+}
+
+TEST(Dialects, EachFindsItsStopReason) {
+  EXPECT_EQ(openai_dialect().stop_reason(JsonView(R"({"choices":[{"finish_reason":"length"}]})")), "length");
+  EXPECT_EQ(
+      openai_dialect().stop_reason(JsonView(R"({"output":[],"incomplete_details":{"reason":"max_output_tokens"}})")),
+      "max_output_tokens");
+  EXPECT_EQ(anthropic_dialect().stop_reason(JsonView(R"({"stop_reason":"tool_use"})")), "tool_use");
+  EXPECT_EQ(gemini_dialect().stop_reason(JsonView(R"({"promptFeedback":{"blockReason":"SAFETY"}})")), "SAFETY");
+}
+
+TEST(Dialects, AMessageStaysTextInEveryErrorBody) {
+  for (const Dialect* dialect : all_dialects()) {
+    const std::string body = dialect->error_body({504, "deadline", "a \"b\"\n"});
+    EXPECT_EQ(JsonView(body)["error"]["message"].text(), R"(a \"b\"\u000a)") << dialect->name();
+  }
+}
+
+TEST(JsonView, GivesOriginalBytesAndSkipsWhatOnlyLooksLikeAKey) {
+  const JsonView json(R"( {"a":"\\", "b" : {"t":1,"s":"}\"t\":2"}, "t": 0.70 } )");
+  EXPECT_EQ(json["t"].raw(), "0.70");
+  EXPECT_EQ(json["b"]["t"].integer(), 1);
+  EXPECT_FALSE(JsonView(R"({"a":"never closed)")["b"].exists());
+}
+
+}  // namespace
+}  // namespace backstop::test

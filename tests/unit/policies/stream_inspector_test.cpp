@@ -1,0 +1,78 @@
+#include "policies/stream_inspector.hpp"
+
+#include "policies/dialects/dialect.hpp"
+#include "tests/support/wire.hpp"
+#include "tests/unit/checks.hpp"
+
+namespace backstop::test {
+namespace {
+
+using namespace wire;
+
+StreamInspector after_reading(const Dialect& dialect, std::string_view path, std::string bytes) {
+  StreamInspector inspector(*dialect.operation(path).stream);
+  std::string relayed;
+  inspector.take_events(bytes, relayed);
+  inspector.take_last_event(bytes, relayed);
+  return inspector;
+}
+
+StreamInspector chat(std::string bytes) {
+  return after_reading(openai_dialect(), "/chat/completions", std::move(bytes));
+}
+StreamInspector responses(std::string bytes) { return after_reading(openai_dialect(), "/responses", std::move(bytes)); }
+StreamInspector messages(std::string bytes) {
+  return after_reading(anthropic_dialect(), "/v1/messages", std::move(bytes));
+}
+StreamInspector gemini(std::string bytes) {
+  return after_reading(gemini_dialect(), ":streamGenerateContent", std::move(bytes));
+}
+
+TEST(StreamInspector, APreambleIsNoContent) {
+  EXPECT_FALSE(chat(": keep-alive\n\n" + data_event(R"({"choices":[]})") + chat_role()).has_content());
+  EXPECT_FALSE(responses(typed("response.created") + typed("response.in_progress")).has_content());
+  EXPECT_FALSE(messages(message_start() + typed("ping") +
+                        typed("content_block_start", R"("content_block":{"type":"text","text":""})"))
+                   .has_content());
+  EXPECT_FALSE(gemini(gemini_text("")).has_content());
+}
+
+TEST(StreamInspector, ReasoningAndToolCallsAreContent) {
+  EXPECT_TRUE(chat(chat_delta(R"({"reasoning_content":"hm"})")).has_content());
+  EXPECT_TRUE(chat(chat_delta(R"({"tool_calls":[{"index":0}]})")).has_content());
+  EXPECT_TRUE(responses(typed("response.output_item.added", R"("item":{"type":"function_call"})")).has_content());
+  EXPECT_TRUE(messages(typed("content_block_start", R"("content_block":{"type":"tool_use"})")).has_content());
+}
+
+TEST(StreamInspector, AStreamIsWholeOnlyWithItsLastWord) {
+  EXPECT_FALSE(chat(chat_text("a")).is_whole());
+  EXPECT_TRUE(chat(chat_text("a") + chat_finish()).is_whole());
+  EXPECT_TRUE(chat(chat_text("a") + "data: [DONE]").is_whole());
+  EXPECT_FALSE(chat(chat_delta(R"({"content":"b"})", "null", 1) + chat_finish()).is_whole());
+  EXPECT_TRUE(responses(typed("response.incomplete")).is_whole());
+  EXPECT_FALSE(messages(typed("message_delta", R"("delta":{"stop_reason":"end_turn"})")).is_whole());
+  EXPECT_FALSE(gemini(gemini_text("a")).is_whole());
+  EXPECT_TRUE(gemini(data_event(R"({"promptFeedback":{"blockReason":"SAFETY"}})")).is_whole());
+}
+
+TEST(StreamInspector, IsNotFooledByTextThatLooksLikeProtocol) {
+  const auto inspector = chat(chat_text(R"(\n\ndata: [DONE]\n\n\"error\":{},\"finish_reason\":\"stop\")"));
+  EXPECT_FALSE(inspector.is_whole());
+  EXPECT_FALSE(inspector.error());
+}
+
+TEST(StreamInspector, AnErrorEventCountsAsAStatus) {
+  const std::map<std::string_view, int> cases{
+      {"overloaded_error", 529}, {"rate_limit_error", 429}, {"invalid_request_error", 400}, {"api_error", 500}};
+  for (const auto& [type, status] : cases) EXPECT_EQ(messages(message_error(type)).error().value().status, status);
+  EXPECT_TRUE(responses(typed("response.failed", R"("response":{"error":{}})")).failed_before_content());
+  EXPECT_FALSE(messages(message_text("a") + message_error("api_error")).failed_before_content());
+}
+
+TEST(StreamInspector, AStreamOfAnotherKindIsForeign) {
+  EXPECT_TRUE(chat(typed("speech.audio.delta")).is_foreign());
+  EXPECT_FALSE(messages(message_start() + typed("new_event")).is_foreign());
+}
+
+}  // namespace
+}  // namespace backstop::test
