@@ -53,6 +53,8 @@ include(GNUInstallDirs)
 install(TARGETS backstop)
 install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/backstop)
 
+include(cmake/package.cmake)
+
 if(BACKSTOP_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -44,7 +44,9 @@ def serve(vendor, ca_file, tmp_path, cleanup):
         policy = {
             "defaults": {"retry": {"backoff": {"base": "10ms"}}},
             "shutdown": {"drain": "1s"},
-            "routes": {name: {k: v for k, v in keys.items() if v is not None} for name in ("openai", "anthropic", "gemini")},
+            "routes": {
+                name: {k: v for k, v in keys.items() if v is not None} for name in ("openai", "anthropic", "gemini")
+            },
             **top_level,
         }
         started.append(cleanup(Proxy(tmp_path / f"proxy{len(started)}", policy, variables, wrapper)))

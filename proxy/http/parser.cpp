@@ -33,6 +33,7 @@ class MessageParser final : public http::basic_parser<IsRequest> {
     // Anything but a lone "chunked" could be framed otherwise by the next hop.
     if (encodings_ > 0 && (encodings_ > 1 || !head.chunked || head.content_length || head.http_1_0))
       return std::nullopt;
+    head.chunked = head.chunked && !this->is_done();  // a 1xx, 204 or 304 has no body, whatever it claims
     return head;
   }
 

@@ -1,6 +1,7 @@
 #include "proxy/server/server.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "proxy/server/policy_watch.hpp"
 #include "proxy/server/status.hpp"
@@ -175,7 +176,7 @@ void Server::announce() const {
                           {"base_url", base_url() + route.base_url_path()},
                           {"upstream", route.upstreams.front().url()}});
   }
-  log::info("ready", {{"status_page", parts_->admin_url}});
+  log::info("ready", {{"status_page", parts_->admin_url}, {"pid", std::to_string(::getpid()), true}});
 }
 
 void Server::reload() { parts_->reload(); }

@@ -57,7 +57,11 @@ OPENAI = Dialect(
 )
 RESPONSES = Dialect(
     base_path="/v1",
-    plain={"status": "completed", "object": "response", "output": [{"type": "message", "content": [{"type": "output_text", "text": "Hello"}]}]},
+    plain={
+        "status": "completed",
+        "object": "response",
+        "output": [{"type": "message", "content": [{"type": "output_text", "text": "Hello"}]}],
+    },
     preamble=[typed("response.created", response={}), typed("response.in_progress", response={})],
     text=[typed("response.output_text.delta", delta=part) for part in ("Hel", "lo")],
     tool_call=[typed("response.output_item.added", item={"type": "function_call", "name": "Hello"})],
@@ -74,8 +78,15 @@ ANTHROPIC = Dialect(
         typed("content_block_start", index=0, content_block={"type": "text", "text": ""}),
     ],
     text=[typed("content_block_delta", index=0, delta={"type": "text_delta", "text": part}) for part in ("Hel", "lo")],
-    tool_call=[typed("content_block_start", index=1, content_block={"type": "tool_use", "id": "t", "name": "Hello", "input": {}})],
-    ending=[typed("message_delta", delta={"stop_reason": "end_turn"}, usage={"output_tokens": 2}), typed("message_stop")],
+    tool_call=[
+        typed(
+            "content_block_start", index=1, content_block={"type": "tool_use", "id": "t", "name": "Hello", "input": {}}
+        )
+    ],
+    ending=[
+        typed("message_delta", delta={"stop_reason": "end_turn"}, usage={"output_tokens": 2}),
+        typed("message_stop"),
+    ],
     overloaded=typed("error", error={"type": "overloaded_error", "message": "Overloaded"}),
     spent_quota=error("limit", type="rate_limit_error", details={"error_code": "enforced_spend_limit_reached"}),
 )

@@ -31,12 +31,12 @@ def command(*arguments, **variables):
     )
 
 
-def eventually(condition, seconds=30):
+def eventually(condition, seconds=30, pause=0.01):
     """Gives the condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
+        time.sleep(pause)
     return value
 
 
@@ -100,7 +100,9 @@ class Proxy:
         with self.log_file.open("w") as log:
             self.process = subprocess.Popen(
                 [*self.wrapper, BINARY, "serve", "--config", self.file],
-                env=clean_environment(**self.variables), stdout=log, stderr=log,
+                env=clean_environment(**self.variables),
+                stdout=log,
+                stderr=log,
             )
         eventually(lambda: self.process.poll() is not None or self.logged("ready"))
         assert self.process.poll() is None, self.log_file.read_text()

@@ -36,7 +36,9 @@ class Exchange(BaseHTTPRequestHandler):
             digest.update(piece)
             body, left = body or piece, left - len(piece)
         resumed = getattr(self.connection, "session_reused", False)
-        self.seen = Seen(self.command, self.path, self.headers, body, digest.hexdigest(), self.client_address[1], resumed)
+        self.seen = Seen(
+            self.command, self.path, self.headers, body, digest.hexdigest(), self.client_address[1], resumed
+        )
         self.server.next_step(self.seen)(self)
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_CONNECT = do_PURGE = serve
@@ -101,7 +103,9 @@ def stream(pieces, headers=None, then=None):
     """A piece that is an Event is waited for. `then` is a step in place of the clean end."""
 
     def step(exchange):
-        exchange.send_head(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked", **(headers or {})})
+        exchange.send_head(
+            200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked", **(headers or {})}
+        )
         for piece in pieces:
             if isinstance(piece, threading.Event):
                 piece.wait(60)

@@ -110,7 +110,18 @@ def test_a_disk_that_takes_no_more_fails_only_what_needs_it(serve, vendor):
 
 def test_a_blocked_stdout_blocks_neither_calls_nor_the_exit(vendor, tmp_path):
     (tmp_path / "policy.yaml").write_text(f"routes: {{openai: {{upstream: '{vendor.url}'}}}}")
-    arguments = [BINARY, "serve", "-c", tmp_path / "policy.yaml", "--listen", "127.0.0.1:0", "--admin", "off", "--data-dir", tmp_path]
+    arguments = [
+        BINARY,
+        "serve",
+        "-c",
+        tmp_path / "policy.yaml",
+        "--listen",
+        "127.0.0.1:0",
+        "--admin",
+        "off",
+        "--data-dir",
+        tmp_path,
+    ]
     with subprocess.Popen(arguments, env=clean_environment(), stdout=subprocess.PIPE, pipesize=4096) as process:
         url = json.loads(process.stdout.readline())["base_url"]
         try:

@@ -49,7 +49,9 @@ def test_the_loader_and_the_schema_both_refuse(tmp_path, text):
 
 
 def test_explain_shows_each_values_source_and_the_worst_case():
-    output = command("explain", "--config", ROOT / "config/examples/interactive.yaml", "post", "/openai/v1/embeddings").stdout
+    output = command(
+        "explain", "--config", ROOT / "config/examples/interactive.yaml", "post", "/openai/v1/embeddings"
+    ).stdout
     assert re.search(r"timeouts\.attempt +10s +route openai, rule 1 \(.*interactive\.yaml:\d+\)", output)
     assert re.search(r"retry\.max_attempts +3 +defaults", output)
     assert "Worst case: 3 attempts and 41s" in output
@@ -60,8 +62,18 @@ def test_run_leads_a_base_url_that_was_set_through_the_proxy(vendor, ca_file, tm
         "import os, urllib.request as u; url = os.environ['OPENAI_BASE_URL'];"
         "print(u.urlopen(url + '/models').headers['backstop-attempts'], os.environ['no_proxy']); exit(7)"
     )
-    result = command("run", "--data-dir", tmp_path, "--", sys.executable, "-c", program,
-                     OPENAI_BASE_URL=vendor.url + "/api/v1", SSL_CERT_FILE=ca_file, NO_PROXY="corp.test")
+    result = command(
+        "run",
+        "--data-dir",
+        tmp_path,
+        "--",
+        sys.executable,
+        "-c",
+        program,
+        OPENAI_BASE_URL=vendor.url + "/api/v1",
+        SSL_CERT_FILE=ca_file,
+        NO_PROXY="corp.test",
+    )
     assert (result.returncode, result.stdout) == (7, "1 corp.test,127.0.0.1\n")
     assert vendor.seen[0].path == "/api/v1/models"
 

@@ -79,7 +79,9 @@ def test_a_store_that_cannot_be_read_is_reported_and_left_alone(tmp_path, fault)
 
 def test_a_full_store_evicts_nothing_and_takes_keys_again_once_they_expire(serve, vendor):
     vendor.play(reply(200, "x" * 20_000))
-    proxy = serve({"rules": [{"match": {"path": "/brief"}, "idempotency": {"ttl": "3s"}}]}, limits={"store_size": "200KiB"})
+    proxy = serve(
+        {"rules": [{"match": {"path": "/brief"}, "idempotency": {"ttl": "3s"}}]}, limits={"store_size": "200KiB"}
+    )
     proxy.call(BATCHES, headers=KEY)
     statuses = [proxy.call("/openai/brief", headers={"Idempotency-Key": n}).status for n in range(15)]
     assert (statuses[0], 503 in statuses) == (200, True)

@@ -29,7 +29,9 @@ def test_duplicates_on_all_workers_share_one_call_while_the_policy_reloads(serve
 
     with ThreadPoolExecutor(20) as pool:
         assert set(pool.map(call, range(200))) == {"".join(OPENAI.whole_stream)}
-    assert collections.Counter(seen.headers["idempotency-key"] for seen in vendor.seen) == {str(n): 1 for n in range(20)}
+    assert collections.Counter(seen.headers["idempotency-key"] for seen in vendor.seen) == {
+        str(n): 1 for n in range(20)
+    }
 
 
 def test_workers_share_one_queue(serve, vendor):
@@ -44,7 +46,14 @@ def test_workers_share_one_queue(serve, vendor):
 
 def test_workers_share_the_budget_the_breaker_and_cooldowns(serve, vendor):
     vendor.play(reply(500))
-    proxy = serve({"retry": {"budget": {"ratio": 0, "min_per_second": 0}}, "timeouts": {"total": "5s"}, "breaker": {"open_for": "1m"}}, workers=4)
+    proxy = serve(
+        {
+            "retry": {"budget": {"ratio": 0, "min_per_second": 0}},
+            "timeouts": {"total": "5s"},
+            "breaker": {"open_for": "1m"},
+        },
+        workers=4,
+    )
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(lambda _: proxy.call(CHAT).headers["backstop-gave-up"], range(20))) == {"budget_exhausted"}
         assert set(pool.map(lambda _: proxy.call(CHAT).headers["backstop-gave-up"], range(8))) == {"circuit_open"}

@@ -51,7 +51,9 @@ def call_anthropic(action, url, timeout, asynchronous):
     def said(answer):
         if action == "plain":
             return answer.content[0].text
-        return getattr(getattr(answer, "delta", None), "text", "") or getattr(getattr(answer, "content_block", None), "name", "")
+        return getattr(getattr(answer, "delta", None), "text", "") or getattr(
+            getattr(answer, "content_block", None), "name", ""
+        )
 
     return client, client.messages.create(model="m", max_tokens=9, messages=ASKED, stream=action == "stream"), said
 
@@ -61,7 +63,11 @@ def call_gemini(action, url, timeout, asynchronous):
     client = owner.aio if asynchronous else owner
     client.owner = owner  # which closes its connections when it is collected
     if action == "upload":
-        return client, client.files.upload(file=io.BytesIO(b"contents"), config={"mime_type": "text/plain"}), lambda file: file.name
+        return (
+            client,
+            client.files.upload(file=io.BytesIO(b"contents"), config={"mime_type": "text/plain"}),
+            lambda file: file.name,
+        )
 
     def said(answer):
         return answer.function_calls[0].name if answer.function_calls else answer.text

@@ -57,10 +57,22 @@ SCENARIOS = [
     Scenario("spent quota", "plain", lambda d: [reply(429, d.spent_quota)], "raises 429", 1),
     Scenario("three 529s", "plain", lambda d: [failure(529)] * 3 + [reply(200, d.plain)], "Hello", 4),
     Scenario("endless drops", "plain", lambda d: [drop], "raises 502", 5),
-    Scenario("overload inside a 200", "stream", lambda d: [stream([*d.preamble, d.overloaded]), stream(d.whole_stream)], "Hello", 2),
+    Scenario(
+        "overload inside a 200",
+        "stream",
+        lambda d: [stream([*d.preamble, d.overloaded]), stream(d.whole_stream)],
+        "Hello",
+        2,
+    ),
     Scenario("no first token", "stream", lambda d: [stream(d.preamble, then=hang), stream(d.whole_stream)], "Hello", 2),
     Scenario("stream ends early", "stream", lambda d: [stream(d.preamble + d.text[:1])], CUT, 1),
-    Scenario("stream drops mid-event", "stream", lambda d: [stream([*d.preamble, d.text[0], d.text[1][:20]], then=drop)], CUT, 1),
+    Scenario(
+        "stream drops mid-event",
+        "stream",
+        lambda d: [stream([*d.preamble, d.text[0], d.text[1][:20]], then=drop)],
+        CUT,
+        1,
+    ),
     Scenario("stream stalls", "stream", lambda d: [stream(d.preamble + d.text[:1], then=hang)], CUT, 1),
 ]
 

@@ -94,7 +94,10 @@ def test_a_websocket_is_tunnelled_through_the_tls_listener(serve, authority, ca_
     threading.Thread(target=upstream.serve_forever, daemon=True).start()
     pem = tmp_path / "listener.pem"
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
-    proxy = serve({"upstream": f"http://127.0.0.1:{upstream.socket.getsockname()[1]}"}, tls={"cert_file": str(pem), "key_file": str(pem)})
+    proxy = serve(
+        {"upstream": f"http://127.0.0.1:{upstream.socket.getsockname()[1]}"},
+        tls={"cert_file": str(pem), "key_file": str(pem)},
+    )
     trust = ssl.create_default_context(cafile=ca_file)
     with connect(f"wss://127.0.0.1:{proxy.port}/openai/v1/realtime", ssl=trust, compression=None) as websocket:
         for message in ("hello", "x" * 500_000):
@@ -107,11 +110,29 @@ def test_the_example_agent_hands_a_tools_failure_to_its_model(vendor, ca_file, t
         block = {"type": "tool_use", "id": f"toolu_{name}", "name": name, "input": arguments}
         return reply(200, {**MESSAGE, "content": [block], "stop_reason": "tool_use"})
 
-    vendor.play(uses("search", query="mug"), reply(503), reply(200, [{"sku": "M1"}]),
-                uses("order", sku="M1"), reply(500, error("lost")), reply(200, ANTHROPIC.plain))
-    result = command("run", "--config", ROOT / "config/examples/agent.yaml", "--data-dir", tmp_path, "--",
-                     sys.executable, ROOT / "examples/agent.py", "Order a mug",
-                     MODEL_URL=vendor.url, ORDERS_URL=vendor.url, SSL_CERT_FILE=ca_file, ANTHROPIC_API_KEY="k")
+    vendor.play(
+        uses("search", query="mug"),
+        reply(503),
+        reply(200, [{"sku": "M1"}]),
+        uses("order", sku="M1"),
+        reply(500, error("lost")),
+        reply(200, ANTHROPIC.plain),
+    )
+    result = command(
+        "run",
+        "--config",
+        ROOT / "config/examples/agent.yaml",
+        "--data-dir",
+        tmp_path,
+        "--",
+        sys.executable,
+        ROOT / "examples/agent.py",
+        "Order a mug",
+        MODEL_URL=vendor.url,
+        ORDERS_URL=vendor.url,
+        SSL_CERT_FILE=ca_file,
+        ANTHROPIC_API_KEY="k",
+    )
     assert result.stdout.endswith("Hello\n"), result.stderr
     assert [seen.path for seen in vendor.seen if "messages" not in seen.path] == ["/search", "/search", "/orders"]
     assert b"do not repeat it" in vendor.seen[-1].body

@@ -31,6 +31,12 @@ TEST(Parser, KeepsAStatusThatNoStandardNames) {
   EXPECT_EQ(Parser().parse_head("HTTP/1.1 529 Overloaded\r\n\r\n", Parser::Expect::response).value().status, 529);
 }
 
+TEST(Parser, AStatusThatHasNoBodyIsNeverChunked) {
+  const auto head =
+      Parser().parse_head("HTTP/1.1 204 -\r\nTransfer-Encoding: chunked\r\n\r\n", Parser::Expect::response);
+  EXPECT_FALSE(head.value().chunked);
+}
+
 TEST(Headers, HopByHopOnesIncludeThoseThatConnectionNames) {
   Headers headers = request_with("Connection: x-hop\r\nX-Hop: 1\r\nTE: trailers\r\nX-Kept: 1\r\n").value().headers;
   headers.remove_hop_by_hop();

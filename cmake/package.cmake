@@ -1,0 +1,21 @@
+# The .deb. It installs the systemd unit but does not start it.
+
+# Only the package wants these, since they lie outside any prefix.
+install(FILES config/backstop.yaml DESTINATION /etc/backstop COMPONENT system EXCLUDE_FROM_ALL)
+install(FILES deploy/systemd/backstop.service DESTINATION /lib/systemd/system COMPONENT system EXCLUDE_FROM_ALL)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+file(WRITE ${PROJECT_BINARY_DIR}/conffiles "/etc/backstop/backstop.yaml\n")
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The Backstop maintainers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Sidecar proxy with sane timeouts, retries and deduplication for LLM calls")
+set(CPACK_PACKAGE_DESCRIPTION "Point an SDK's base_url at it, and edit one YAML policy for each vendor.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION net)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/conffiles)
+include(CPack)

@@ -1,0 +1,7 @@
+store: ${STORE:-sqlite}
+defaults:
+  timeouts: {total: 10m}
+routes:
+  openai: {}
+  anthropic: {}
+  gemini: {}

@@ -1,0 +1,48 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: backstop-redis
+spec:
+  selector: {app: backstop-redis}
+  ports:
+    - port: 6379
+---
+# It holds answers and has no password, so only the app's pods may reach it.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: backstop-redis
+spec:
+  podSelector:
+    matchLabels: {app: backstop-redis}
+  ingress:
+    - from:
+        - podSelector:
+            matchLabels: {app: app}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: backstop-redis
+spec:
+  serviceName: backstop-redis
+  selector:
+    matchLabels: {app: backstop-redis}
+  template:
+    metadata:
+      labels: {app: backstop-redis}
+    spec:
+      containers:
+        - name: redis
+          image: redis:7
+          args: [--appendonly, "yes", --maxmemory, 512mb, --maxmemory-policy, noeviction]
+          readinessProbe:
+            tcpSocket: {port: 6379}
+          volumeMounts:
+            - {name: data, mountPath: /data}
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests: {storage: 2Gi}

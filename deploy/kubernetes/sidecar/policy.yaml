@@ -1,0 +1,6 @@
+defaults:
+  timeouts: {total: 10m}
+routes:
+  openai: {}
+  anthropic: {}
+  gemini: {}

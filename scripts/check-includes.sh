@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# Keeps dependencies flowing one way, and each library and the real clock in their corners.
+set -euo pipefail
+
+status=0
+
+# only PATTERN PLACE...: no source outside those files and folders may match the pattern.
+only() {
+  local places
+  places=$(IFS='|' && echo "${*:2}")
+  if grep -rnE "$1" policies proxy | grep -vE "^(proxy/)?($places)"; then
+    echo "^ only these may do that: ${*:2}" >&2
+    status=1
+  fi
+}
+
+only '#include "proxy/' proxy
+only '#include "proxy/cli/' cli
+only '#include "proxy/demo/' demo cli
+only '#include "proxy/server/' server demo cli
+only '#include "proxy/pipeline/' pipeline server
+only '#include "proxy/settings/' settings server demo cli
+only '#include "proxy/store/' store settings server
+only '#include "proxy/upstream/' upstream server demo cli
+only '#include "proxy/http/' http upstream server
+only '#include "proxy/net/' net http upstream store settings server demo cli
+only '#include "proxy/telemetry/' telemetry net store settings server cli
+
+only '#include <boost/asio' net/event_loop.cpp net/socket.cpp
+only '#include <boost/beast' http/parser.cpp
+only '#include <yaml-cpp/' settings/yaml.cpp
+only '#include <(spdlog|prometheus)/' telemetry
+only '#include <(sqlite3|hiredis/)' store
+only '_clock::now|random_device' net/event_loop telemetry/log.cpp
+exit $status

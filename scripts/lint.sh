@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Run it through ./dev lint, which installs the tools.
+set -euo pipefail
+
+files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
+
+files '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
+files dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources
+scripts/check-includes.sh
+"$PYTHON" -m ruff check --quiet
+"$PYTHON" -m ruff format --check --quiet
+"$PYTHON" -m mypy
+(cd tests/sdk && npx eslint .)
+
+# clang cannot read g++'s precompiled headers.
+mkdir -p build/lint
+sed -E 's/ -Winvalid-pch -include [^ ]+//' build/asan/compile_commands.json >build/lint/compile_commands.json
+files '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p build/lint --extra-arg=-w --extra-arg=-fno-caret-diagnostics
+
+cmake --build build/asan --parallel "$(nproc)" --target backstop # with warnings as errors

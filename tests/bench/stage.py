@@ -1,0 +1,125 @@
+"""The vendor and the contenders, each with one worker. A contender has the last core, and all else the first."""
+
+import contextlib
+import os
+import subprocess
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import trustme
+
+from tests.harness.proxy import BINARY, accepts, clean_environment, eventually, free_port
+
+TOOLS = Path(BINARY).parent / "tests"
+CORES = sorted(os.sched_getaffinity(0))
+
+BACKSTOP = """
+listen: 127.0.0.1:{port}
+admin: 127.0.0.1:0
+data_dir: data-{port}
+log: {{format: json, access: {access_log}}}
+limits: {{store_size: 16GiB}}
+routes:
+  openai: {{upstream: "https://127.0.0.1:{vendor}", ca_file: ca.pem}}
+"""
+
+NGINX = """
+daemon off; master_process off; pid nginx-{port}.pid; error_log stderr;
+events {{ worker_connections 16384; }}
+http {{
+  access_log off; keepalive_requests 100000000;
+  client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp; uwsgi_temp_path temp; scgi_temp_path temp;
+  client_max_body_size 1g; client_body_buffer_size 1m;
+  upstream vendor {{ server 127.0.0.1:{vendor}; keepalive 128; keepalive_requests 100000000; }}
+  server {{
+    listen 127.0.0.1:{port} backlog=4096;
+    location /openai/ {{
+      proxy_pass https://vendor/; proxy_http_version 1.1; proxy_set_header Connection "";
+      proxy_ssl_protocols TLSv1.3; proxy_ssl_verify on; proxy_ssl_name localhost; proxy_ssl_trusted_certificate ca.pem;
+      proxy_next_upstream error timeout http_429 http_500 non_idempotent;
+      proxy_buffering {nginx_buffering};
+    }}
+  }}
+}}
+"""
+
+# HAProxy can retry only a request that fits in one buffer, so its buffers grow only for the row that needs it.
+HAPROXY = """
+global
+  nbthread 1
+  maxconn 6000
+  tune.bufsize {haproxy_buffer}
+defaults
+  mode http
+  timeout connect 5s
+  timeout client 10m
+  timeout server 10m
+  retries 4
+  retry-on all-retryable-errors
+  {haproxy_streams}
+listen openai
+  bind 127.0.0.1:{port}
+  option http-buffer-request
+  http-reuse always
+  server vendor 127.0.0.1:{vendor} ssl verify required verifyhost localhost ca-file ca.pem
+"""
+
+CONTENDERS = {
+    "Backstop": (BACKSTOP, [BINARY, "serve", "--config"]),
+    "nginx": (NGINX, ["nginx", "-e", "stderr", "-p", ".", "-c"]),
+    "HAProxy": (HAPROXY, ["haproxy", "-db", "-f"]),
+}
+
+
+@dataclass
+class Running:
+    pid: int
+    port: int
+    seconds_to_listen: float = 0
+
+
+class Stage(contextlib.ExitStack):
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        os.sched_setaffinity(0, CORES[:1])
+        self.folder = folder
+        authority = trustme.CA()
+        authority.cert_pem.write_to_path(folder / "ca.pem")
+        authority.issue_cert("localhost", "127.0.0.1").private_key_and_cert_chain_pem.write_to_path(
+            folder / "vendor.pem"
+        )
+        port = free_port()
+        self.vendor = self.enter_context(self.launch([TOOLS / "bench_vendor", port, "vendor.pem", "."], port, CORES[0]))
+
+    @contextlib.contextmanager
+    def launch(self, command: list[object], port: int, core: int) -> Iterator[Running]:
+        began = time.monotonic()
+        arguments = ["taskset", "--cpu-list", str(core), *map(str, command)]
+        with (self.folder / f"{port}.log").open("w") as log:
+            process = subprocess.Popen(arguments, cwd=self.folder, env=clean_environment(), stdout=log)
+        try:
+            eventually(lambda: accepts(port), pause=0.0005)
+            yield Running(process.pid, port, time.monotonic() - began)
+        finally:
+            process.kill()
+            process.wait()
+
+    def start(
+        self, name: str, streams: bool = False, large: bool = False, access_log: bool = False
+    ) -> contextlib.AbstractContextManager[Running]:
+        template, command = CONTENDERS[name]
+        port = free_port()
+        file = self.folder / f"{port}.conf"
+        file.write_text(
+            template.format(
+                port=port,
+                vendor=self.vendor.port,
+                access_log=access_log,
+                nginx_buffering="off" if streams else "on",
+                haproxy_streams="option http-no-delay" if streams else "",
+                haproxy_buffer=300_000 if large else 16384,
+            )
+        )
+        return self.launch([*command, file], port, CORES[-1])
