@@ -36,7 +36,7 @@ def vendor(authority):
 
 @pytest.fixture
 def serve(vendor, ca_file, tmp_path, cleanup):
-    """Starts a proxy whose routes all lead to `vendor` over TLS. `route` holds keys for each, and the rest are top-level."""
+    """Starts a proxy whose routes all lead to `vendor` over TLS. `route` holds keys for each of them."""
     started = []
 
     def start(route=None, variables=None, wrapper=(), **top_level):

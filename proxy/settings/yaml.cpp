@@ -139,13 +139,18 @@ class TreeBuilder final : public YAML::EventHandler {
   std::map<YAML::anchor_t, NodePtr> anchors_;
 };
 
-/// The first line that is indented with a tab. YAML forbids it, but yaml-cpp's complaint names something else.
-std::optional<Position> tab_indent(std::string_view text) {
-  for (int line = 1; !text.empty(); ++line, text = after(text, '\n')) {
-    const auto content = trim(before(text, '\n'));
-    const auto indent = text.substr(0, text.find_first_not_of(" \t"));
-    if (contains(indent, "\t") && !content.empty() && !content.starts_with('#')) {
-      return Position{line, static_cast<int>(indent.find('\t')) + 1};
+/// What pasting or an editor leaves in a file. YAML forbids or misreads it, and yaml-cpp's complaint names something
+/// else.
+std::optional<Diagnostic> stray_character(std::string_view text) {
+  for (int number = 1; !text.empty(); ++number, text = after(text, '\n')) {
+    const auto line = before(before(text, '\n'), '#');
+    const auto at = [&](std::size_t offset) { return Position{number, static_cast<int>(offset) + 1}; };
+    if (line.starts_with("```")) return Diagnostic{at(0), "this line is a Markdown fence: remove it"};
+    if (const auto space = line.find("\xC2\xA0"); space != std::string_view::npos) {
+      return Diagnostic{at(space), "this is a no-break space, as web pages have: type a plain space in its place"};
+    }
+    if (const auto tab = line.find('\t'); tab < line.find_first_not_of(" \t") && !trim(line).empty()) {
+      return Diagnostic{at(tab), "this line is indented with a tab, which YAML forbids: use spaces"};
     }
   }
   return std::nullopt;
@@ -161,6 +166,10 @@ const Node::Entry* Node::find(std::string_view key) const {
 std::shared_ptr<const Node> parse_yaml(std::string text, std::vector<Diagnostic>& diagnostics) {
   // yaml-cpp takes no lone CR for a line's end, so a first comment would swallow such a file whole.
   if (!contains(text, "\n")) std::ranges::replace(text, '\r', '\n');
+  if (auto stray = stray_character(text)) {
+    diagnostics.push_back(std::move(*stray));
+    return std::make_shared<Node>();
+  }
   try {
     TreeBuilder builder(diagnostics);
     std::istringstream input(text);
@@ -171,13 +180,10 @@ std::shared_ptr<const Node> parse_yaml(std::string text, std::vector<Diagnostic>
     }
     return builder.root;
   } catch (const YAML::Exception& error) {
-    const auto tab = tab_indent(text);
     diagnostics.push_back(
-        tab ? Diagnostic{*tab, "this line is indented with a tab, which YAML forbids: use spaces"}
-            : Diagnostic{position_of(error.mark),
-                         fmt::format("this is not valid YAML: {}. Check the indentation and quotes here and "
-                                     "on the line above",
-                                     printable(error.msg))});
+        {position_of(error.mark),
+         fmt::format("this is not valid YAML: {}. Check the indentation and quotes here and on the line above",
+                     printable(error.msg))});
     return std::make_shared<Node>();
   }
 }

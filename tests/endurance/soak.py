@@ -110,9 +110,8 @@ def main(folder, stack):
     quarters = [samples[len(samples) * i // 4 : len(samples) * (i + 1) // 4] for i in range(4)]
     memory, open_files = ([round(median(sample[i] for sample in quarter), 1) for quarter in quarters] for i in (0, 1))
     print(dict(seen))
-    print(
-        f"Side effects: {len(set(effects))}, of them twice: {len(effects) - len(set(effects))}. Repeatable success: {success:.3%}"
-    )
+    print(f"Side effects: {len(set(effects))}, of them twice: {len(effects) - len(set(effects))}")
+    print(f"Repeatable calls that succeeded, of those that were not cut once live: {success:.3%}")
     print(f"By quarter, median MB: {memory}, descriptors: {open_files}")
     assert len(effects) == len(set(effects)) and seen["silently truncated"] == 0 and success >= 0.999
     assert memory[3] <= 1.1 * memory[1] and open_files[3] <= open_files[1] + CLIENTS

@@ -24,7 +24,8 @@ def test_any_method_query_and_body_pass(serve, vendor, method):
 def test_bodiless_answers_keep_the_connection_in_step(serve, vendor):
     vendor.play(reply(200, "12345"), lambda exchange: exchange.send_head(204, {}), reply(200, "last"))
     answers = serve().send_raw(
-        b"HEAD /openai/a HTTP/1.1\r\n\r\nDELETE /openai/a HTTP/1.1\r\n\r\nGET /openai/a HTTP/1.1\r\nConnection: close\r\n\r\n"
+        b"HEAD /openai/a HTTP/1.1\r\n\r\nDELETE /openai/a HTTP/1.1\r\n\r\n"
+        b"GET /openai/a HTTP/1.1\r\nConnection: close\r\n\r\n"
     )
     head, no_content, _, last_body = answers.split(b"\r\n\r\n")
     assert b"Content-Length: 5" in head

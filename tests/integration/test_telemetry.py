@@ -12,7 +12,8 @@ TRACE = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
 
 
 def render(url, folder, *options):
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync"
     browser = ["chromium", *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={folder / 'chromium'}"]
     browser += ["--no-sandbox"] * (os.geteuid() == 0)
     return subprocess.run([*browser, *options, url], capture_output=True, text=True, check=True, timeout=120).stdout

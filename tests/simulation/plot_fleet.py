@@ -36,15 +36,13 @@ def panel(name: str, runs: list[dict], left: int, top: int) -> str:
 
 def main(simulator: str, svg_file: str) -> None:
     scenarios: dict[str, list[dict]] = {}
-    print(
-        "| Scenario | Who retries | Success | Requests per call | 429s | Peak load | Recovery |\n|---|---|--:|--:|--:|--:|--:|"
-    )
+    print("| Scenario | Who retries | Success | Requests per call | 429s | Peak load | Recovery |")
+    print("|---|---|--:|--:|--:|--:|--:|")
     for run in map(json.loads, subprocess.check_output([simulator]).splitlines()):
         scenarios.setdefault(run["scenario"], []).append(run)
         print(
-            "| {scenario} | {contender} | {success:.1%} | {requests_per_call:.2f} | {rate_limited:,} | {peak_load}× | {recovery} s |".format(
-                **run
-            )
+            "| {scenario} | {contender} | {success:.1%} | {requests_per_call:.2f} | "
+            "{rate_limited:,} | {peak_load}× | {recovery} s |".format(**run)
         )
 
     svg = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 940 520" font-family="sans-serif" font-size="12">\n'

@@ -29,6 +29,8 @@ TEST(Settings, EachErrorNamesItsPlaceAndItsFix) {
       {"workers: 010", "f:1:10:", "leading zero"},
       {"listen: ${NOPE}", "f:1:9:", "${NOPE:-value}"},
       {"defaults:\n\tcooldown: off", "f:2:1:", "tab"},
+      {"workers:\xC2\xA0 2", "f:1:9:", "no-break space"},
+      {"```yaml\nworkers: 2\n```", "f:1:1:", "Markdown fence"},
       {"routes: {orders: {}}", "f:1:10:", "needs 'upstream'"},
       {"routes: {openai: {rules: [{repeatable: true}]}}", "f:1:27:", "needs 'match'"},
       {"routes: {openai: {request_headers: {a: \"x\\r\\ny: z\"}}}", "f:1:40:", "one line"},
