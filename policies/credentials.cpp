@@ -7,25 +7,28 @@
 namespace backstop {
 namespace {
 
-bool is_credential_parameter(std::string_view parameter) {
-  return lists_token("key,api_key,api-key,apikey,access_token", percent_decode(before(parameter, '=')));
-}
-
 bool mentions(std::string_view name, std::initializer_list<std::string_view> words) {
   const std::string lowered = to_lower(name);
   return std::ranges::any_of(words, [&](std::string_view word) { return contains(lowered, word); });
 }
 
-}  // namespace
-
-bool is_credential_header(std::string_view name) {
-  return mentions(name, {"authorization", "api-key", "apikey", "api_key", "api-token", "auth-token", "auth-key",
-                         "access-token", "private-token", "subscription-key", "client-secret"});
+bool is_credential_parameter(std::string_view parameter) {
+  const std::string name = to_lower(percent_decode(before(parameter, '=')));
+  return !contains(name, "page") &&
+         (name.ends_with("key") || name.ends_with("token") || name.ends_with("secret") || name == "password");
 }
 
+}  // namespace
+
 bool may_hold_secret(std::string_view name) {
-  return !mentions(name, {"idempotency"}) &&
+  return !mentions(name, {"idempotency", "sec-websocket-key"}) &&
          mentions(name, {"auth", "key", "token", "secret", "cookie", "password", "credential", "signature"});
+}
+
+bool identifies_caller(std::string_view name) {
+  // Some secrets change between resends of one call, and would make it look like another caller's.
+  return (may_hold_secret(name) && !mentions(name, {"cookie", "signature", "csrf", "xsrf", "nonce"})) ||
+         lists_token("openai-organization,openai-project,x-goog-user-project", name);
 }
 
 std::string query_credentials(std::string_view target) {

@@ -25,8 +25,7 @@ std::size_t string_length(std::string_view text) {
   return 0;
 }
 
-std::size_t container_length(std::string_view text) {
-  std::size_t depth = 0;
+std::size_t container_length(std::string_view text, std::size_t depth = 0) {
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
     if (c == '"') {
@@ -59,6 +58,20 @@ JsonView JsonView::operator[](std::string_view key) const {
     if (member.key == key) return member.value;
   }
   return {};
+}
+
+JsonView JsonView::member_near_an_end(std::string_view key) const {
+  if (!is_object()) return {};
+  if (const JsonItem first = *begin(); first.key == key) return first.value;
+
+  // An unescaped "key": can only be a key. It is this object's own if the members after it run to the document's end.
+  const std::string wanted = std::string(1, '"').append(key).append("\":");
+  const auto at = rest_.rfind(wanted);
+  if (at != std::string_view::npos && rest_[at - 1] != '\\') {
+    const auto length = container_length(rest_.substr(at), 1);
+    if (length > 0 && skip_spaces(rest_.substr(at + length)).empty()) return JsonView(rest_.substr(at + wanted.size()));
+  }
+  return (*this)[key];
 }
 
 JsonView JsonView::front() const { return is_array() ? (*begin()).value : JsonView{}; }

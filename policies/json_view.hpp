@@ -21,6 +21,8 @@ class JsonView {
   /// A member of an object. Keys are compared as they are written, without decoding escapes.
   JsonView operator[](std::string_view key) const;
 
+  /// The same, for an object that fills its document, without reading a long member that stands before the key.
+  JsonView member_near_an_end(std::string_view key) const;
   /// The first element of an array.
   JsonView front() const;
 

@@ -39,6 +39,7 @@ struct Upstream {
   std::vector<HeaderSetting> request_headers;
   std::string model;  // a fallback's replacement for the caller's model
   bool fallback = false;
+  bool names_url = true;  // false for a fallback that goes wherever the primary does
 
   std::string url() const;
 

@@ -26,6 +26,7 @@ Setback::Kind kind_of(Cause cause, bool sent) {
     case Cause::certificate:
       return hopeless;
     case Cause::deadline:
+    case Cause::shutting_down:
       return out_of_time;
     case Cause::circuit_open:
       return circuit_open;

@@ -7,8 +7,6 @@
 namespace backstop {
 namespace {
 
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
 /// The offset of the next CR or LF, or the size. Two memchr calls beat a test of every byte; the window keeps
 /// them from running far ahead where lines end in CR alone.
 std::size_t line_end(std::string_view text, std::size_t from) {
@@ -46,7 +44,7 @@ std::optional<SseEvent> SseFramer::next(std::string_view unread) {
 
 SseEvent SseFramer::parse(std::string_view bytes) {
   SseEvent event{.size = bytes.size()};
-  if (bytes.starts_with(byte_order_mark)) bytes.remove_prefix(byte_order_mark.size());
+  bytes = without_byte_order_mark(bytes);
   int data_lines = 0;
   for (std::size_t start = 0; start < bytes.size();) {
     const auto line = bytes.substr(start, line_end(bytes, start) - start);

@@ -7,7 +7,8 @@ namespace backstop {
 /// Follows one event stream of a known dialect: what may be relayed, and how the stream stands.
 class StreamInspector {
  public:
-  explicit StreamInspector(const StreamGrammar& grammar) : grammar_(&grammar) {}
+  explicit StreamInspector(const StreamGrammar& grammar, std::size_t choices = 1)
+      : grammar_(&grammar), choices_(choices) {}
 
   /// Moves the whole events at the front of `unread` to `out`. Gives whether any was more than a ping.
   bool take_events(std::string& unread, std::string& out);
@@ -32,8 +33,10 @@ class StreamInspector {
 
  private:
   EventKind read(const SseEvent& event);
+  EventKind read_bare_json(std::string_view json);
 
   const StreamGrammar* grammar_;
+  std::size_t choices_;  // that the request asked for
   SseFramer framer_;
   StreamState state_;
   std::optional<StreamError> error_;

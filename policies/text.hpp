@@ -34,6 +34,10 @@ constexpr std::string_view after(std::string_view text, char mark) {
   return at == std::string_view::npos ? std::string_view{} : text.substr(at + 1);
 }
 
+constexpr std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
+
 std::string to_lower(std::string_view text);
 std::string_view trim(std::string_view text);
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <locale>
+
 #include "policies/json_view.hpp"
 #include "policies/text.hpp"
 
@@ -27,13 +29,21 @@ std::string advice(const ToolFailure& failure) {
   return "It is unavailable for now: try again later, or go on without it.";
 }
 
+/// The start of `bytes`, for as long as it is UTF-8.
+std::string_view leading_text(std::string_view bytes) {
+  const std::u8string start(bytes.begin(), bytes.begin() + std::min(bytes.size(), 4 * longest_detail));
+  std::mbstate_t state{};
+  const auto& utf8 = std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  return bytes.substr(0, utf8.length(state, start.data(), start.data() + start.size(), longest_detail));
+}
+
 /// The error's own words, ready to stand inside a JSON string.
 std::string escaped_detail(std::string_view answer) {
   const JsonView json(answer);
   for (const JsonView message : {json["error"]["message"], json["message"], json["error"], json["detail"]}) {
     if (!message.text().empty() && message.text().size() <= longest_detail) return std::string(message.text());
   }
-  const std::string quoted = json_quote(printable(trim(answer), longest_detail));
+  const std::string quoted = json_quote(leading_text(trim(answer)));
   return quoted.substr(1, quoted.size() - 2);
 }
 

@@ -3,6 +3,6 @@
 routes:
   anthropic:
     fallbacks:
-      # With no upstream, it is the route's own. Even there a fallback needs its own key.
+      # With no upstream, it is the route's own. Even there it never gets the caller's key, so it needs one.
       - model: claude-haiku-4-5
         request_headers: {x-api-key: "${ANTHROPIC_API_KEY}"}

@@ -35,6 +35,8 @@ class Dialect {
   /// Whether an inference request changes something beyond the bill.
   virtual bool acts(JsonView /*request*/) const { return false; }
 
+  /// How many parallel answers an inference request asks for, as it writes the number.
+  virtual JsonView choices(JsonView /*request*/) const { return {}; }
   virtual bool quota_spent(JsonView /*error_answer*/) const { return false; }
   virtual std::optional<Duration> body_hint(JsonView /*error_answer*/) const { return std::nullopt; }
   virtual std::string_view stop_reason(JsonView /*answer*/) const { return {}; }

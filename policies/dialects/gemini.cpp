@@ -86,6 +86,8 @@ class Gemini final : public Dialect {
     return openai_dialect().acts(request);
   }
 
+  JsonView choices(JsonView request) const override { return request["generationConfig"]["candidateCount"]; }
+
   bool quota_spent(JsonView answer) const override {
     for (const auto& detail : error_details(answer)) {
       if (!detail.value["@type"].text().ends_with("google.rpc.QuotaFailure")) continue;

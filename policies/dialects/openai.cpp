@@ -105,6 +105,15 @@ constexpr StreamGrammar responses_stream{
       return fmt::format("event: error\ndata: {{\"type\":\"error\",\"error\":{}}}\n\n", error_object(problem));
     }};
 
+/// Whether `name` is an endpoint of the API itself, and not some resource's list, as in /v1/surveys/7/responses.
+bool is_endpoint(std::string_view path, std::string_view name) {
+  if (!ends_with_any(path, {name})) return false;
+  const auto root = path.substr(0, path.rfind(name));
+  const auto parent = root.substr(root.rfind('/') + 1);
+  return parent.empty() || parent.starts_with("v1") || lists_token("chat,openai,api,beta,codex,fim,v2,v3,v4", parent) ||
+         contains(root, "/deployments/") || contains(root, "/engines/");
+}
+
 class OpenAi final : public Dialect {
  public:
   std::string_view name() const override { return "openai"; }
@@ -113,8 +122,8 @@ class OpenAi final : public Dialect {
   std::string_view base_url_version() const override { return "/v1"; }
 
   Operation operation(std::string_view path) const override {
-    if (ends_with_any(path, {"/completions"})) return {true, &chat_stream};
-    if (ends_with_any(path, {"/responses"})) return {true, &responses_stream};
+    if (is_endpoint(path, "/completions")) return {true, &chat_stream};
+    if (is_endpoint(path, "/responses")) return {true, &responses_stream};
     return {ends_with_any(
         path, {"/embeddings", "/moderations", "/responses/input_tokens", "/responses/compact", "/audio/speech",
                "/audio/transcriptions", "/audio/translations", "/images/generations", "/images/edits",
@@ -137,6 +146,8 @@ class OpenAi final : public Dialect {
     }
     return false;
   }
+
+  JsonView choices(JsonView request) const override { return request["n"]; }
 
   bool quota_spent(JsonView answer) const override {
     constexpr std::string_view codes =

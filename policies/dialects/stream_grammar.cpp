@@ -30,7 +30,9 @@ void StreamState::note_choice(JsonView index, std::string_view finish_reason) {
 }
 
 EventKind StreamState::fail(JsonView details, std::string body, bool raises) {
-  error = StreamError{status_of_error(details), std::move(body), raises};
+  const bool names_overload =
+      contains(details["type"].text(), "overload") || contains(details["code"].text(), "overload");
+  error = StreamError{status_of_error(details), std::move(body), names_overload, raises};
   return EventKind::error;
 }
 

@@ -19,9 +19,10 @@ enum class EventKind {
 
 /// An error that a vendor sent inside a 200.
 struct StreamError {
-  int status = 500;    // what it counts as
-  std::string body;    // as the JSON of an error answer
-  bool raises = true;  // whether the SDKs raise on the event as it was sent
+  int status = 500;             // what it counts as
+  std::string body;             // as the JSON of an error answer
+  bool names_overload = false;  // in so many words, which vouches that the vendor did nothing
+  bool raises = true;           // whether the SDKs raise on the event as it was sent
 };
 
 /// What a grammar remembers between events.

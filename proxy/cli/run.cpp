@@ -59,8 +59,10 @@ void adapt(Settings& settings) {
   settings.shutdown_delay = 0s;
   for (const Dialect* dialect : all_dialects()) {
     Route* route = route_for(*dialect, settings.routes);
-    if (route != nullptr && !inherited_url(*route).empty())
-      point_at(inherited_url(*route), *dialect, route->upstreams.front());
+    if (route == nullptr || inherited_url(*route).empty()) continue;
+    for (Upstream& upstream : route->upstreams) {
+      if (!upstream.fallback || !upstream.names_url) point_at(inherited_url(*route), *dialect, upstream);
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "policies/idempotency.hpp"
+#include "policies/model_name.hpp"
 #include "policies/text.hpp"
 
 namespace backstop {
@@ -30,7 +31,7 @@ Call::~Call() {
 
 void Call::inspect_json(const std::function<void(JsonView)>& inspector) const {
   if (operation.inference && request.body)
-    request.body->inspect([&](std::string_view text) { inspector(JsonView(text)); });
+    request.body->inspect([&](std::string_view text) { inspector(JsonView(without_byte_order_mark(text))); });
 }
 
 bool Call::repeatable() {
@@ -48,8 +49,9 @@ bool Call::repeatable() {
 const std::string& Call::model() {
   if (!model_) {
     model_ = dialect().model_in_path(before(request.target, '?')).substr(0, longest_model_name);
-    if (model_->empty())
-      inspect_json([&](JsonView body) { model_ = body["model"].text().substr(0, longest_model_name); });
+    if (model_->empty() && operation.inference && request.body) {
+      request.body->inspect([&](std::string_view body) { model_ = model_in_body(body).substr(0, longest_model_name); });
+    }
   }
   return *model_;
 }
@@ -58,6 +60,12 @@ bool Call::asks_for_stream() {
   bool asks = operation.always_streams;
   if (!asks) inspect_json([&](JsonView body) { asks = body["stream"].raw() == "true"; });
   return asks;
+}
+
+std::size_t Call::choices() const {
+  std::size_t count = 1;
+  inspect_json([&](JsonView body) { count = parse_number<std::size_t>(dialect().choices(body).raw()).value_or(1); });
+  return count;
 }
 
 void Call::release_request() {

@@ -27,6 +27,7 @@ class Call : public std::enable_shared_from_this<Call> {
   const std::string& model();
   const std::string& upstream_model() { return upstream().model.empty() ? model() : upstream().model; }
   bool asks_for_stream();
+  std::size_t choices() const;
 
   /// Frees the prompt, which a live stream no longer needs.
   void release_request();
@@ -60,6 +61,7 @@ class Call : public std::enable_shared_from_this<Call> {
   std::shared_ptr<const Payload> continuation;  // of a paused turn: it goes upstream in place of the body
   std::optional<Duration> heartbeat;            // how often the client needs a 102 while it waits
   bool client_left = false;
+  bool may_have_acted = false;  // in any attempt that has ended
 
  private:
   void inspect_json(const std::function<void(JsonView)>& inspector) const;

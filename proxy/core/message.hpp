@@ -56,6 +56,7 @@ struct ResponseHead {
   std::string reason;
   Headers headers;                             // without framing, except the Content-Length of an answer to HEAD
   std::optional<std::uint64_t> stream_length;  // where the vendor declared it
+  bool ends_with_connection = false;           // it has neither a length nor chunks
   bool inspected = false;                      // the stream gives whole events of the call's dialect
 
   ErrorFacts error;  // of a vendor's error

@@ -43,11 +43,29 @@ void note_stop_reason(Call& call, Response& response) {
 
 Failure broken_off(Cause cause, const Call& call) { return {cause, true, describe(cause, call)}; }
 
+/// Where only the connection's end delimits a body, a cut shows in nothing else.
+bool is_unfinished_json(const Response& response) {
+  const JsonView json(response.body);
+  return response.ends_with_connection && (json.is_object() || json.is_array()) && json.raw().empty();
+}
+
+/// An error's status and hint stand though its body is lost.
+void replace_cut_error(const Call& call, Response& response, Cause cause) {
+  response.stream.reset();
+  response.body = call.dialect().error_body({response.status, name_of(cause), "Backstop: " + describe(cause, call)});
+  response.headers.remove("content-encoding");
+  response.headers.set("Content-Type", "application/json");
+}
+
 Task<Outcome> read_plain(Call& call, Response response) {
   if (response.stream) {
     response.stream = std::make_unique<TimedBody>(std::move(response.stream), call);
-    const Progress progress = co_await gather(response);
-    if (progress.flow == Progress::cut) co_return broken_off(progress.cause, call);
+    Progress progress = co_await gather(response);
+    if (progress.flow == Progress::end && is_unfinished_json(response)) progress = {Progress::cut, Cause::dropped};
+    if (progress.flow == Progress::cut) {
+      if (response.status < 400 || progress.cause == Cause::deadline) co_return broken_off(progress.cause, call);
+      replace_cut_error(call, response, progress.cause);
+    }
   }
   if (response.status >= 400) {
     response.error = facts_of_error(response, call.dialect());
@@ -58,13 +76,13 @@ Task<Outcome> read_plain(Call& call, Response response) {
 }
 
 /// Turns an error that came inside a 200 into the answer that it should have been.
-Response as_error_answer(const Response& stream, const StreamError& error, const Dialect& dialect) {
+Response as_error_answer(const Response& stream, const StreamError& error, Call& call) {
   Response response;
-  response.status = error.status;
+  response.status = error.status == 529 && !error.names_overload && !call.repeatable() ? 503 : error.status;
   response.headers = stream.headers;
   response.headers.set("Content-Type", "application/json");
   response.body = error.body;
-  response.error = facts_of_error(response, dialect);
+  response.error = facts_of_error(response, call.dialect());
   return response;
 }
 
@@ -100,7 +118,7 @@ Task<Outcome> hold_stream(Call& call, Response response, bool inspect, TimePoint
     if (!done) break;
     progress = reading.result();
     if (inspector != nullptr && inspector->failed_before_content()) {
-      co_return as_error_answer(response, *inspector->error(), call.dialect());
+      co_return as_error_answer(response, *inspector->error(), call);
     }
   }
   if (progress.flow == Progress::cut && !has_content()) co_return broken_off(progress.cause, call);

@@ -20,6 +20,7 @@ class AttemptNote {
     attempt.length = call_.elapsed() - attempt.start;
     const bool answered = attempt.status != 0 && !signals_outage({.status = attempt.status, .hint = hint_});
     attempt.may_be_billed = call_.operation.inference && exchange_.sent && !answered;
+    if (exchange_.sent && attempt.status < 400) call_.may_have_acted = true;
   }
 
   void ended_with(const Outcome& outcome) {
@@ -42,9 +43,11 @@ class AttemptNote {
 
 class Attempt final : public Handler {
  public:
-  explicit Attempt(Transports transports) : transports_(std::move(transports)) {}
+  Attempt(Transports transports, const std::atomic<bool>& cut_off)
+      : transports_(std::move(transports)), cut_off_(cut_off) {}
 
   Task<Outcome> handle(Call& call) override {
+    if (cut_off_) co_return Failure{Cause::shutting_down, false, describe(Cause::shutting_down, call)};
     --call.attempts_left;
     const TimeoutPolicy& policy = call.policy->timeouts;
     Exchange exchange{outbound_request(call), policy.connect,
@@ -71,10 +74,13 @@ class Attempt final : public Handler {
 
  private:
   Transports transports_;
+  const std::atomic<bool>& cut_off_;
 };
 
 }  // namespace
 
-HandlerPtr attempt_layer(Transports transports) { return std::make_unique<Attempt>(std::move(transports)); }
+HandlerPtr attempt_layer(Transports transports, SharedState& shared) {
+  return std::make_unique<Attempt>(std::move(transports), shared.cut_off);
+}
 
 }  // namespace backstop

@@ -30,7 +30,7 @@ class TimedBody : public Body {
 class EventBody final : public TimedBody {
  public:
   EventBody(std::unique_ptr<Body> inner, Call& call)
-      : TimedBody(std::move(inner), call), inspector_(*call.operation.stream) {}
+      : TimedBody(std::move(inner), call), inspector_(*call.operation.stream, call.choices()) {}
 
   Task<Progress> read(std::string& out) override;
 

@@ -7,12 +7,13 @@ namespace {
 using Entry = Breaker::Entry;
 using Result = Breaker::Result;
 
-Result result_of(const Outcome& outcome) {
+Result result_of(const Outcome& outcome, const Call& call) {
   if (const auto* response = std::get_if<Response>(&outcome)) {
     return signals_outage(response->error) ? Result::failed : Result::healthy;
   }
   // One caller's short deadline says nothing about the vendor.
-  return std::get<Failure>(outcome).cause == Cause::deadline ? Result::cancelled : Result::failed;
+  return std::get<Failure>(outcome).cause == Cause::deadline && call.timeouts.total_from_caller ? Result::cancelled
+                                                                                                : Result::failed;
 }
 
 Failure held_back(const Breakers::Admission& admission) {
@@ -37,7 +38,7 @@ class BreakerLayer final : public Handler {
     auto result = Result::cancelled;
     const OnExit report([&] { breakers_.record(policy, upstream, model, admission.entry, result); });
     Outcome outcome = co_await next_->handle(call);
-    result = result_of(outcome);
+    result = result_of(outcome, call);
     co_return std::move(outcome);
   }
 

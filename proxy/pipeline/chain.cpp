@@ -21,7 +21,7 @@ HandlerPtr build_chain(const Route& route, const Rule& rule, const Limits& limit
   const Policy& policy = rule.policy;
   const auto budget = shared.budgets[route.name];
 
-  HandlerPtr chain = attempt_layer(transports);
+  HandlerPtr chain = attempt_layer(transports, shared);
   if (policy.breaker.enabled) chain = breaker_layer(std::move(chain), shared.breakers, route);
   if (policy.cooldown) chain = cooldown_layer(std::move(chain), shared.cooldowns);
   if (policy.max_in_flight)

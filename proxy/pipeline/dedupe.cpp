@@ -47,6 +47,7 @@ class Dedupe final : public Handler {
     if (!response.refused_by_us) {
       call.trace.sharing = Sharing::joined;
       response.headers.set(replayed_header, "true");
+      response.headers.remove("set-cookie");  // as in a stored answer
     }
     co_return std::move(response);
   }

@@ -4,6 +4,14 @@
 namespace backstop {
 namespace {
 
+/// A success, or an error that no other attempt may follow.
+bool is_last_word(const Outcome& outcome, const Call& call) {
+  const auto* response = std::get_if<Response>(&outcome);
+  if (response == nullptr || response->status < 400) return response != nullptr;
+  const auto kind = classify(response->error, call.policy->retry.statuses).kind;
+  return kind != Setback::Kind::refused && kind != Setback::Kind::in_doubt;
+}
+
 /// Of two failures, the vendor's own answer says the most, and of two answers, the one that asks for more time.
 std::optional<Duration> weight(const Outcome& failure) {
   const auto* response = std::get_if<Response>(&failure);
@@ -31,10 +39,10 @@ class Hedge final : public Handler {
     co_await either(first, second);
     auto& slower = first.done() ? second : first;
     Outcome earlier = (first.done() ? first : second).result();
-    if (is_success(earlier)) co_return std::move(earlier);
+    if (is_last_word(earlier, call)) co_return std::move(earlier);
 
     Outcome later = co_await slower;
-    co_return std::move(!is_success(later) && weight(later) < weight(earlier) ? earlier : later);
+    co_return std::move(!is_last_word(later, call) && weight(later) < weight(earlier) ? earlier : later);
   }
 
  private:

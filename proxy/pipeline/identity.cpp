@@ -63,7 +63,7 @@ std::string credentials_of(const Request& request, const std::vector<HeaderSetti
   std::map<std::string, std::string> found;
   for (std::size_t i = 0; i < request.headers.size(); ++i) {
     const auto [name, value] = request.headers[i];
-    if (is_credential_header(name)) found[to_lower(name)].append(value).append("\n");
+    if (identifies_caller(name)) found[to_lower(name)].append(value).append("\n");
   }
   for (const HeaderSetting& header : replacements) {
     if (header.secret) found[to_lower(header.name)] = header.value + "\n";

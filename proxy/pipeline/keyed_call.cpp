@@ -1,5 +1,7 @@
 #include "proxy/pipeline/keyed_call.hpp"
 
+#include <tuple>
+
 #include "proxy/pipeline/shared_answers.hpp"
 #include "proxy/pipeline/stored_answer.hpp"
 
@@ -77,6 +79,7 @@ class Runner {
   Runner(const Runner&) = delete;
 
   ~Runner() {
+    if (sending_ && !call().may_have_acted) std::ignore = store_.release(keyed_.claim);  // cancelled in a wait
     store_.forget(keyed_.claim);
     flights_.remove(keyed_.flight_id, flight());
     end_unfinished(flight(), dialect_);
@@ -143,7 +146,9 @@ class Runner {
   }
 
   Task<> own() {
+    sending_ = true;
     Outcome outcome = co_await next_.handle(call());
+    sending_ = false;
     auto& response = std::get<Response>(outcome);
     const std::string head = encode_head(response);
     std::uint64_t shown = 0;
@@ -165,7 +170,8 @@ class Runner {
 
   Result result_of(const Response& response, const std::string& head, const Flight::Ending& ending) const {
     const bool whole = ending.progress.flow == Progress::end;
-    const bool succeeded = response.status < 400;
+    // These two redirects ask for the same request again, which will carry the same key.
+    const bool succeeded = response.status < 400 && response.status != 307 && response.status != 308;
     if (!(whole && succeeded) && !remembers_failure(succeeded || response.may_have_acted, keyed_.claim.rights))
       return {};
 
@@ -195,6 +201,7 @@ class Runner {
   Handler& next_;
   KeyedFlights& flights_;
   Store& store_;
+  bool sending_ = false;
 };
 
 }  // namespace

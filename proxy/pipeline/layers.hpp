@@ -19,6 +19,7 @@ struct SharedState {
   NamedGuards<SharedBudget> budgets;
   NamedGuards<InFlightLimit> in_flight_limits;
   std::atomic<int> rescues = 0;
+  std::atomic<bool> cut_off = false;  // the drain is over, so an attempt begun now could not finish
 };
 
 using Transports = std::vector<std::shared_ptr<Transport>>;
@@ -42,6 +43,6 @@ HandlerPtr hedge_layer(HandlerPtr next, std::shared_ptr<SharedBudget> budget);
 HandlerPtr queue_layer(HandlerPtr next, std::shared_ptr<InFlightLimit> limit);
 HandlerPtr cooldown_layer(HandlerPtr next, Cooldowns& cooldowns);
 HandlerPtr breaker_layer(HandlerPtr next, Breakers& breakers, const Route& route);
-HandlerPtr attempt_layer(Transports transports);
+HandlerPtr attempt_layer(Transports transports, SharedState& shared);
 
 }  // namespace backstop

@@ -1,6 +1,7 @@
 #include "proxy/pipeline/outbound.hpp"
 
 #include "policies/credentials.hpp"
+#include "policies/model_name.hpp"
 #include "policies/text.hpp"
 
 namespace backstop {
@@ -19,8 +20,8 @@ void remove_credentials(Request& request) {
   request.target = without_query_credentials(request.target);
   request.headers.remove_if([](const Headers::Field& field) {
     // Browsers pass a key to the Realtime API as a WebSocket subprotocol.
-    return may_hold_secret(field.name) ||
-           lists_token("openai-organization,openai-project,x-goog-user-project,sec-websocket-protocol", field.name);
+    return may_hold_secret(field.name) || identifies_caller(field.name) ||
+           iequals(field.name, "sec-websocket-protocol");
   });
 }
 
@@ -30,8 +31,9 @@ void replace_model(Request& request, const Dialect& dialect, const std::string& 
   }
   if (const auto original = request.body) {
     original->inspect([&](std::string_view text) {
-      const auto named = JsonView(text)["model"];
-      if (named.is_string()) request.body = Payload::of(splice(text, named.raw(), json_quote(model)));
+      // A fallback's model has no character that needs an escape.
+      if (const auto named = model_in_body(text); !named.empty())
+        request.body = Payload::of(splice(text, named, model));
     });
   }
 }

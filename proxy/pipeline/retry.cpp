@@ -58,7 +58,6 @@ class Retry final : public Handler {
     budget_->count_call();
     call.attempts_left = attempt_allowance(policy, call.request.headers.get("x-stainless-retry-count"));
     std::optional<RetryState> state;
-    bool may_have_acted = false;
 
     for (;;) {
       Outcome outcome = co_await next_->handle(call);
@@ -68,7 +67,7 @@ class Retry final : public Handler {
       }
 
       const Setback setback = setback_of(outcome, policy);
-      may_have_acted = may_have_acted || setback.may_have_acted;
+      call.may_have_acted = call.may_have_acted || setback.may_have_acted;
       if (!state) state.emplace(*call.policy, call.route->upstreams.size());
       RetryDecision decision = state->decide(setback, situation_of(call));
       if (std::holds_alternative<TryAgain>(decision) && !setback.held_back() && !budget_->try_spend(policy.budget)) {
@@ -76,7 +75,7 @@ class Retry final : public Handler {
       }
       if (const auto* stop = std::get_if<Stop>(&decision)) {
         Response response = give_up(call, std::move(outcome), setback, *stop);
-        response.may_have_acted = may_have_acted;
+        response.may_have_acted = call.may_have_acted;
         co_return std::move(response);
       }
 

@@ -131,8 +131,7 @@ std::optional<Problem> Router::check_access(Call& call, const Entry& entry) cons
     // An SDK that can set nothing else sends the token as its API key. It goes no further.
     const std::size_t count = headers.size();
     headers.remove_if([&](const Headers::Field& field) {
-      return (iequals(field.name, "backstop-token") || is_credential_header(field.name)) &&
-             presents_token(access_, field.value);
+      return presents_token(access_, field.value) && may_hold_secret(field.name);
     });
     if (headers.size() < count) return std::nullopt;
     return Problem{401, "token_required",

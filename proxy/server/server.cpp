@@ -133,6 +133,7 @@ class Server::Parts {
     co_await wait_out(Phase::draining, settings->shutdown_drain);
     if (const int left = telemetry_.calls_under_way(); left > 0) {
       log::warn("ending the calls that outlasted shutdown.drain", {{"calls", std::to_string(left), true}});
+      shared_.cut_off = true;
       co_await wait_out(Phase::cut_off, time_for_last_errors);
     }
     finished = true;

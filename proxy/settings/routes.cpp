@@ -25,6 +25,8 @@ Upstream read_fallback(const Value& value, const Upstream& primary, const std::s
   fallback.fallback = true;
   KeyOrigins origins;
   Mapping().allow(upstream_keys(), fallback).allow(fallback_keys(), fallback).read(value, scope, origins);
+  fallback.names_url = origins.contains("upstream");
+  if (!fallback.names_url && !origins.contains("request_headers")) fallback.request_headers = primary.request_headers;
   if (origins.empty() && value.node().kind != Node::scalar) {
     value.context().diagnostics.push_back(
         {value.key_position(), "a fallback needs an upstream, a model or request_headers of its own"});

@@ -87,6 +87,7 @@ Response response_from(Head head, std::unique_ptr<UpstreamBody> body, bool answe
   } else {
     response.stream = std::move(body);
     response.stream_length = head.content_length;
+    response.ends_with_connection = !head.chunked && !head.content_length;
   }
   return response;
 }

@@ -1,5 +1,7 @@
 // Holds streams open. Usage: bench_client PORT STREAMS REQUEST_FILE SECONDS.
 // It prints "open" once all are live, and SECONDS later the events that came meanwhile and their delays.
+#include <fmt/core.h>
+
 #include "policies/text.hpp"
 #include "proxy/net/dialer.hpp"
 #include "proxy/net/event_loop.hpp"

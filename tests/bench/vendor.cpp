@@ -1,5 +1,7 @@
 // The benchmark's TLS vendor. Usage: bench_vendor PORT PEM_FILE SPOOL_DIRECTORY.
 // With x-events-per-second it streams without end, on /download it sends a gigabyte, and otherwise one completion.
+#include <fmt/core.h>
+
 #include "policies/text.hpp"
 #include "proxy/net/event_loop.hpp"
 #include "proxy/server/client_connection.hpp"

@@ -1,5 +1,6 @@
 // Looking into any bytes as JSON stays inside them, and ends.
 #include "policies/dialects/dialect.hpp"
+#include "policies/model_name.hpp"
 #include "policies/paused_turn.hpp"
 #include "policies/text.hpp"
 #include "policies/tool_result.hpp"
@@ -24,6 +25,7 @@ void fuzz(std::string_view input) {
     dialect->quota_spent(json);
     require(contains(input, dialect->stop_reason(json)));
   }
+  require(contains(input, model_in_body(input)));
   continuation_request(before(input, '\n'), after(input, '\n'));
   join_messages(before(input, '\n'), after(input, '\n'));
 

@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from tests.harness.proxy import BINARY, ROOT, clean_environment, command
+from tests.harness.vendor import Vendor, reply
 
 SCHEMA = json.loads((ROOT / "config/backstop.schema.json").read_text())
 POLICIES = sorted([*ROOT.glob("config/**/*.yaml"), *ROOT.glob("deploy/**/policy.yaml")])
@@ -76,6 +77,31 @@ def test_run_leads_a_base_url_that_was_set_through_the_proxy(vendor, ca_file, tm
     )
     assert (result.returncode, result.stdout) == (7, "1 corp.test,127.0.0.1\n")
     assert vendor.seen[0].path == "/api/v1/models"
+
+
+def test_run_leads_a_fallback_with_no_upstream_to_that_base_url_too(vendor, ca_file, tmp_path, cleanup):
+    # Were it to go to the vendor's own API, the company proxy would stop it on this machine.
+    company = cleanup(Vendor())
+    company.play(reply(403))
+    vendor.play(reply(500), reply())
+    (tmp_path / "policy.yaml").write_text("routes: {openai: {fallbacks: [{model: small}]}}")
+    program = "import os, urllib.request as u; u.urlopen(os.environ['OPENAI_BASE_URL'] + '/models')"
+    command(
+        "run",
+        "-c",
+        tmp_path / "policy.yaml",
+        "--data-dir",
+        tmp_path,
+        "--",
+        sys.executable,
+        "-c",
+        program,
+        OPENAI_BASE_URL=vendor.url,
+        SSL_CERT_FILE=ca_file,
+        HTTPS_PROXY=company.url,
+        NO_PROXY="localhost",
+    )
+    assert (len(vendor.seen), company.seen) == (2, [])
 
 
 def test_run_passes_a_signal_on(tmp_path):

@@ -73,6 +73,12 @@ def test_a_generic_stream_that_is_cut_is_aborted(serve, vendor):
     assert (answer.body, answer.whole) == (b"audio", False)
 
 
+def test_json_that_ends_early_with_its_connection_is_retried(serve, vendor):
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n\r\n"
+    vendor.play(raw(head + b'{"choi'), raw(head + b'{"choices":[]}'))
+    assert serve().call(CHAT).body == b'{"choices":[]}'
+
+
 def test_a_client_that_leaves_closes_its_upstream_connection(serve, vendor):
     closed = threading.Event()
     vendor.play(lambda exchange: (hang(exchange), closed.set()))

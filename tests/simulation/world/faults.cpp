@@ -1,5 +1,7 @@
 #include "tests/simulation/world/faults.hpp"
 
+#include <fmt/core.h>
+
 #include "tests/simulation/world/faulty_vendor.hpp"
 #include "tests/simulation/world/flaky_store.hpp"
 #include "tests/support/virtual_loop.hpp"

@@ -1,5 +1,7 @@
 #include "tests/simulation/world/faulty_vendor.hpp"
 
+#include <fmt/core.h>
+
 #include "policies/text.hpp"
 #include "tests/simulation/world/dice.hpp"
 #include "tests/support/wire.hpp"

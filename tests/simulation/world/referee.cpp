@@ -1,5 +1,7 @@
 #include "tests/simulation/world/referee.hpp"
 
+#include <fmt/core.h>
+
 #include "policies/text.hpp"
 #include "tests/simulation/world/flaky_store.hpp"
 #include "tests/support/virtual_loop.hpp"

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "tests/unit/pipeline/pipeline_test.hpp"
 
 namespace backstop::test {

@@ -106,5 +106,47 @@ TEST_F(Dedupe, AMultipartBoundaryIsNoPartOfTheFingerprint) {
   EXPECT_EQ(upload("multipart/form-data; boundary=b", "--b\r\nelif\r\n--b--").status, 422);
 }
 
+TEST_F(Dedupe, ACredentialUnderAnUnusualNameScopesTheKeyButASignatureDoesNot) {
+  vendor.play({json(200)});
+  const auto attempts = [&](std::string_view header, std::string_view value) {
+    return std::string(call(post(batches, "{}", {{"Idempotency-Key", "k"}, {header, value}}))["backstop-attempts"]);
+  };
+  for (const auto* header : {"X-Token", "X-Secret-Key", "X-Auth", "OpenAI-Project"}) {
+    EXPECT_EQ(attempts(header, "alice") + attempts(header, "bob"), "11") << header;
+  }
+  attempts("X-Signature", "1");
+  EXPECT_EQ(attempts("X-Signature", "2"), "0");
+}
+
+TEST_F(Dedupe, AJoinerDoesNotGetTheFirstCallersCookie) {
+  vendor.play({json(200).with("Set-Cookie", "session=1").after(1s)});
+  auto first = begin(keyed(batches));
+  EXPECT_EQ(call(keyed(batches))["set-cookie"], "");
+  EXPECT_EQ(loop.run(std::move(first))["set-cookie"], "session=1");
+}
+
+TEST_F(Dedupe, ARedirectThatAsksForAResendLeavesTheKeyFree) {
+  vendor.play({json(307), json(201)});
+  call(keyed(batches));
+  EXPECT_EQ(call(keyed(batches + "/")).status, 201);
+}
+
+TEST_F(Dedupe, AShutdownAbandonsOnlyACallThatMayHaveActed) {
+  vendor.play({json(503).with("Retry-After", "30"), json(200).after(1min)});
+  for (int shutdowns = 0; shutdowns < 2; ++shutdowns) {
+    call_and_leave(keyed(batches), 1s);
+    loop.cancel_tasks();
+  }
+  EXPECT_EQ(requests(), 2U);
+  EXPECT_EQ(call(keyed(batches)).status, 409);
+}
+
+TEST_F(Dedupe, NothingIsSentOnceTheDrainIsOver) {
+  vendor.play({json(200)});
+  sidecar.shared.cut_off = true;
+  EXPECT_EQ(call(keyed(batches)).status, 503);
+  EXPECT_EQ(requests(), 0U);
+}
+
 }  // namespace
 }  // namespace backstop::test

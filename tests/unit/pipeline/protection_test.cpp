@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "tests/unit/pipeline/pipeline_test.hpp"
 
 namespace backstop::test {
@@ -101,6 +103,37 @@ TEST_F(Protection, MaxInFlightQueuesInOrderWithinEachDeadline) {
   EXPECT_EQ(hurried.result().status, 504);
   EXPECT_THAT(times(), ElementsAre(0s, 2s, 4s));
   EXPECT_EQ(vendor.seen.at(1).body(), "3");
+}
+
+TEST_F(Protection, AFinalErrorDoesNotWaitForTheHedge) {
+  configure("hedge: {after: 1s}");
+  vendor.play({json(400).after(2s), json(200).after(1min)});
+  EXPECT_EQ(call(post(chat)).took, 2s);
+}
+
+TEST_F(Protection, AnUpstreamThatHangsPastTheRoutesTotalOpensItsCircuit) {
+  configure(fmt::format("timeouts: {{total: 5s}}, breaker: {{min_calls: 1}}, {}", with_fallback));
+  vendor.play({json(200).after(1h), json(200).after(1h), json(200)});
+  call(post(chat, "{}", {{"Backstop-Timeout", "1s"}}));
+  call(post(chat, "{}"));
+  EXPECT_EQ(call(post(chat, "{}"))["backstop-upstream"], "http://second");
+  EXPECT_EQ(vendor.seen.at(1).host, "primary");
+}
+
+TEST_F(Protection, AFallbackLosesEveryCredentialButNothingElse) {
+  configure(with_fallback);
+  vendor.play({json(500), json(200)});
+  call(post(chat + "?token=a&keyword=b&subscription-key=c&page_token=d", "{}", {{"Sec-WebSocket-Key", "k"}}));
+  EXPECT_EQ(vendor.seen.at(1).request.target, "/v1/chat/completions?keyword=b&page_token=d");
+  EXPECT_EQ(vendor.seen.at(1).request.headers.get("sec-websocket-key"), "k");
+}
+
+TEST_F(Protection, AFallbackOnTheSameUpstreamKeepsTheRoutesOwnKey) {
+  configure("request_headers: {api-key: routes}, fallbacks: [{model: small}, {upstream: 'http://third'}]");
+  vendor.play({json(500), json(500), json(200)});
+  call(post(chat));
+  EXPECT_EQ(vendor.seen.at(1).request.headers.get("api-key"), "routes");
+  EXPECT_FALSE(vendor.seen.at(2).request.headers.find("api-key"));
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "tests/unit/pipeline/pipeline_test.hpp"
 
 namespace backstop::test {
@@ -124,6 +126,17 @@ TEST_F(Retries, ACallKeepsItsPolicyAcrossAReload) {
   configure("retry: {max_attempts: 2}");
   EXPECT_EQ(call(post(chat))["backstop-attempts"], "2");
   EXPECT_EQ(loop.run(std::move(under_way))["backstop-attempts"], "5");
+}
+
+TEST_F(Retries, AnErrorWhoseBodyIsCutKeepsItsStatusAndHint) {
+  vendor.play({json(429).with("Retry-After", "30").then(Script::Ending::drop), json(401).then(Script::Ending::drop)});
+  EXPECT_EQ(call(post(chat)).status, 401);
+  EXPECT_THAT(times(), ElementsAre(0s, between(30s, 33s)));
+}
+
+TEST_F(Retries, AByteOrderMarkHidesNoSideEffect) {
+  vendor.play({json(500)});
+  EXPECT_EQ(call(post("/openai/v1/responses", "\xEF\xBB\xBF{\"background\":true}"))["backstop-attempts"], "1");
 }
 
 }  // namespace

@@ -72,5 +72,34 @@ TEST_F(Streams, TheStopReasonIsTraced) {
   EXPECT_EQ(sidecar.last_trace.stop_reason, "length");
 }
 
+TEST_F(Streams, OnlyAnOverloadInSoManyWordsLetsASideEffectBeResent) {
+  for (const auto& [type, attempts] : {std::pair{"service_unavailable_error", "1"}, {"overloaded_error", "2"}}) {
+    vendor.play({events({message_start(), message_error(type)}), events({whole})});
+    EXPECT_EQ(call(post(messages, R"({"mcp_servers":[{}]})"))["backstop-attempts"], attempts);
+  }
+}
+
+TEST_F(Streams, EveryChoiceThatWasAskedForMustFinish) {
+  vendor.play({events({chat_text("a"), chat_finish()})});
+  EXPECT_EQ(call(post(chat, R"({"n":1})")).flow, Progress::end);
+  EXPECT_EQ(call(post(chat, R"({"n":2})")).flow, Progress::cut);
+}
+
+TEST_F(Streams, ATrailingCommentOrAPlainAnswerUnderTheWrongTypeIsNoFailure) {
+  for (const std::string& bytes : {chat_finish() + ": bye\n", std::string(R"({"choices":[]})")}) {
+    vendor.play({events({bytes})});
+    const Reply reply = call(post(chat));
+    EXPECT_EQ(reply.flow, Progress::end);
+    EXPECT_EQ(reply.body, bytes);
+  }
+}
+
+TEST_F(Streams, AnErrorOutsideAnyEventIsStillAnError) {
+  for (const std::string ending : {"", "\n\n"}) {
+    vendor.play({events({R"({"error":{"code":400}})" + ending})});
+    EXPECT_EQ(call(post("/gemini/models/m:streamGenerateContent")).status, 400);
+  }
+}
+
 }  // namespace
 }  // namespace backstop::test

@@ -29,5 +29,9 @@ TEST(ToolResult, TheIdStaysText) {
   EXPECT_EQ(JsonView(block)["is_error"].raw(), "true");
 }
 
+TEST(ToolResult, KeepsTextInAnyLanguageAndDropsWhatIsNotText) {
+  EXPECT_THAT(tool_result_block("t", {.status = 409, .answer = "在庫なし\xff\xfe"}), EndsWith(R"(在庫なし"})"));
+}
+
 }  // namespace
 }  // namespace backstop::test

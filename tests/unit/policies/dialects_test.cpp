@@ -1,4 +1,5 @@
 #include "policies/dialects/dialect.hpp"
+#include "policies/model_name.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace backstop::test {
@@ -9,6 +10,9 @@ TEST(Dialects, OnlyKnownInferenceIsRepeatable) {
       {"openai", "/v1/chat/completions", true},
       {"openai", "/openai/deployments/gpt/embeddings", true},
       {"openai", "/v1/batches", false},
+      {"openai", "/v1/surveys/7/responses", false},
+      {"openai", "/openai/responses", true},
+      {"openai", "/openai/deployments/gpt/completions", true},
       {"openai", "/v1/responses/resp_1/cancel", false},
       {"anthropic", "/v1/messages", true},
       {"anthropic", "/v1/messages/batches", false},
@@ -66,6 +70,16 @@ TEST(JsonView, GivesOriginalBytesAndSkipsWhatOnlyLooksLikeAKey) {
   EXPECT_EQ(json["t"].raw(), "0.70");
   EXPECT_EQ(json["b"]["t"].integer(), 1);
   EXPECT_FALSE(JsonView(R"({"a":"never closed)")["b"].exists());
+}
+
+TEST(ModelName, IsTheBodysOwnWhereverItStands) {
+  for (const auto* body :
+       {R"({"model":"m","a":1})", R"({"a":[1], "model": "m", "b":{"c":"}"}} )", R"({"a":1,"model" :"m"})",
+        R"({"a":1,"model":"m","b":{"model":"inner"}})", R"({"a":1,"model":"m","b\"model":"x"})",
+        "--b\r\nContent-Disposition: form-data; name=\"model\"\r\n\r\nm\r\n--b--"}) {
+    EXPECT_EQ(model_in_body(body), "m") << body;
+  }
+  EXPECT_EQ(model_in_body(R"({"a":{"model":"inner"}})"), "");
 }
 
 }  // namespace

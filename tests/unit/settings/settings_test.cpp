@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "proxy/settings/keys.hpp"
 #include "tests/support/sidecar.hpp"
 #include "tests/unit/checks.hpp"
