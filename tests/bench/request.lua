@@ -2,16 +2,17 @@
 local whole, first_line, rest, prefix
 local count = 0
 
+local function keyed_request()
+  count = count + 1
+  return first_line .. "Idempotency-Key: " .. prefix .. count .. "\r\n" .. rest
+end
+
 function init(args)
   whole = assert(io.open(args[1], "rb")):read("*a")
   first_line, rest = whole:match("^(.-\r\n)(.*)$")
   prefix = args[2]
-end
-
-function request()
-  if not prefix then return whole end
-  count = count + 1
-  return first_line .. "Idempotency-Key: " .. prefix .. count .. "\r\n" .. rest
+  wrk.format = function() return whole end
+  if prefix then request = keyed_request end
 end
 
 function done(summary, latency)
