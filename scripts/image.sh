@@ -46,7 +46,10 @@ inside() {
     --env BACKSTOP_LISTEN=127.0.0.1:18484 --env BACKSTOP_ADMIN=127.0.0.1:18485 "$container" -- "$@"
 }
 inside backstop serve >"$scratch/log" &
-for _ in {1..20}; do inside backstop health 2>/dev/null && break || sleep 0.5; done
+for _ in {1..20}; do
+  inside backstop health 2>/dev/null && break
+  sleep 0.5
+done
 grep --only-matching --perl-regexp '"pid":\K\d+' "$scratch/log" >"$scratch/pid"
 
 call() { curl --silent --show-error --fail --include --noproxy '*' --header 'Idempotency-Key: 1' http://127.0.0.1:18484/self/healthz; }

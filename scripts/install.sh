@@ -34,7 +34,7 @@ install_test_packages() {
   install_packages libgtest-dev libgmock-dev librapidcheck-dev redis-server
 }
 
-# Makes `python` the one in build/python, which has the vendors' SDKs and the linters.
+# Sets PYTHON to the one in build/python, which has the vendors' SDKs and the linters.
 install_python_tools() {
   local home=$PWD/build/python requirements=tests/requirements.txt
   if ! cmp -s $requirements "$home/requirements.txt"; then
@@ -49,7 +49,6 @@ install_python_tools() {
     fi
     cp $requirements "$home"
   fi
-  python() { "$PYTHON" "$@"; }
   export PYTHON=$home/bin/python
 }
 
