@@ -62,14 +62,16 @@ def test_sigterm_fails_readiness_but_serves_through_the_delay(serve):
 
 
 def test_a_drain_lets_calls_finish(serve, vendor):
-    gate = threading.Event()
-    vendor.play(after(gate, stream(OPENAI.whole_stream)))
+    gate, ending = threading.Event(), threading.Event()
+    vendor.play(after(gate, stream([*OPENAI.whole_stream, ending])))
     proxy = serve(shutdown={"drain": "1m"})
     under_way = proxy.begin(CHAT)
     eventually(lambda: vendor.seen)
     proxy.process.terminate()
     eventually(lambda: proxy.logged("shutting down"))
     gate.set()
+    under_way.sock.recv(1, 2)  # peeks, so the stream is live
+    ending.set()
     answer = finish_call(under_way)
     assert (answer.whole, answer.headers["connection"]) == (True, None)
     assert proxy.process.wait(30) == 0
