@@ -4,17 +4,21 @@ include_directories(${PROJECT_SOURCE_DIR})
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers)
 add_link_options(LINKER:--as-needed)
 
+# In a unity build g++ takes each source file for a header.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+
 if(BACKSTOP_WERROR)
   add_compile_options(-Werror)
 endif()
 
 if(BACKSTOP_SANITIZE)
   add_compile_options(-fsanitize=${BACKSTOP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS BACKSTOP_SANITIZED)
   add_link_options(-fsanitize=${BACKSTOP_SANITIZE})
   add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)  # clang 14 cannot apply it to coroutines
 else()
   add_compile_options(-fstack-protector-strong -ffunction-sections -fdata-sections)
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=cheap>)  # or -O2 vectorizes no loop over a string
   add_link_options(LINKER:--gc-sections LINKER:-z,relro,-z,now)
 endif()
 

@@ -3,7 +3,7 @@
 #include "policies/dialects/dialect.hpp"
 #include "policies/text.hpp"
 
-namespace backstop {
+namespace backstop::anthropic {
 namespace {
 
 std::string_view error_type(int status) {
@@ -94,10 +94,9 @@ class Anthropic final : public Dialect {
 };
 
 }  // namespace
+}  // namespace backstop::anthropic
 
-const Dialect& anthropic_dialect() {
-  static const Anthropic dialect;
+const backstop::Dialect& backstop::anthropic_dialect() {
+  static const anthropic::Anthropic dialect;
   return dialect;
 }
-
-}  // namespace backstop

@@ -4,7 +4,7 @@
 #include "policies/dialects/dialect.hpp"
 #include "policies/text.hpp"
 
-namespace backstop {
+namespace backstop::gemini {
 namespace {
 
 std::string_view status_name(int status) {
@@ -118,10 +118,9 @@ class Gemini final : public Dialect {
 };
 
 }  // namespace
+}  // namespace backstop::gemini
 
-const Dialect& gemini_dialect() {
-  static const Gemini dialect;
+const backstop::Dialect& backstop::gemini_dialect() {
+  static const gemini::Gemini dialect;
   return dialect;
 }
-
-}  // namespace backstop

@@ -4,7 +4,7 @@
 #include "policies/dialects/dialect.hpp"
 #include "policies/text.hpp"
 
-namespace backstop {
+namespace backstop::openai {
 namespace {
 
 std::string_view error_type(int status) {
@@ -171,10 +171,9 @@ class OpenAi final : public Dialect {
 };
 
 }  // namespace
+}  // namespace backstop::openai
 
-const Dialect& openai_dialect() {
-  static const OpenAi dialect;
+const backstop::Dialect& backstop::openai_dialect() {
+  static const openai::OpenAi dialect;
   return dialect;
 }
-
-}  // namespace backstop

@@ -8,55 +8,106 @@ namespace backstop {
 namespace {
 
 constexpr std::size_t usual_field_count = 32;
-constexpr std::size_t punctuation = std::string_view(": \r\n").size();
+constexpr std::size_t room_for_our_fields = 160;
+constexpr std::string_view crlf = "\r\n";
 
-constexpr std::array<std::string_view, 9> hop_by_hop{
-    "connection", "keep-alive",        "proxy-connection", "proxy-authenticate", "proxy-authorization", "te",
-    "trailer",    "transfer-encoding", "upgrade",
-};
+constexpr auto token_bytes = [] {
+  std::array<bool, 256> is_token{};
+  for (char c = '!'; c <= '~'; ++c) is_token.at(c) = !contains(R"("(),/:;<=>?@[\]{})", {&c, 1});
+  return is_token;
+}();
+
+constexpr bool is_token_byte(unsigned char c) { return token_bytes[c]; }
+constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
+
+/// It has no branch, so that the compiler can take many bytes at a time.
+unsigned count_control_bytes(std::string_view text) {
+  unsigned count = 0;
+  for (const unsigned char c : text) count += static_cast<unsigned>(((c < ' ') & (c != '\t')) | (c == 0x7F));
+  return count;
+}
 
 }  // namespace
 
-void Headers::reserve(std::size_t bytes) {
-  lines_.reserve(bytes);
+std::optional<Headers> Headers::parse(std::string_view lines) {
+  Headers headers;
+  headers.assign_with_room(lines);
+  std::size_t line_ends = 0;
+  for (std::size_t start = 0, end = 0; start < lines.size(); start = end) {
+    std::size_t colon = start;
+    while (colon < lines.size() && is_token_byte(lines[colon])) ++colon;
+    if (colon == start || !lines.substr(colon).starts_with(':')) return std::nullopt;
+    for (end = colon;;) {
+      end = lines.find('\n', end) + 1;
+      if (end == 0 || lines[end - crlf.size()] != '\r') return std::nullopt;
+      ++line_ends;
+      if (end == lines.size() || !is_blank(lines[end])) break;
+      headers.lines_.replace(end - crlf.size(), crlf.size(), "  ");  // a value folded over two lines becomes one
+    }
+    headers.index_line(start, colon, end);
+  }
+  if (count_control_bytes(lines) != line_ends * crlf.size()) return std::nullopt;
+  return headers;
+}
+
+Headers Headers::copy_to_edit() const {
+  Headers copy;
+  copy.assign_with_room(lines_);
+  copy.entries_ = entries_;
+  copy.tags_ = tags_;
+  return copy;
+}
+
+void Headers::assign_with_room(std::string_view lines) {
+  lines_.reserve(lines.size() + room_for_our_fields);
+  lines_ = lines;
   entries_.reserve(usual_field_count);
 }
 
+void Headers::index_line(std::size_t start, std::size_t colon, std::size_t end) {
+  std::size_t value_start = colon + 1;
+  std::size_t value_end = end - crlf.size();
+  while (is_blank(lines_[value_start])) ++value_start;
+  while (value_end > value_start && is_blank(lines_[value_end - 1])) --value_end;
+  const auto offset = [](std::size_t at) { return static_cast<std::uint32_t>(at); };
+  const Tag tag = tag_of({&lines_[start], colon - start});
+  entries_.push_back({offset(start), offset(colon), offset(value_start), offset(value_end), offset(end), tag});
+  tags_[tag] = true;
+}
+
 void Headers::add(std::string_view name, std::string_view value) {
-  entries_.push_back({static_cast<std::uint32_t>(lines_.size()), static_cast<std::uint32_t>(name.size()),
-                      static_cast<std::uint32_t>(value.size())});
-  lines_.append(name).append(": ").append(value).append("\r\n");
-  name_sizes_ |= size_bit(name);
+  const std::size_t start = lines_.size();
+  lines_.append(name).append(": ").append(value).append(crlf);
+  index_line(start, start + name.size(), lines_.size());
 }
 
-void Headers::set(std::string_view name, std::string_view value) {
-  remove(name);
-  add(name, value);
+bool Headers::is_named(const Entry& entry, std::string_view name, Tag tag) const {
+  return entry.tag == tag && iequals(field(entry).name, name);
 }
 
-void Headers::remove(std::string_view name) {
-  if ((name_sizes_ & size_bit(name)) == 0) return;
-  remove_if([&](const Field& field) { return iequals(field.name, name); });
+void Headers::remove(std::string_view name, Tag tag) {
+  std::erase_if(entries_, [&](const Entry& entry) { return is_named(entry, name, tag); });
+}
+
+std::optional<std::string_view> Headers::find(std::string_view name, Tag tag) const {
+  for (const Entry& entry : entries_) {
+    if (is_named(entry, name, tag)) return field(entry).value;
+  }
+  return std::nullopt;
 }
 
 void Headers::remove_hop_by_hop() {
   std::string named;
-  for (const Entry& entry : entries_) {
-    const auto [name, value] = field(entry);
-    if (iequals(name, "connection") && !iequals(value, "keep-alive")) named.append(value).append(",");
-  }
-  remove_if([&](const Field& field) {
-    return std::ranges::any_of(hop_by_hop, [&](std::string_view name) { return iequals(field.name, name); }) ||
-           (!named.empty() && lists_token(named, field.name));
+  std::erase_if(entries_, [&](const Entry& entry) {
+    if (!is_named(entry, "connection", tag_of("connection"))) return false;
+    if (const auto value = field(entry).value; value != "keep-alive") named.append(value).append(",");
+    return true;
   });
-}
-
-std::optional<std::string_view> Headers::find(std::string_view name) const {
-  if ((name_sizes_ & size_bit(name)) == 0) return std::nullopt;
-  for (const Entry& entry : entries_) {
-    if (entry.name_size == name.size() && iequals(field(entry).name, name)) return field(entry).value;
-  }
-  return std::nullopt;
+  if (!named.empty()) remove_if([&](const Field& field) { return lists_token(named, field.name); });
+  static constexpr std::array<std::string_view, 8> always{
+      "keep-alive", "proxy-connection", "proxy-authenticate", "proxy-authorization",
+      "te",         "trailer",          "transfer-encoding",  "upgrade"};
+  for (const auto name : always) remove(name);
 }
 
 void Headers::write_to(std::string& out) const {
@@ -64,11 +115,11 @@ void Headers::write_to(std::string& out) const {
   std::size_t start = 0;
   std::size_t end = 0;
   for (const Entry& entry : entries_) {
-    if (entry.offset != end) {
+    if (entry.start != end) {
       out.append(lines_, start, end - start);
-      start = entry.offset;
+      start = entry.start;
     }
-    end = entry.offset + entry.name_size + entry.value_size + punctuation;
+    end = entry.end;
   }
   out.append(lines_, start, end - start);
 }

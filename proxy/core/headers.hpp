@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -16,12 +17,23 @@ class Headers {
     std::string_view value;
   };
 
-  void reserve(std::size_t bytes);
+  /// From lines that each end in CRLF. Gives nothing if one is not a valid field.
+  static std::optional<Headers> parse(std::string_view lines);
+
+  /// A copy with room for the few fields that we add.
+  Headers copy_to_edit() const;
 
   /// Neither part may hold a line break: pass text from outside through printable() first.
   void add(std::string_view name, std::string_view value);
-  void set(std::string_view name, std::string_view value);
-  void remove(std::string_view name);
+
+  void set(std::string_view name, std::string_view value) {
+    remove(name);
+    add(name, value);
+  }
+
+  void remove(std::string_view name) {
+    if (const Tag tag = tag_of(name); tags_[tag]) remove(name, tag);
+  }
 
   template <class Predicate>
   void remove_if(Predicate is_unwanted) {
@@ -31,7 +43,11 @@ class Headers {
   /// Removes the fields that describe one connection and not the message.
   void remove_hop_by_hop();
 
-  std::optional<std::string_view> find(std::string_view name) const;
+  std::optional<std::string_view> find(std::string_view name) const {
+    const Tag tag = tag_of(name);
+    return tags_[tag] ? find(name, tag) : std::nullopt;
+  }
+
   std::string_view get(std::string_view name) const { return find(name).value_or(std::string_view{}); }
 
   std::size_t size() const { return entries_.size(); }
@@ -42,22 +58,37 @@ class Headers {
   std::size_t written_size_bound() const { return lines_.size(); }
 
  private:
+  /// A cheap hash of a name, the same in any letter case. Most lookups miss, and it tells so without a search.
+  using Tag = std::uint8_t;
+
+  /// Offsets are into lines_.
   struct Entry {
-    std::uint32_t offset;
-    std::uint32_t name_size;
-    std::uint32_t value_size;
+    std::uint32_t start;
+    std::uint32_t name_end;
+    std::uint32_t value_start;
+    std::uint32_t value_end;
+    std::uint32_t end;
+    Tag tag;
   };
 
-  static std::uint64_t size_bit(std::string_view name) { return std::uint64_t{1} << (name.size() % 64); }
+  static constexpr Tag tag_of(std::string_view name) {
+    return name.empty() ? 0 : static_cast<Tag>(name.size() * 37 + (name.front() | ' ') * 11 + (name.back() | ' '));
+  }
 
   Field field(const Entry& entry) const {
-    const char* line = lines_.data() + entry.offset;
-    return {{line, entry.name_size}, {line + entry.name_size + 2, entry.value_size}};
+    const char* text = lines_.data();
+    return {{text + entry.start, text + entry.name_end}, {text + entry.value_start, text + entry.value_end}};
   }
+
+  void assign_with_room(std::string_view lines);
+  void index_line(std::size_t start, std::size_t colon, std::size_t end);
+  bool is_named(const Entry& entry, std::string_view name, Tag tag) const;
+  void remove(std::string_view name, Tag tag);
+  std::optional<std::string_view> find(std::string_view name, Tag tag) const;
 
   std::string lines_;
   std::vector<Entry> entries_;
-  std::uint64_t name_sizes_ = 0;  // most lookups miss, and this tells so without a search
+  std::bitset<256> tags_;
 };
 
 }  // namespace backstop

@@ -84,19 +84,17 @@ void Loop::run_ready_tasks() {
 
 void Loop::fire_timers() {
   for (const TimePoint time = now(); next_timer() <= time; timers_.erase(timers_.begin())) {
-    Timer& timer = *timers_.begin()->second;
-    timer.place_.reset();
-    schedule(timer.waiter_);
+    schedule(timers_.begin()->waiter_);
   }
 }
 
 void Timer::await_suspend(std::coroutine_handle<> task) {
   waiter_.task = task;
-  if (due_ != never) place_ = Loop::current().timers_.emplace(due_, this);
+  if (due_ != never) Loop::current().timers_.insert(*this);
 }
 
 void Timer::await_resume() {
-  if (place_) Loop::current().timers_.erase(*std::exchange(place_, std::nullopt));
+  unlink();
   waiter_.unlink();
 }
 

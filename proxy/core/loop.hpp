@@ -1,8 +1,8 @@
 #pragma once
 
 #include <boost/intrusive/list.hpp>
+#include <boost/intrusive/set.hpp>
 #include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -12,7 +12,8 @@
 
 namespace backstop {
 
-using UnlinkingHook = boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>;
+using Unlinks = boost::intrusive::link_mode<boost::intrusive::auto_unlink>;
+using UnlinkingHook = boost::intrusive::list_base_hook<Unlinks>;
 
 template <class T>
 using UnlinkingList = boost::intrusive::list<T, boost::intrusive::constant_time_size<false>>;
@@ -20,6 +21,25 @@ using UnlinkingList = boost::intrusive::list<T, boost::intrusive::constant_time_
 /// A suspended task's place in a queue. It leaves the queue by itself when the task is cancelled.
 struct Waiter : UnlinkingHook {
   std::coroutine_handle<> task;
+};
+
+/// Resumes a task at a point in time. Awaiting it is a sleep.
+class [[nodiscard]] Timer : public boost::intrusive::set_base_hook<Unlinks> {
+ public:
+  explicit Timer(TimePoint due) : due_(due) {}
+  Timer(const Timer&) = delete;
+
+  static bool await_ready() { return false; }
+  void await_suspend(std::coroutine_handle<> task);
+  void await_resume();
+
+  bool operator<(const Timer& other) const { return due_ < other.due_; }
+
+ private:
+  friend class Loop;
+
+  TimePoint due_;
+  Waiter waiter_;
 };
 
 /// How other threads reach a loop. It outlives the loop, and then drops what is posted.
@@ -41,8 +61,6 @@ class Mailbox {
 /// run the whole pipeline on a virtual clock. Only the loop resumes a task that waits: waking one just queues it.
 class Loop {
  public:
-  using Timers = std::multimap<TimePoint, class Timer*>;
-
   Loop(const Loop&) = delete;
   virtual ~Loop();
 
@@ -74,7 +92,7 @@ class Loop {
   bool has_ready_tasks() const { return !ready_.empty(); }
   void run_ready_tasks();
   void fire_timers();
-  TimePoint next_timer() const { return timers_.empty() ? never : timers_.begin()->first; }
+  TimePoint next_timer() const { return timers_.empty() ? never : timers_.begin()->due_; }
   virtual void task_failed(const std::exception& error) = 0;
 
  private:
@@ -88,31 +106,12 @@ class Loop {
 
   std::unique_ptr<Generator> generator_;
   std::shared_ptr<Mailbox> mailbox_;
-  Timers timers_;
+  boost::intrusive::multiset<Timer, boost::intrusive::constant_time_size<false>> timers_;
   UnlinkingList<Waiter> ready_;
   UnlinkingList<Waiter> spawned_;
 };
 
 inline TimePoint now() { return Loop::current().now(); }
-
-/// Resumes a task at a point in time. Awaiting it is a sleep.
-class [[nodiscard]] Timer {
- public:
-  explicit Timer(TimePoint due) : due_(due) {}
-  Timer(const Timer&) = delete;
-  ~Timer() { await_resume(); }
-
-  static bool await_ready() { return false; }
-  void await_suspend(std::coroutine_handle<> task);
-  void await_resume();
-
- private:
-  friend class Loop;
-
-  TimePoint due_;
-  Waiter waiter_;
-  std::optional<Loop::Timers::iterator> place_;
-};
 
 inline Timer sleep_until(TimePoint due) { return Timer(due); }
 inline Timer sleep_for(Duration length) { return Timer(now() + length); }

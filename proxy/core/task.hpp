@@ -5,6 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include "proxy/core/frame_cache.hpp"
+
 namespace backstop {
 
 /// The part of a Task that does not depend on its result.
@@ -21,6 +23,9 @@ class AnyTask {
         return next ? next : std::noop_coroutine();
       }
     };
+
+    static void* operator new(std::size_t size) { return frame_cache::allocate(size); }
+    static void operator delete(void* frame, std::size_t size) { frame_cache::release(frame, size); }
 
     static std::suspend_always initial_suspend() noexcept { return {}; }
     static Finish final_suspend() noexcept { return {}; }

@@ -38,6 +38,7 @@ std::string_view name_of(AttemptRecord::Role role);
 /// What happened to one call, for the log, the metrics and the status page. It holds no query, credential or body.
 struct Trace {
   static constexpr int client_left = 499;
+  static constexpr std::size_t longest_stop_reason = 64;
 
   std::string id;
   std::string route;  // empty when no route matched

@@ -13,23 +13,40 @@ namespace http = boost::beast::http;
 
 namespace {
 
-constexpr std::size_t room_for_our_headers = 160;
 constexpr std::size_t longest_chunk_header_or_trailer = 16 * 1024;
 
-/// Collects a head into one flat buffer, which costs far less than http::fields.
+/// Beast reads the first line, the framing and the chunks. Headers reads the other fields, which is far cheaper.
 template <bool IsRequest>
 class MessageParser final : public http::basic_parser<IsRequest> {
  public:
   std::optional<Head> parse_head(std::string_view bytes) {
-    Head head;
-    head.headers.reserve(bytes.size() + room_for_our_headers);
+    const auto first_line = bytes.substr(0, bytes.find('\n') + 1);
+    const auto lines = bytes.substr(first_line.size());
+    auto headers = Headers::parse(lines.substr(0, lines.rfind("\r\n")));
+    if (!headers) return std::nullopt;
+    Head head{.headers = std::move(*headers)};
+
+    thread_local std::string framing;
+    framing = first_line;
+    int hosts = 0;
+    bool closes = false;
+    head.headers.remove_if([&](const Headers::Field& field) {
+      hosts += iequals(field.name, "host") ? 1 : 0;
+      closes = closes || (iequals(field.name, "connection") && lists_token(field.value, "close"));
+      const bool frames = iequals(field.name, "content-length") || iequals(field.name, "transfer-encoding");
+      if (frames) framing.append(field.name).append(":").append(field.value).append("\r\n");
+      return frames;
+    });
+    framing += "\r\n";
+
     head_ = &head;
     this->header_limit(std::numeric_limits<std::uint32_t>::max());  // the reader has applied ours
     this->body_limit(std::numeric_limits<std::uint64_t>::max());
     beast::error_code error;
-    this->put(boost::asio::buffer(bytes), error);
+    this->put(boost::asio::buffer(framing), error);
     head_ = nullptr;
-    if (error || !this->is_header_done() || hosts_ > 1) return std::nullopt;
+    if (error || !this->is_header_done() || hosts > 1) return std::nullopt;
+    head.keep_alive = !head.http_1_0 && !closes;
     // Anything but a lone "chunked" could be framed otherwise by the next hop.
     if (encodings_ > 0 && (encodings_ > 1 || !head.chunked || head.content_length || head.http_1_0))
       return std::nullopt;
@@ -53,35 +70,26 @@ class MessageParser final : public http::basic_parser<IsRequest> {
   using Text = beast::string_view;
   using Error = beast::error_code;
 
-  void start(int version) {
-    head_->http_1_0 = version < 11;
-    head_->keep_alive = !head_->http_1_0;
-  }
-
   void on_request_impl(http::verb /*verb*/, Text method, Text target, int version, Error& /*error*/) override {
     head_->method = method;
     head_->target = target;
-    start(version);
+    head_->http_1_0 = version < 11;
   }
 
   void on_response_impl(int status, Text reason, int version, Error& /*error*/) override {
     head_->status = status;
     head_->reason = reason;
-    start(version);
+    head_->http_1_0 = version < 11;
   }
 
-  void on_field_impl(http::field field, Text name, Text value, Error& error) override {
+  void on_field_impl(http::field field, Text /*name*/, Text value, Error& error) override {
     if (head_ == nullptr) return;
     if (field == http::field::content_length) {
       head_->content_length = parse_number<std::uint64_t>(trim(before(value, ',')));
       if (!head_->content_length) error = http::error::bad_content_length;
-    } else if (field == http::field::transfer_encoding) {
+    } else {
       ++encodings_;
       head_->chunked = iequals(value, "chunked");
-    } else {
-      if (field == http::field::host) ++hosts_;
-      if (field == http::field::connection && lists_token(value, "close")) head_->keep_alive = false;
-      head_->headers.add(name, value);
     }
   }
 
@@ -101,7 +109,6 @@ class MessageParser final : public http::basic_parser<IsRequest> {
   Head* head_ = nullptr;
   std::string* out_ = nullptr;
   int encodings_ = 0;
-  int hosts_ = 0;
   bool in_body_ = false;
 };
 

@@ -1,7 +1,5 @@
 #include "proxy/http/reader.hpp"
 
-#include <cstring>
-
 #include "policies/text.hpp"
 
 namespace backstop {
@@ -39,12 +37,10 @@ Task<std::variant<Head, ReadError>> MessageReader::read_head(Parser::Expect expe
 std::variant<std::monostate, Head, ReadError> MessageReader::take_head(Parser::Expect expect, std::size_t limit) {
   if (searched_ == 0) consume(std::min(unread_.size(), unread_.find_first_not_of("\r\n")));
   if (unread_.empty()) return {};
-  const auto* end = static_cast<const char*>(
-      ::memmem(unread_.data() + searched_, unread_.size() - searched_, blank_line.data(), blank_line.size()));
-  const std::size_t size =
-      end == nullptr ? unread_.size() : static_cast<std::size_t>(end - unread_.data()) + blank_line.size();
+  const std::size_t end = unread_.find(blank_line, searched_);
+  const std::size_t size = end == std::string::npos ? unread_.size() : end + blank_line.size();
   if (size > limit) return ReadError::too_large;
-  if (end == nullptr) {
+  if (end == std::string::npos) {
     if (cannot_become_a_head(unread_, searched_)) return ReadError::malformed;
     searched_ = size - std::min(size, blank_line.size());
     return {};

@@ -84,6 +84,8 @@ TlsContext TlsContext::for_client(const std::string& extra_roots_pem) {
   TlsContext tls(false);
   SSL_CTX* context = tls.context_.get();
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+  // The order that browsers use: AES-128 is the cheapest.
+  SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
   SSL_CTX_set_default_verify_paths(context);  // honours SSL_CERT_FILE and SSL_CERT_DIR
   for (const auto& root : certificates_in(extra_roots_pem))
     X509_STORE_add_cert(SSL_CTX_get_cert_store(context), root.get());

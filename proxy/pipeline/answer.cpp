@@ -11,7 +11,6 @@ namespace backstop {
 namespace {
 
 constexpr std::size_t largest_preamble = 1 * mib;
-constexpr std::size_t longest_stop_reason = 64;
 
 bool has_media_type(const Response& response, std::string_view type) {
   return iequals(trim(before(response.headers.get("content-type"), ';')), type);
@@ -37,7 +36,7 @@ ErrorFacts facts_of_error(const Response& response, const Dialect& dialect) {
 void note_stop_reason(Call& call, Response& response) {
   std::string buffer;
   const auto reason = call.dialect().stop_reason(JsonView(legible_body(response, buffer)));
-  call.trace.stop_reason = printable(reason, longest_stop_reason);
+  call.trace.stop_reason = printable(reason, Trace::longest_stop_reason);
   if (!reason.empty()) response.headers.set("Backstop-Stop-Reason", call.trace.stop_reason);
 }
 

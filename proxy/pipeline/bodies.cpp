@@ -8,7 +8,6 @@ namespace {
 constexpr std::size_t largest_gathered = 12 * mib;
 constexpr std::size_t largest_event = 64 * mib;
 constexpr std::size_t largest_ping = 1 * kib;
-constexpr std::size_t longest_stop_reason = 64;
 
 /// How long a stream that has said its last word may take to close.
 constexpr Duration closing_time = 2s;
@@ -69,7 +68,7 @@ Task<Progress> EventBody::read(std::string& out) {
 Progress EventBody::judge(Progress framing, std::string& out) {
   if (framing.flow == Progress::end && !unread_.empty()) inspector_.take_last_event(unread_, out);
   if (!inspector_.stop_reason().empty())
-    call_.trace.stop_reason = printable(inspector_.stop_reason(), longest_stop_reason);
+    call_.trace.stop_reason = printable(inspector_.stop_reason(), Trace::longest_stop_reason);
   if (framing.goes_on()) return {inspector_.saw_final_event() ? Progress::closing : Progress::more};
 
   const auto& error = inspector_.error();

@@ -8,7 +8,7 @@
 namespace backstop {
 namespace {
 
-constexpr std::size_t largest_piece = 64 * kib;
+constexpr std::size_t largest_inflated_piece = 64 * kib;
 constexpr std::size_t largest_legible_body = 16 * mib;
 
 class Inflater {
@@ -22,7 +22,7 @@ class Inflater {
 
   /// Decodes up to one piece, and removes what it used from `input`. Gives false on corrupt input.
   bool inflate_some(std::string_view& input, std::string& out) {
-    thread_local std::array<Bytef, largest_piece> piece;
+    thread_local std::array<Bytef, largest_inflated_piece> piece;
     stream_.next_in = reinterpret_cast<const Bytef*>(input.data());
     stream_.avail_in = static_cast<uInt>(input.size());
     stream_.next_out = piece.data();

@@ -63,7 +63,7 @@ class FollowedBody final : public Body {
 };
 
 /// What the store is told when a call has ended. With no state, the key is freed.
-struct Result {
+struct KeyResult {
   std::optional<KeyState> state;
   std::string bytes;
 };
@@ -136,7 +136,7 @@ class Runner {
     call().trace.store_warning =
         "the idempotency store is unavailable, so duplicates of this call are not caught: " + error;
     // A claim that timed out may have been written all the same, and would then look like a crash mid-call.
-    auto releasing = insist(Result{});
+    auto releasing = insist(KeyResult{});
     releasing.start();
     Outcome outcome = store_unavailable(dialect_);
     if (keyed_.claim.rights.repeatable) outcome = co_await next_.handle(call());
@@ -159,7 +159,7 @@ class Runner {
     auto ending = co_await flight().relay(response, show);
     response.stream.reset();
 
-    Result result = result_of(response, head, ending);
+    KeyResult result = result_of(response, head, ending);
     const bool recorded = co_await record(result);
     if (recorded || !result.state) flights_.remove(keyed_.flight_id, flight());
     if (!recorded) call().trace.store_warning = "the idempotency store could not record how this call ended";
@@ -168,7 +168,7 @@ class Runner {
     if (!recorded) co_await insist(std::move(result));
   }
 
-  Result result_of(const Response& response, const std::string& head, const Flight::Ending& ending) const {
+  KeyResult result_of(const Response& response, const std::string& head, const Flight::Ending& ending) const {
     const bool whole = ending.progress.flow == Progress::end;
     // These two redirects ask for the same request again, which will carry the same key.
     const bool succeeded = response.status < 400 && response.status != 307 && response.status != 308;
@@ -184,11 +184,11 @@ class Runner {
     return {KeyState::answered, encode_head(failure) + failure.body};
   }
 
-  Task<bool> record(const Result& result) {
+  Task<bool> record(const KeyResult& result) {
     return result.state ? store_.finish(keyed_.claim, *result.state, result.bytes) : store_.release(keyed_.claim);
   }
 
-  Task<> insist(Result result) {
+  Task<> insist(KeyResult result) {
     for (const TimePoint limit = now() + store_patience; now() < limit;) {
       const bool recorded = co_await record(result);
       if (recorded) break;

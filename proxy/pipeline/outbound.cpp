@@ -42,7 +42,8 @@ void replace_model(Request& request, const Dialect& dialect, const std::string& 
 
 Request outbound_request(const Call& call) {
   const Upstream& upstream = call.upstream();
-  Request request = call.request;
+  const Request& given = call.request;
+  Request request{given.method, given.target, given.headers.copy_to_edit(), given.body, given.wants_websocket};
   Headers& headers = request.headers;
   headers.remove_if([](const Headers::Field& field) {
     return iequals(field.name, "host") || iequals(field.name, "expect") || istarts_with(field.name, "backstop-");

@@ -30,7 +30,8 @@ std::optional<DecodedHead> decode_head(std::string_view bytes) {
   auto first = before(take_until(lines, '\n'), '\r');
   const auto version = take_until(first, ' ');
   const auto status = parse_number<int>(take_until(first, ' '));
-  if (version != "1" || !status) return std::nullopt;
+  auto headers = Headers::parse(lines);
+  if (version != "1" || !status || !headers) return std::nullopt;
 
   DecodedHead decoded{.size = end + 4};
   ResponseHead& head = decoded.head;
@@ -41,10 +42,7 @@ std::optional<DecodedHead> decode_head(std::string_view bytes) {
   head.gave_up = gave_up_named(take_until(first, ' '));
   head.stream_length = parse_number<std::uint64_t>(take_until(first, ' '));
   head.reason = first;
-  while (!lines.empty()) {
-    const auto line = take_until(lines, '\n');
-    head.headers.add(before(line, ':'), trim(after(line, ':')));
-  }
+  head.headers = std::move(*headers);
   return decoded;
 }
 

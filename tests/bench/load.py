@@ -41,14 +41,14 @@ def write_request(folder: Path, kilobytes: int, more_headers: str = "") -> Path:
 def send_calls(
     target: Running, request: Path, connections: int = 64, keyed: bool = False, scheme: str = "http"
 ) -> dict[str, float]:
-    """For one second. Times are in microseconds."""
+    """For two seconds. Times are in microseconds."""
     before = cpu_seconds(target.pid)
     output = subprocess.check_output(
         [
             "wrk",
             "-t1",
             f"-c{connections}",
-            "-d1s",
+            "-d2s",
             "-s",
             Path(__file__).with_name("request.lua"),
             f"{scheme}://127.0.0.1:{target.port}",

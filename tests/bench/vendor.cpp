@@ -71,7 +71,6 @@ Response answer(const Request& request) {
       R"("usage":{{"prompt_tokens":488,"completion_tokens":160,"total_tokens":648}}}})",
       chunk_start, std::string(700, 'w'));
   Response response;
-  response.headers.reserve(kib);
   for (const auto& [name, value] : usual_headers) response.headers.add(name, value);
   if (const auto rate = parse_number<double>(request.headers.get("x-events-per-second"))) {
     response.headers.add("Content-Type", "text/event-stream");

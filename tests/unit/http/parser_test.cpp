@@ -27,6 +27,21 @@ TEST(Parser, RefusesWhatTheNextHopCouldFrameOtherwise) {
   }
 }
 
+TEST(Parser, RefusesALineThatIsNotAField) {
+  for (const auto* lines : {"A\r\n", ": b\r\n", " A: b\r\n", "A B: c\r\n", "\xC3\xA9: b\r\n", "A: b\rc\r\n", "A: \x7F\r\n",
+                            "A: b\r\r\n", "A:\n"}) {
+    EXPECT_FALSE(request_with(lines)) << lines;
+  }
+}
+
+TEST(Parser, TrimsAndUnfoldsValues) {
+  const Headers headers = request_with("A:\t\xC3\xA9\tb \r\nEmpty: \r\nFolded: c\r\n d\r\n").value().headers;
+  EXPECT_EQ(headers.find("a"), "\xC3\xA9\tb");
+  EXPECT_EQ(headers.find("EMPTY"), "");
+  EXPECT_EQ(headers.find("folded"), "c   d");
+  EXPECT_EQ(headers.find("d"), std::nullopt);
+}
+
 TEST(Parser, KeepsAStatusThatNoStandardNames) {
   EXPECT_EQ(Parser().parse_head("HTTP/1.1 529 Overloaded\r\n\r\n", Parser::Expect::response).value().status, 529);
 }
