@@ -16,8 +16,10 @@ struct SizeUnit {
 };
 
 constexpr std::array size_units{
-    SizeUnit{1024 * gib, "TiB,Ti"}, SizeUnit{1'000'000'000'000, "TB"}, SizeUnit{gib, "GiB,Gi"}, SizeUnit{1'000'000'000, "GB"},
-    SizeUnit{mib, "MiB,Mi"},        SizeUnit{1'000'000, "MB"},         SizeUnit{kib, "KiB,Ki"}, SizeUnit{1000, "kB"},
+    SizeUnit{1024 * gib, "TiB,Ti"}, SizeUnit{1'000'000'000'000, "TB"},
+    SizeUnit{gib, "GiB,Gi"},        SizeUnit{1'000'000'000, "GB"},
+    SizeUnit{mib, "MiB,Mi"},        SizeUnit{1'000'000, "MB"},
+    SizeUnit{kib, "KiB,Ki"},        SizeUnit{1000, "kB"},
     SizeUnit{1, "B,byte,bytes"},
 };
 

@@ -12,9 +12,11 @@ scripts/check-includes.sh
 "$PYTHON" -m mypy
 (cd tests/sdk && npx eslint .)
 
-# clang cannot read g++'s precompiled headers.
+# clang-tidy reads the build's unity batches, which hold every source file and parse the libraries' headers far less
+# often. It cannot read g++'s precompiled headers.
 mkdir -p build/lint
 sed -E 's/ -Winvalid-pch -include [^ ]+//' build/asan/compile_commands.json >build/lint/compile_commands.json
-files '*.cpp' | xargs -0 -n 1 -P "$(nproc)" clang-tidy --quiet -p build/lint --extra-arg=-w --extra-arg=-fno-caret-diagnostics
+sed -nE '/cmake_pch/d; s/^ *"file": "(.*)",?$/\1/p' build/lint/compile_commands.json |
+  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet -p build/lint --extra-arg=-w --extra-arg=-fno-caret-diagnostics
 
 cmake --build build/asan --parallel "$(nproc)" --target backstop # with warnings as errors

@@ -2,6 +2,8 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include <map>
+
 #include "policies/dialects/dialect.hpp"
 #include "policies/text.hpp"
 #include "proxy/cli/commands.hpp"

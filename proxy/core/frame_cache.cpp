@@ -40,7 +40,7 @@ std::size_t steps_in(std::size_t size) { return (size + size_step - 1) / size_st
 
 void* allocate(std::size_t size) {
   const std::size_t steps = steps_in(size);
-  if (size > largest_kept || cache.by_size[steps] == nullptr) return ::operator new(steps * size_step);
+  if (size > largest_kept || cache.by_size[steps] == nullptr) return ::operator new(steps* size_step);
   cache.bytes -= steps * size_step;
   return std::exchange(cache.by_size[steps], cache.by_size[steps]->next);
 }

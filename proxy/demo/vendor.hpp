@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "proxy/core/message.hpp"
 #include "proxy/net/socket.hpp"
 

@@ -1,6 +1,7 @@
 #include "proxy/http/reader.hpp"
 
 #include "policies/text.hpp"
+#include "proxy/net/event_loop.hpp"
 
 namespace backstop {
 namespace {
@@ -30,6 +31,8 @@ Task<std::variant<Head, ReadError>> MessageReader::read_head(Parser::Expect expe
       co_await stream_.readable();
     } else if (got.status != Transfer::moved) {
       co_return ReadError::closed;
+    } else {
+      co_await take_turns();
     }
   }
 }

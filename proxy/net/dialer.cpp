@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <netdb.h>
 
+#include <map>
+
 namespace backstop {
 namespace {
 

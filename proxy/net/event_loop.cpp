@@ -39,6 +39,7 @@ struct EventLoop::Asio {
   asio::io_context io{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
   asio::steady_timer alarm{io};
   TimePoint alarm_time = never;
+  bool settling_soon = false;
 };
 
 EventLoop::EventLoop()
@@ -67,6 +68,14 @@ void EventLoop::run_until_done(AnyTask& main) {
   settle();
   io().run();
   cancel_tasks();
+}
+
+void EventLoop::settle_soon() {
+  if (std::exchange(asio_->settling_soon, true)) return;
+  asio::post(io(), [this] {
+    asio_->settling_soon = false;
+    settle();
+  });
 }
 
 void EventLoop::settle() {

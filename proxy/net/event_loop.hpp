@@ -31,17 +31,37 @@ class EventLoop final : public Loop {
 
   boost::asio::io_context& io();
 
-  /// Runs the tasks that are ready. Every Asio handler ends with this.
-  void settle();
+  /// Runs the tasks that are ready, once all the events of this poll are in. Every Asio handler ends with this.
+  void settle_soon();
+
+  using Loop::has_ready_tasks;
 
  private:
   struct Asio;
 
+  void settle();
   void run_until_done(AnyTask& main);
   void task_failed(const std::exception& error) override;
 
   std::unique_ptr<Asio> asio_;
 };
+
+/// Awaiting it goes to the back of the tasks that are ready, if there are any. Under load that makes calls take each
+/// step together, which keeps the step's code in the processor's caches, and wakes a peer once for many sends.
+class [[nodiscard]] TakeTurns {
+ public:
+  static bool await_ready() { return !EventLoop::current().has_ready_tasks(); }
+  void await_suspend(std::coroutine_handle<> task) {
+    waiter_.task = task;
+    Loop::current().schedule(waiter_);
+  }
+  static void await_resume() {}
+
+ private:
+  Waiter waiter_;
+};
+
+inline TakeTurns take_turns() { return {}; }
 
 /// A thread that runs one task on an EventLoop of its own. Destroying it cancels the task.
 class LoopThread {

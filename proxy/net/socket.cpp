@@ -37,7 +37,7 @@ struct Readiness {
         watched = false;
         ready = true;
         signal.notify();
-        EventLoop::current().settle();
+        EventLoop::current().settle_soon();
       });
     }
     return signal.wait_unless(ready);
@@ -101,7 +101,7 @@ Task<std::error_code> Socket::connect(Endpoint address) {
   state_->socket.async_connect(peer, [state = state_](error_code result) {
     state->connect_result = result;
     state->output.signal.notify();
-    EventLoop::current().settle();
+    EventLoop::current().settle_soon();
   });
   co_await state_->output.signal.wait_unless(false);
   co_return *state_->connect_result;

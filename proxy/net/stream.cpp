@@ -4,6 +4,7 @@
 #include <openssl/ssl.h>
 
 #include "policies/byte_size.hpp"
+#include "proxy/net/event_loop.hpp"
 
 namespace backstop {
 namespace {
@@ -125,6 +126,7 @@ Transfer Stream::read_tls(std::span<char> into) {
 
 Task<bool> Stream::write(std::string_view first, std::string_view second, std::string_view third) {
   Pieces pieces{first, second, third};
+  co_await take_turns();
   for (;;) {
     if (!flush()) co_return false;
     while (unsent_.empty() && !is_empty(pieces)) {

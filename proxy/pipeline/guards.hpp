@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <list>
+#include <map>
 
 #include "policies/bounded_table.hpp"
 #include "policies/breaker.hpp"

@@ -1,6 +1,7 @@
 #include "proxy/pipeline/identity.hpp"
 
 #include <cstring>
+#include <map>
 
 #include "policies/credentials.hpp"
 #include "policies/text.hpp"

@@ -6,6 +6,8 @@
 // Leases are on Redis's own clock, so the replicas' clocks do not matter.
 #include <fmt/format.h>
 
+#include <map>
+
 #include "policies/text.hpp"
 #include "proxy/net/event_loop.hpp"
 #include "proxy/store/redis_client.hpp"

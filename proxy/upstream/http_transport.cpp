@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "proxy/http/writer.hpp"
 #include "proxy/upstream/pool.hpp"
 

@@ -1,6 +1,8 @@
 // Usage: simulate_faults [COUNT [FIRST_SEED]]. To replay a seed: simulate_faults 1 SEED.
 #include <fmt/ranges.h>
 
+#include <map>
+
 #include "policies/text.hpp"
 #include "tests/simulation/world/faults.hpp"
 

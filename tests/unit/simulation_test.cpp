@@ -1,3 +1,5 @@
+#include <map>
+
 #include "tests/simulation/world/faults.hpp"
 #include "tests/simulation/world/fleet.hpp"
 #include "tests/unit/checks.hpp"

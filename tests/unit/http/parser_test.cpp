@@ -28,8 +28,8 @@ TEST(Parser, RefusesWhatTheNextHopCouldFrameOtherwise) {
 }
 
 TEST(Parser, RefusesALineThatIsNotAField) {
-  for (const auto* lines : {"A\r\n", ": b\r\n", " A: b\r\n", "A B: c\r\n", "\xC3\xA9: b\r\n", "A: b\rc\r\n", "A: \x7F\r\n",
-                            "A: b\r\r\n", "A:\n"}) {
+  for (const auto* lines : {"A\r\n", ": b\r\n", " A: b\r\n", "A B: c\r\n", "\xC3\xA9: b\r\n", "A: b\rc\r\n",
+                            "A: \x7F\r\n", "A: b\r\r\n", "A:\n"}) {
     EXPECT_FALSE(request_with(lines)) << lines;
   }
 }

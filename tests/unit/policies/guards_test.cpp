@@ -10,13 +10,13 @@ namespace {
 using enum Breaker::Entry;
 using enum Breaker::Result;
 
-constexpr TimePoint start{1h};
-constexpr BreakerPolicy policy;
+constexpr TimePoint epoch{1h};
+constexpr BreakerPolicy default_breaker;
 
 Breaker after_calls(int healthy_calls, int failures) {
   Breaker breaker;
   for (int i = 0; i < healthy_calls + failures; ++i)
-    breaker.record(policy, start, pass, i < healthy_calls ? healthy : failed);
+    breaker.record(default_breaker, epoch, pass, i < healthy_calls ? healthy : failed);
   return breaker;
 }
 
@@ -28,60 +28,60 @@ TEST(Breaker, OpensOnlyWithEnoughCallsAndEnoughFailures) {
 
 TEST(Breaker, ForgetsFailuresOutsideItsWindow) {
   Breaker breaker = after_calls(0, 19);
-  breaker.record(policy, start + 31s, pass, failed);
+  breaker.record(default_breaker, epoch + 31s, pass, failed);
   EXPECT_FALSE(breaker.is_open());
 }
 
 TEST(Breaker, LetsOneProbeThroughAndClosesOnAGoodOne) {
   Breaker breaker = after_calls(0, 20);
-  EXPECT_EQ(breaker.admit(policy, start + 9s), wait_for_next_probe);
-  EXPECT_EQ(breaker.admit(policy, start + 10s), probe);
-  EXPECT_EQ(breaker.admit(policy, start + 10s), wait_for_this_probe);
-  breaker.record(policy, start + 11s, probe, failed);
-  EXPECT_EQ(breaker.admit(policy, start + 20s), wait_for_next_probe);
-  EXPECT_EQ(breaker.admit(policy, start + 21s), probe);
-  breaker.record(policy, start + 22s, probe, healthy);
-  EXPECT_EQ(breaker.admit(policy, start + 22s), pass);
+  EXPECT_EQ(breaker.admit(default_breaker, epoch + 9s), wait_for_next_probe);
+  EXPECT_EQ(breaker.admit(default_breaker, epoch + 10s), probe);
+  EXPECT_EQ(breaker.admit(default_breaker, epoch + 10s), wait_for_this_probe);
+  breaker.record(default_breaker, epoch + 11s, probe, failed);
+  EXPECT_EQ(breaker.admit(default_breaker, epoch + 20s), wait_for_next_probe);
+  EXPECT_EQ(breaker.admit(default_breaker, epoch + 21s), probe);
+  breaker.record(default_breaker, epoch + 22s, probe, healthy);
+  EXPECT_EQ(breaker.admit(default_breaker, epoch + 22s), pass);
 }
 
 TEST(Breaker, AHungOrCancelledProbeDoesNotKeepItOpen) {
   Breaker breaker = after_calls(0, 20);
-  breaker.admit(policy, start + 10s);
-  EXPECT_EQ(breaker.admit(policy, start + 20s), probe);
-  breaker.record(policy, start + 21s, probe, cancelled);
-  EXPECT_EQ(breaker.admit(policy, start + 21s), probe);
+  breaker.admit(default_breaker, epoch + 10s);
+  EXPECT_EQ(breaker.admit(default_breaker, epoch + 20s), probe);
+  breaker.record(default_breaker, epoch + 21s, probe, cancelled);
+  EXPECT_EQ(breaker.admit(default_breaker, epoch + 21s), probe);
 }
 
 TEST(Breaker, ACrowdOfHeldCallsSpreadsOverTheTimeBetweenProbes) {
   Breaker breaker = after_calls(0, 20);
-  EXPECT_EQ(breaker.hold(policy, start).spread, 1s);
-  for (int i = 0; i < 500; ++i) breaker.hold(policy, start);
-  EXPECT_EQ(breaker.hold(policy, start).spread, 10s);
+  EXPECT_EQ(breaker.hold(default_breaker, epoch).spread, 1s);
+  for (int i = 0; i < 500; ++i) breaker.hold(default_breaker, epoch);
+  EXPECT_EQ(breaker.hold(default_breaker, epoch).spread, 10s);
 }
 
 TEST(Budget, AllowsTheRatioOfCallsPlusTheFloor) {
   RetryBudget budget;
-  for (int i = 0; i < 1000; ++i) budget.count_call(start);
+  for (int i = 0; i < 1000; ++i) budget.count_call(epoch);
   int retries = 0;
-  while (budget.try_spend({}, start)) ++retries;
+  while (budget.try_spend({}, epoch)) ++retries;
   EXPECT_EQ(retries, 300);
-  EXPECT_TRUE(budget.try_spend({}, start + 11s));
+  EXPECT_TRUE(budget.try_spend({}, epoch + 11s));
 }
 
 TEST(Cooldown, AShorterHintDoesNotCutIt) {
   Cooldown cooldown;
-  cooldown.extend(start, 10s);
-  cooldown.extend(start + 1s, 1s);
-  EXPECT_EQ(cooldown.hold(start + 4s).value().remaining, 6s);
-  EXPECT_FALSE(cooldown.hold(start + 10s));
+  cooldown.extend(epoch, 10s);
+  cooldown.extend(epoch + 1s, 1s);
+  EXPECT_EQ(cooldown.hold(epoch + 4s).value().remaining, 6s);
+  EXPECT_FALSE(cooldown.hold(epoch + 10s));
 }
 
 TEST(Cooldown, SpreadsWiderWhileTheLimitKeepsBeingHit) {
   Cooldown cooldown;
   std::vector<Duration> spreads;
   for (const Duration at : {0ms, 1100ms, 2200ms, 60'000ms}) {
-    cooldown.extend(start + at, 1s);
-    spreads.push_back(cooldown.hold(start + at).value().spread);
+    cooldown.extend(epoch + at, 1s);
+    spreads.push_back(cooldown.hold(epoch + at).value().spread);
   }
   EXPECT_THAT(spreads, ElementsAre(100ms, 200ms, 400ms, 100ms));
 }

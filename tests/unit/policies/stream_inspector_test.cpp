@@ -1,5 +1,7 @@
 #include "policies/stream_inspector.hpp"
 
+#include <map>
+
 #include "policies/dialects/dialect.hpp"
 #include "tests/support/wire.hpp"
 #include "tests/unit/checks.hpp"

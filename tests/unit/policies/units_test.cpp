@@ -1,3 +1,5 @@
+#include <map>
+
 #include "policies/byte_size.hpp"
 #include "tests/unit/checks.hpp"
 
