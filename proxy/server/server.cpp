@@ -83,9 +83,9 @@ class Server::Parts {
   }
 
   void start_workers(FileDescriptor listening) {
-    std::vector<Worker*> all;
-    for (int i = 0; i < initial->workers; ++i) {
-      all.push_back(workers_.emplace_back(std::make_unique<Worker>(initial, shared_, telemetry_, connections_)).get());
+    std::vector<Worker*> all(initial->workers);
+    for (Worker*& worker : all) {
+      worker = workers_.emplace_back(std::make_unique<Worker>(initial, shared_, telemetry_, connections_)).get();
     }
     all.front()->listen(std::move(listening), all);
     for (const Route& route : initial->routes) telemetry_.declare_route(route.name);

@@ -7,8 +7,7 @@
 #include "proxy/settings/place_codecs.hpp"
 
 // The field that a key sets, in a target that may be const or not.
-#define FIELD(member) \
-  [](auto& target) -> auto& { return target.member; }
+#define FIELD(member) ([](auto& target) -> auto& { return target.member; })
 
 namespace backstop {
 namespace {

@@ -11,7 +11,7 @@ struct Position {
   int line = 1;
   int column = 1;
 
-  auto operator<=>(const Position&) const = default;
+  auto operator<=>(const Position&) const = default;  // NOLINT(modernize-use-nullptr): it takes <=> 0 for a pointer
 };
 
 /// A fault in a policy file, and its fix.
@@ -19,7 +19,7 @@ struct Diagnostic {
   Position at;
   std::string message;
 
-  auto operator<=>(const Diagnostic&) const = default;
+  auto operator<=>(const Diagnostic&) const = default;  // NOLINT(modernize-use-nullptr): it takes <=> 0 for a pointer
 };
 
 /// A YAML value with aliases and merge keys resolved. Scalars stay text: each key decides how to read its own.

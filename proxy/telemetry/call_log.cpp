@@ -2,6 +2,8 @@
 
 #include <fmt/compile.h>
 
+#include <algorithm>
+
 #include "proxy/telemetry/log.hpp"
 
 namespace backstop {
