@@ -112,6 +112,8 @@ Transfer Stream::read_tls(std::span<char> into) {
     std::size_t count = 0;
     if (SSL_read_ex(tls_.get(), into.data() + total, into.size() - total, &count) == 1) {
       total += count;
+      // A session ticket leaves a write buffer behind. Between records it is safe to free.
+      if (SSL_has_pending(tls_.get()) == 0) SSL_free_buffers(tls_.get());
       continue;
     }
     const int state = SSL_get_error(tls_.get(), 0);
