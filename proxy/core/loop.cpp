@@ -82,7 +82,14 @@ void Loop::run_ready_tasks() {
   }
 }
 
+TimePoint Loop::next_timer() const {
+  return std::min(timers_.empty() ? never : timers_.begin()->due_,
+                  unsorted_timers_.empty() ? never : soonest_unsorted_);
+}
+
 void Loop::fire_timers() {
+  unsorted_timers_.clear_and_dispose([this](Timer* timer) { timers_.insert(*timer); });
+  soonest_unsorted_ = never;
   for (const TimePoint time = now(); next_timer() <= time; timers_.erase(timers_.begin())) {
     schedule(timers_.begin()->waiter_);
   }
@@ -90,11 +97,15 @@ void Loop::fire_timers() {
 
 void Timer::await_suspend(std::coroutine_handle<> task) {
   waiter_.task = task;
-  if (due_ != never) Loop::current().timers_.insert(*this);
+  if (due_ == never) return;
+  Loop& loop = Loop::current();
+  loop.unsorted_timers_.push_back(*this);
+  loop.soonest_unsorted_ = std::min(loop.soonest_unsorted_, due_);
 }
 
 void Timer::await_resume() {
-  unlink();
+  SortedHook::unlink();
+  UnlinkingHook::unlink();
   waiter_.unlink();
 }
 

@@ -14,6 +14,7 @@ namespace backstop {
 
 using Unlinks = boost::intrusive::link_mode<boost::intrusive::auto_unlink>;
 using UnlinkingHook = boost::intrusive::list_base_hook<Unlinks>;
+using SortedHook = boost::intrusive::set_base_hook<Unlinks>;
 
 template <class T>
 using UnlinkingList = boost::intrusive::list<T, boost::intrusive::constant_time_size<false>>;
@@ -24,7 +25,7 @@ struct Waiter : UnlinkingHook {
 };
 
 /// Resumes a task at a point in time. Awaiting it is a sleep.
-class [[nodiscard]] Timer : public boost::intrusive::set_base_hook<Unlinks> {
+class [[nodiscard]] Timer : public SortedHook, public UnlinkingHook {
  public:
   explicit Timer(TimePoint due) : due_(due) {}
   Timer(const Timer&) = delete;
@@ -92,7 +93,9 @@ class Loop {
   bool has_ready_tasks() const { return !ready_.empty(); }
   void run_ready_tasks();
   void fire_timers();
-  TimePoint next_timer() const { return timers_.empty() ? never : timers_.begin()->due_; }
+
+  /// No timer is due before this.
+  TimePoint next_timer() const;
   virtual void task_failed(const std::exception& error) = 0;
 
  private:
@@ -104,9 +107,12 @@ class Loop {
 
   static inline thread_local Loop* current_ = nullptr;
 
+  BlockCache::Use block_cache_;
   std::unique_ptr<Generator> generator_;
   std::shared_ptr<Mailbox> mailbox_;
   boost::intrusive::multiset<Timer, boost::intrusive::constant_time_size<false>> timers_;
+  UnlinkingList<Timer> unsorted_timers_;  // most are cancelled before it is worth sorting them
+  TimePoint soonest_unsorted_ = never;
   UnlinkingList<Waiter> ready_;
   UnlinkingList<Waiter> spawned_;
 };

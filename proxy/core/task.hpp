@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "proxy/core/frame_cache.hpp"
+#include "proxy/core/block_cache.hpp"
 
 namespace backstop {
 
@@ -24,8 +24,8 @@ class AnyTask {
       }
     };
 
-    static void* operator new(std::size_t size) { return frame_cache::allocate(size); }
-    static void operator delete(void* frame, std::size_t size) { frame_cache::release(frame, size); }
+    static void* operator new(std::size_t size) { return BlockCache::of_this_thread().allocate(size); }
+    static void operator delete(void* frame, std::size_t size) { BlockCache::of_this_thread().release(frame, size); }
 
     static std::suspend_always initial_suspend() noexcept { return {}; }
     static Finish final_suspend() noexcept { return {}; }
