@@ -83,7 +83,6 @@ void RetryState::learn(const Setback& setback, TimePoint now) {
 
 /// The next upstream in turn that has not asked for time, or else the one that will be ready first.
 std::size_t RetryState::next_upstream(const Situation& situation) const {
-  if (!situation.repeatable) return current_;
   const auto ready = [&](std::size_t i) {
     return std::max(situation.now, standings_[i].ready_at.value_or(situation.now));
   };

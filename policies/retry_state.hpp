@@ -40,6 +40,7 @@ using RetryDecision = std::variant<TryAgain, Stop>;
 /// Decides, for one call, whether to try again, where and when.
 class RetryState {
  public:
+  /// `upstreams` counts those that the call may go to, the primary first.
   RetryState(const Policy& policy, std::size_t upstreams);
 
   RetryDecision decide(const Setback& setback, const Situation& situation);

@@ -43,6 +43,10 @@ std::string too_long(const Sdk& sdk, Duration declared, Duration total) {
   if (sdk.counts_milliseconds) {
     return fmt::format("{}: {} takes its timeout in milliseconds; lower it, or raise timeouts.total", seen, name);
   }
+  if (declared < 1000s) {
+    return fmt::format("{}: {} takes its timeout in seconds, not milliseconds; lower it, or raise timeouts.total", seen,
+                       name);
+  }
   return fmt::format("{}: {} takes its timeout in seconds; if {:g} meant milliseconds, write timeout={:g}", seen, name,
                      to_seconds(declared), to_seconds(declared) / 1000);
 }

@@ -2,7 +2,6 @@
 # An agent whose model calls and tool calls both go through Backstop.
 routes:
   anthropic:
-    upstream: ${MODEL_URL:-https://api.anthropic.com}
     pause_turn: {max_continuations: 5}
   orders:
     upstream: ${ORDERS_URL:-https://orders.internal}

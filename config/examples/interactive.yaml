@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=../backstop.schema.json
 # A person is waiting: give up on a slow attempt early, and never wait long for a rate limit.
+# Give the SDK a timeout within `total` too, or its default of ten minutes draws a warning.
 defaults:
   timeouts: {first_token: 15s, idle: 30s, total: 3m}
   retry:

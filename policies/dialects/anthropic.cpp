@@ -81,6 +81,8 @@ class Anthropic final : public Dialect {
     return false;
   }
 
+  std::string_view stored_object_keys() const override { return "file_id"; }
+
   bool quota_spent(JsonView answer) const override {
     return answer["error"]["details"]["error_code"].text() == "enforced_spend_limit_reached";
   }

@@ -86,6 +86,8 @@ class Gemini final : public Dialect {
     return openai_dialect().acts(request);
   }
 
+  std::string_view stored_object_keys() const override { return "cachedContent,cached_content,fileUri,file_uri"; }
+
   JsonView choices(JsonView request) const override { return request["generationConfig"]["candidateCount"]; }
 
   bool quota_spent(JsonView answer) const override {

@@ -147,6 +147,8 @@ class OpenAi final : public Dialect {
     return false;
   }
 
+  std::string_view stored_object_keys() const override { return "previous_response_id,file_id,vector_store_ids"; }
+
   JsonView choices(JsonView request) const override { return request["n"]; }
 
   bool quota_spent(JsonView answer) const override {

@@ -7,6 +7,7 @@ namespace backstop {
 int check_command(const std::string& file) {
   const LoadedSettings loaded = load_settings_file(file);
   loaded.throw_errors();
+  for (const std::string& warning : loaded.warnings) fmt::print(stderr, "{}\n", warning);
   std::vector<std::string_view> names;
   for (const Route& route : loaded.settings.routes) names.emplace_back(route.name);
   fmt::print("{} is valid. Its routes: {}\n", file, fmt::join(names, ", "));

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "policies/dialects/dialect.hpp"
+#include "policies/fallback.hpp"
 #include "policies/text.hpp"
 #include "policies/worst_case.hpp"
 #include "proxy/cli/commands.hpp"
@@ -60,6 +61,7 @@ int explain_command(const Options& options, std::string method, std::string_view
   const auto match = rule.origins.find("match");
   fmt::print("Route:       {}, in the {} dialect\n", route.name, route.dialect->name());
   for (const Upstream& upstream : route.upstreams) {
+    if (upstream.fallback && !any_account_serves(*route.dialect, method, before(path, '?'))) break;
     fmt::print("{:<12} {}{}{}\n", upstream.fallback ? "Fallback:" : "Upstream:", upstream.url(), printable(path),
                upstream.model.empty() ? "" : ", with the model " + upstream.model);
   }

@@ -61,6 +61,7 @@ int dispatch(int argc, char** argv) {
   auto& run = *app.add_subcommand("run", "Run a command with its SDKs' base URLs pointing at a proxy of its own");
   add_config(run, options);
   add_data_dir(run, options);
+  run.allow_extras();  // so that a command with no "--" before it gets the message below
   run.footer("Write the command after --, as in: backstop run -- python app.py");
 
   auto& check = *app.add_subcommand("check", "Validate a policy file, and name the line and the fix of each error");
@@ -89,7 +90,8 @@ int dispatch(int argc, char** argv) {
   try {
     app.parse(static_cast<int>(separator - arguments.begin()), argv);
     if (separator != arguments.end()) command.assign(separator + 1, arguments.end());
-    if (run && command.empty()) throw CLI::RequiredError("a command after --");
+    if (run && command.empty()) throw CLI::RequiredError("a command after --, as in 'backstop run -- python app.py',");
+    if (run.remaining_size() > 0) throw CLI::ExtrasError(run.remaining());
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : usage_status;
   }

@@ -73,6 +73,9 @@ Variables variables_for(const Server& server) {
   for (char** entry = environ; *entry != nullptr; ++entry) variables.emplace(before(*entry, '='), after(*entry, '='));
   for (const Dialect* dialect : all_dialects()) {
     const Route* route = route_for(*dialect, server.settings().routes);
+    if (route == nullptr && !dialect->base_url_variable().empty()) {
+      log::info("no route is named for this vendor, so its SDKs do not come through", {{"vendor", dialect->name()}});
+    }
     if (route == nullptr) continue;
     const std::string url = inherited_url(*route);
     Upstream unused;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "policies/fallback.hpp"
 #include "policies/idempotency.hpp"
 #include "policies/model_name.hpp"
 #include "policies/text.hpp"
@@ -44,6 +45,15 @@ bool Call::repeatable() {
     inspect_json([&](JsonView body) { repeatable_ = *repeatable_ && !dialect().acts(body); });
   }
   return *repeatable_;
+}
+
+bool Call::may_fall_back() {
+  if (route->upstreams.size() == 1 || !repeatable()) return false;
+  bool may = request.wants_websocket || any_account_serves(dialect(), request.method, before(request.target, '?'));
+  if (may && request.body) {
+    request.body->inspect([&](std::string_view body) { may = !names_stored_object(dialect(), body); });
+  }
+  return may;
 }
 
 const std::string& Call::model() {

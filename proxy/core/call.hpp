@@ -24,6 +24,7 @@ class Call : public std::enable_shared_from_this<Call> {
 
   // These read the body, so they are worked out only when asked for.
   bool repeatable();
+  bool may_fall_back();
   const std::string& model();
   const std::string& upstream_model() { return upstream().model.empty() ? model() : upstream().model; }
   bool asks_for_stream();

@@ -68,7 +68,7 @@ class Retry final : public Handler {
 
       const Setback setback = setback_of(outcome, policy);
       call.may_have_acted = call.may_have_acted || setback.may_have_acted;
-      if (!state) state.emplace(*call.policy, call.route->upstreams.size());
+      if (!state) state.emplace(*call.policy, call.may_fall_back() ? call.route->upstreams.size() : 1);
       RetryDecision decision = state->decide(setback, situation_of(call));
       if (std::holds_alternative<TryAgain>(decision) && !setback.held_back() && !budget_->try_spend(policy.budget)) {
         decision = Stop{GaveUp::budget_exhausted};

@@ -26,6 +26,10 @@ std::string url_of(Endpoint endpoint, bool tls) {
   return fmt::format("{}://{}", tls ? "https" : "http", to_string(endpoint));
 }
 
+void log_doubts(const LoadedSettings& loaded) {
+  for (const std::string& warning : loaded.warnings) log::warn("the policy may hold a slip", {{"detail", warning}});
+}
+
 }  // namespace
 
 /// Members are in the order that they start in. The control thread watches the policy, serves the admin listener and
@@ -38,6 +42,7 @@ class Server::Parts {
         watch_(std::move(loaded.files)),
         status_{initial, shared_, telemetry_, connections_} {
     log::configure(initial->log);
+    log_doubts(loaded);
     ListeningSocket listening = listen_on(initial->listen);
     status_.base_url = base_url = url_of(listening.endpoint, initial->tls.has_value());
     if (initial->admin) {
@@ -117,6 +122,7 @@ class Server::Parts {
 
     status_.settings = std::make_shared<Settings>(std::move(loaded.settings));
     log::configure(status_.settings->log);
+    log_doubts(loaded);
     for (const Route& route : status_.settings->routes) telemetry_.declare_route(route.name);
     for (const auto& worker : workers_) worker->reconfigure(status_.settings);
     for (const auto key : needing_restart)

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "proxy/settings/doubts.hpp"
 #include "proxy/settings/mapping.hpp"
 #include "proxy/settings/routes.hpp"
 
@@ -78,6 +79,12 @@ LoadedSettings load_settings(std::string text, std::string_view name, Context co
   // A set, because a fault in an anchor is found again at each of its aliases.
   for (const auto& [at, message] : std::set(context.diagnostics.begin(), context.diagnostics.end())) {
     loaded.errors.push_back(fmt::format("{}:{}:{}: {}", name, at.line, at.column, message));
+  }
+  for (const Route& route : settings.routes) {
+    if (!loaded.errors.empty()) break;
+    for (const auto& [at, message] : doubts_about(route)) {
+      loaded.warnings.push_back(fmt::format("{}:{}:{}: warning: {}", name, at.line, at.column, message));
+    }
   }
   loaded.files = std::move(context.files);
   return loaded;

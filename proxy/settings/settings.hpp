@@ -46,6 +46,7 @@ struct LoadedSettings {
   std::vector<std::string> errors;  // each as FILE:LINE:COLUMN: what is wrong, and the fix
   FileStamps files;
   bool empty = false;  // the file held no key at all
+  std::vector<std::string> warnings;
 
   /// Throws std::runtime_error with a line for each error, if there are any.
   void throw_errors() const;

@@ -156,6 +156,13 @@ std::optional<Diagnostic> stray_character(std::string_view text) {
   return std::nullopt;
 }
 
+std::string_view advice_on(const YAML::Exception& error, std::string_view text) {
+  const auto read = text.substr(0, static_cast<std::size_t>(std::max(error.mark.pos, 0)) + 1);
+  return contains(read.substr(read.rfind('\n') + 1), "${") && contains(error.msg, "flow")
+             ? R"(Inside {} or [], put a variable in quotes: "${NAME}")"
+             : "Check the indentation and quotes here and on the line above";
+}
+
 }  // namespace
 
 const Node::Entry* Node::find(std::string_view key) const {
@@ -180,10 +187,8 @@ std::shared_ptr<const Node> parse_yaml(std::string text, std::vector<Diagnostic>
     }
     return builder.root;
   } catch (const YAML::Exception& error) {
-    diagnostics.push_back(
-        {position_of(error.mark),
-         fmt::format("this is not valid YAML: {}. Check the indentation and quotes here and on the line above",
-                     printable(error.msg))});
+    diagnostics.push_back({position_of(error.mark), fmt::format("this is not valid YAML: {}. {}", printable(error.msg),
+                                                                advice_on(error, text))});
     return std::make_shared<Node>();
   }
 }

@@ -27,7 +27,7 @@ def keys_of(schema):
 @pytest.mark.parametrize("file", POLICIES, ids=lambda file: str(file.relative_to(ROOT)))
 def test_each_example_is_valid_for_the_loader_and_the_schema(file):
     result = command("check", file, **dict.fromkeys(re.findall(r"\$\{(\w+)\}", file.read_text()), "example"))
-    assert result.returncode == 0, result.stderr
+    assert (result.returncode, result.stderr) == (0, "")
     jsonschema.validate(yaml.safe_load(file.read_text()), SCHEMA)
 
 
@@ -47,6 +47,23 @@ def test_the_loader_and_the_schema_both_refuse(tmp_path, text):
     assert result.returncode == 1
     assert re.fullmatch(r".*bad\.yaml:1:\d+: .+\n", result.stderr)
     assert not jsonschema.Draft7Validator(SCHEMA).is_valid(yaml.safe_load(text))
+
+
+def test_a_likely_slip_and_an_sdk_that_is_left_out_are_named(tmp_path):
+    file = tmp_path / "policy.yaml"
+    file.write_text("routes: {openai: {fallbacks: [{model: small}]}}")
+    for result in command("check", file), command("run", "-c", file, "--data-dir", tmp_path, "--", "true"):
+        assert result.returncode == 0
+        assert "policy.yaml:1:1: warning: a fallback of route openai has no key" in result.stderr
+    assert re.findall(r'do not come through","vendor":"(\w+)"', result.stderr) == ["anthropic", "gemini"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"), [(["python", "-V"], "run -- python app.py"), (["--confg", "--", "true"], "--confg")]
+)
+def test_run_names_what_is_wrong_with_its_arguments(arguments, message):
+    result = command("run", *arguments)
+    assert result.returncode == 2 and message in result.stderr
 
 
 def test_explain_shows_each_values_source_and_the_worst_case():

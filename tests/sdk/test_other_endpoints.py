@@ -128,7 +128,7 @@ def test_the_example_agent_hands_a_tools_failure_to_its_model(vendor, ca_file, t
         sys.executable,
         ROOT / "examples/agent.py",
         "Order a mug",
-        MODEL_URL=vendor.url,
+        ANTHROPIC_BASE_URL=vendor.url,
         ORDERS_URL=vendor.url,
         SSL_CERT_FILE=ca_file,
         ANTHROPIC_API_KEY="k",

@@ -71,6 +71,30 @@ TEST_F(Protection, ASideEffectNeverFallsBack) {
   EXPECT_EQ(vendor.seen.at(1).host, "primary");
 }
 
+TEST_F(Protection, ACallAboutAnAccountsOwnObjectsNeverFallsBack) {
+  configure(with_fallback);
+  const auto retry_goes_to = [&](std::string method, std::string path, std::string_view body = "{}") {
+    vendor.play({json(500), json(200)});
+    Request request = post(std::move(path), body);
+    request.method = std::move(method);
+    return std::string(call(std::move(request))["backstop-upstream"]);
+  };
+  const std::string responses = "/openai/v1/responses";
+  EXPECT_EQ(retry_goes_to("GET", "/openai/v1/files"), "http://primary");
+  EXPECT_EQ(retry_goes_to("DELETE", "/openai/v1/models/tuned"), "http://primary");
+  EXPECT_EQ(retry_goes_to("POST", responses, R"({"previous_response_id" : "r1"})"), "http://primary");
+  EXPECT_EQ(retry_goes_to("POST", responses, R"({"tools":[{"vector_store_ids":["v"]}]})"), "http://primary");
+  EXPECT_EQ(retry_goes_to("POST", messages, R"({"messages":[{"source":{"file_id":"f"}}]})"), "http://primary");
+
+  EXPECT_EQ(retry_goes_to("GET", "/openai/v1/models?limit=1"), "http://second");
+  EXPECT_EQ(retry_goes_to("POST", responses, R"({"previous_response_id":null})"), "http://second");
+  EXPECT_EQ(retry_goes_to("POST", chat, R"({"text":"\"file_id\":\"f\"","file_id":{"required":["file_id"]}})"),
+            "http://second");
+
+  configure(fmt::format("vendor: generic, {}", with_fallback));
+  EXPECT_EQ(retry_goes_to("GET", "/openai/v1/files"), "http://second");
+}
+
 TEST_F(Protection, AHedgeWinsAndTheLoserIsCancelled) {
   configure("hedge: {after: 2s}");
   vendor.play({json(200).after(1min), json(200).after(1s), json(200).after(1min)});

@@ -37,6 +37,8 @@ TEST(Timeouts, AWarningNamesTheSdkItsUnitAndTheFix) {
   EXPECT_THAT(
       unit_warning(identify_sdk("AsyncOpenAI/Python 2.29"), resolve_timeouts({}, {.read_timeout = "30000"}), 1h),
       AllOf(HasSubstr("Python openai"), HasSubstr("in seconds"), EndsWith("timeout=30")));
+  EXPECT_THAT(unit_warning({}, resolve_timeouts({.total = 5min}, {.read_timeout = "900"}), 5min),
+              EndsWith("raise timeouts.total"));
 }
 
 TEST(Timeouts, UpstreamGetsTheTimeLeftButNeverWhatGeminiRejects) {

@@ -33,6 +33,7 @@ TEST(Settings, EachErrorNamesItsPlaceAndItsFix) {
       {"defaults:\n\tcooldown: off", "f:2:1:", "tab"},
       {"workers:\xC2\xA0 2", "f:1:9:", "no-break space"},
       {"```yaml\nworkers: 2\n```", "f:1:1:", "Markdown fence"},
+      {"workers: 1\nlog: {level: ${SECRET}}", "f:2:", "put a variable in quotes"},
       {"routes: {orders: {}}", "f:1:10:", "needs 'upstream'"},
       {"routes: {openai: {rules: [{repeatable: true}]}}", "f:1:27:", "needs 'match'"},
       {"routes: {openai: {request_headers: {a: \"x\\r\\ny: z\"}}}", "f:1:40:", "one line"},
@@ -42,6 +43,21 @@ TEST(Settings, EachErrorNamesItsPlaceAndItsFix) {
   for (const auto& [text, place, fix] : cases) {
     EXPECT_THAT(load(text).errors, ElementsAre(AllOf(StartsWith(place), HasSubstr(fix)))) << text;
   }
+}
+
+TEST(Settings, ALikelySlipGetsAWarning) {
+  const auto warnings = [](std::string_view keys) {
+    const LoadedSettings loaded = load(fmt::format("routes:\n  openai: {{{}}}", keys));
+    EXPECT_THAT(loaded.errors, IsEmpty());
+    return loaded.warnings;
+  };
+  EXPECT_THAT(warnings("fallbacks: [{model: small}]"), ElementsAre(AllOf(StartsWith("f:2:"), HasSubstr("has no key"))));
+  EXPECT_THAT(warnings("rules: [{match: {path: /openai/v1/embeddings}}]"), ElementsAre(HasSubstr("drop /openai ")));
+  EXPECT_THAT(warnings("upstream: 'http://vllm/v1', rules: [{match: {path: /v1/embeddings}}]"),
+              ElementsAre(HasSubstr("drop /v1 ")));
+  EXPECT_THAT(warnings("request_headers: {api-key: k}, fallbacks: [{model: small}, {upstream: 'http://vllm'}], "
+                       "rules: [{match: {path: /v1/embeddings}}, {match: {path: /openai/deployments/*}}]"),
+              IsEmpty());
 }
 
 TEST(Settings, EveryErrorIsReportedInOrder) {
