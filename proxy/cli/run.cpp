@@ -72,11 +72,12 @@ Variables variables_for(const Server& server) {
   Variables variables;
   for (char** entry = environ; *entry != nullptr; ++entry) variables.emplace(before(*entry, '='), after(*entry, '='));
   for (const Dialect* dialect : all_dialects()) {
+    if (dialect->base_url_variable().empty()) continue;
     const Route* route = route_for(*dialect, server.settings().routes);
-    if (route == nullptr && !dialect->base_url_variable().empty()) {
+    if (route == nullptr) {
       log::info("no route is named for this vendor, so its SDKs do not come through", {{"vendor", dialect->name()}});
+      continue;
     }
-    if (route == nullptr) continue;
     const std::string url = inherited_url(*route);
     Upstream unused;
     const std::string path =

@@ -24,6 +24,7 @@ class AnyTask {
       }
     };
 
+    // Without these, g++ 12 frees a frame without its size, and the cache cannot keep it.
     static void* operator new(std::size_t size) { return BlockCache::of_this_thread().allocate(size); }
     static void operator delete(void* frame, std::size_t size) { BlockCache::of_this_thread().release(frame, size); }
 

@@ -47,6 +47,18 @@ void judge_as_a_whole(const Settings& settings, std::vector<Diagnostic>& diagnos
   }
 }
 
+std::string located(std::string_view file, Position at, std::string_view message) {
+  return fmt::format("{}:{}:{}: {}", file, at.line, at.column, message);
+}
+
+std::vector<std::string> warnings_about(const std::vector<Route>& routes, std::string_view file) {
+  std::vector<std::string> warnings;
+  for (const Route& route : routes) {
+    for (const auto& [at, message] : doubts_about(route)) warnings.push_back(located(file, at, "warning: " + message));
+  }
+  return warnings;
+}
+
 }  // namespace
 
 void LoadedSettings::throw_errors() const {
@@ -78,14 +90,9 @@ LoadedSettings load_settings(std::string text, std::string_view name, Context co
 
   // A set, because a fault in an anchor is found again at each of its aliases.
   for (const auto& [at, message] : std::set(context.diagnostics.begin(), context.diagnostics.end())) {
-    loaded.errors.push_back(fmt::format("{}:{}:{}: {}", name, at.line, at.column, message));
+    loaded.errors.push_back(located(name, at, message));
   }
-  for (const Route& route : settings.routes) {
-    if (!loaded.errors.empty()) break;
-    for (const auto& [at, message] : doubts_about(route)) {
-      loaded.warnings.push_back(fmt::format("{}:{}:{}: warning: {}", name, at.line, at.column, message));
-    }
-  }
+  if (loaded.errors.empty()) loaded.warnings = warnings_about(settings.routes, name);
   loaded.files = std::move(context.files);
   return loaded;
 }
