@@ -1,7 +1,7 @@
 #include "policies/access.hpp"
 
 #include "policies/route.hpp"
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 
 namespace backstop {
 namespace {

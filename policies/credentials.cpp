@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "policies/access.hpp"
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 
 namespace backstop {
 namespace {

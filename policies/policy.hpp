@@ -3,7 +3,7 @@
 #include <bitset>
 #include <optional>
 
-#include "policies/duration.hpp"
+#include "policies/text/duration.hpp"
 
 namespace backstop {
 

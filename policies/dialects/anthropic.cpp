@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "policies/dialects/dialect.hpp"
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 
 namespace backstop::anthropic {
 namespace {

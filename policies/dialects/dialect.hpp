@@ -2,8 +2,8 @@
 
 #include <span>
 
-#include "policies/dialects/stream_grammar.hpp"
-#include "policies/duration.hpp"
+#include "policies/streams/stream_grammar.hpp"
+#include "policies/text/duration.hpp"
 
 namespace backstop {
 

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include "policies/dialects/dialect.hpp"
-#include "policies/fallback.hpp"
-#include "policies/text.hpp"
-#include "policies/worst_case.hpp"
+#include "policies/retry/fallback.hpp"
+#include "policies/retry/worst_case.hpp"
+#include "policies/text/strings.hpp"
 #include "proxy/cli/commands.hpp"
 #include "proxy/settings/keys.hpp"
 

@@ -1,6 +1,6 @@
 #include "proxy/cli/options.hpp"
 
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 #include "proxy/settings/addresses.hpp"
 
 namespace backstop {

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "policies/dialects/dialect.hpp"
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 #include "proxy/cli/commands.hpp"
 #include "proxy/cli/process.hpp"
 #include "proxy/settings/addresses.hpp"

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "policies/fallback.hpp"
+#include "policies/dialects/model_name.hpp"
 #include "policies/idempotency.hpp"
-#include "policies/model_name.hpp"
-#include "policies/text.hpp"
+#include "policies/retry/fallback.hpp"
+#include "policies/text/strings.hpp"
 
 namespace backstop {
 namespace {

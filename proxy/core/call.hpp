@@ -2,7 +2,7 @@
 
 #include "policies/dialects/dialect.hpp"
 #include "policies/route.hpp"
-#include "proxy/core/loop.hpp"
+#include "proxy/async/loop.hpp"
 #include "proxy/core/message.hpp"
 #include "proxy/core/trace.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policies/byte_size.hpp"
+#include "policies/text/byte_size.hpp"
 
 namespace backstop {
 

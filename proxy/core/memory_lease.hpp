@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "policies/byte_size.hpp"
+#include "policies/text/byte_size.hpp"
 
 namespace backstop {
 

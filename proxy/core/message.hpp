@@ -3,10 +3,10 @@
 #include <memory>
 #include <variant>
 
-#include "policies/setback.hpp"
+#include "policies/retry/setback.hpp"
+#include "proxy/async/task.hpp"
 #include "proxy/core/headers.hpp"
 #include "proxy/core/payload.hpp"
-#include "proxy/core/task.hpp"
 
 namespace backstop {
 

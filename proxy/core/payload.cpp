@@ -6,7 +6,7 @@
 #include <cstring>
 #include <system_error>
 
-#include "proxy/core/task.hpp"
+#include "proxy/async/task.hpp"
 
 namespace backstop {
 namespace {

@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <string>
 
-#include "policies/duration.hpp"
 #include "policies/idempotency.hpp"
-#include "proxy/core/task.hpp"
+#include "policies/text/duration.hpp"
+#include "proxy/async/task.hpp"
 
 namespace backstop {
 

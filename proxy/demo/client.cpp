@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "policies/json_view.hpp"
-#include "policies/sse_framer.hpp"
-#include "proxy/core/loop.hpp"
+#include "policies/streams/sse_framer.hpp"
+#include "policies/text/json_view.hpp"
+#include "proxy/async/loop.hpp"
 
 namespace backstop::demo {
 namespace {

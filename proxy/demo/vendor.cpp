@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "policies/text.hpp"
-#include "proxy/server/client_connection.hpp"
+#include "policies/text/strings.hpp"
+#include "proxy/downstream/client_connection.hpp"
 
 namespace backstop::demo {
 namespace {

@@ -1,6 +1,6 @@
 #include "proxy/http/reader.hpp"
 
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 #include "proxy/net/event_loop.hpp"
 
 namespace backstop {

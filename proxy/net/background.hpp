@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "proxy/core/signal.hpp"
+#include "proxy/async/signal.hpp"
 
 namespace backstop {
 

@@ -7,7 +7,7 @@
 #include <future>
 #include <random>
 
-#include "proxy/core/signal.hpp"
+#include "proxy/async/signal.hpp"
 #include "proxy/telemetry/log.hpp"
 
 namespace backstop {

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "proxy/core/loop.hpp"
+#include "proxy/async/loop.hpp"
 
 namespace boost::asio {
 class io_context;

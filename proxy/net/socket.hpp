@@ -5,8 +5,8 @@
 #include <system_error>
 
 #include "policies/route.hpp"
+#include "proxy/async/signal.hpp"
 #include "proxy/core/file_descriptor.hpp"
-#include "proxy/core/signal.hpp"
 
 namespace backstop {
 

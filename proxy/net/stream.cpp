@@ -3,7 +3,7 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
-#include "policies/byte_size.hpp"
+#include "policies/text/byte_size.hpp"
 #include "proxy/net/event_loop.hpp"
 
 namespace backstop {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "policies/text.hpp"
-#include "policies/wait_hint.hpp"
+#include "policies/retry/wait_hint.hpp"
+#include "policies/text/strings.hpp"
 #include "proxy/pipeline/bodies.hpp"
 #include "proxy/pipeline/gunzip.hpp"
 

@@ -1,6 +1,6 @@
 #include "proxy/pipeline/bodies.hpp"
 
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 
 namespace backstop {
 namespace {

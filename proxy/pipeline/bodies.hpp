@@ -2,7 +2,7 @@
 
 // Bodies that wrap another.
 
-#include "policies/stream_inspector.hpp"
+#include "policies/streams/stream_inspector.hpp"
 #include "proxy/core/call.hpp"
 
 namespace backstop {

@@ -2,8 +2,8 @@
 
 #include <list>
 
+#include "proxy/async/signal.hpp"
 #include "proxy/core/message.hpp"
-#include "proxy/core/signal.hpp"
 
 namespace backstop {
 

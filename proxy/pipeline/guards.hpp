@@ -8,10 +8,10 @@
 #include <map>
 
 #include "policies/bounded_table.hpp"
-#include "policies/breaker.hpp"
-#include "policies/budget.hpp"
-#include "policies/cooldown.hpp"
-#include "proxy/core/signal.hpp"
+#include "policies/gate/breaker.hpp"
+#include "policies/gate/budget.hpp"
+#include "policies/gate/cooldown.hpp"
+#include "proxy/async/signal.hpp"
 
 namespace backstop {
 

@@ -3,7 +3,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "policies/credentials.hpp"
-#include "policies/text.hpp"
-#include "proxy/core/loop.hpp"
+#include "policies/text/strings.hpp"
+#include "proxy/async/loop.hpp"
 #include "proxy/core/sha256.hpp"
 
 namespace backstop {

@@ -1,8 +1,8 @@
 #include "proxy/pipeline/outbound.hpp"
 
 #include "policies/credentials.hpp"
-#include "policies/model_name.hpp"
-#include "policies/text.hpp"
+#include "policies/dialects/model_name.hpp"
+#include "policies/text/strings.hpp"
 
 namespace backstop {
 namespace {

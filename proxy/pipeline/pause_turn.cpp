@@ -1,5 +1,5 @@
 // Continues an Anthropic turn that stopped with pause_turn, and returns it as one message.
-#include "policies/paused_turn.hpp"
+#include "policies/agents/paused_turn.hpp"
 #include "proxy/pipeline/gunzip.hpp"
 #include "proxy/pipeline/layers.hpp"
 

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "policies/text.hpp"
-#include "policies/tool_result.hpp"
-#include "policies/wait_hint.hpp"
+#include "policies/agents/tool_result.hpp"
+#include "policies/retry/wait_hint.hpp"
+#include "policies/text/strings.hpp"
 #include "proxy/pipeline/answer.hpp"
 #include "proxy/pipeline/gunzip.hpp"
 

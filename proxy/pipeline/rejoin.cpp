@@ -1,5 +1,5 @@
 // Keeps a call whose SDK timed out, and hands it to that SDK's retry.
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 #include "proxy/core/sha256.hpp"
 #include "proxy/pipeline/identity.hpp"
 #include "proxy/pipeline/layers.hpp"

@@ -1,5 +1,5 @@
 // Keeps a client listening whose own timer would end the call too soon.
-#include "policies/sdk.hpp"
+#include "policies/clients/sdk.hpp"
 #include "proxy/pipeline/bodies.hpp"
 #include "proxy/pipeline/layers.hpp"
 

@@ -1,5 +1,5 @@
 // The retry loop. What it returns is committed: no layer below can reach the client.
-#include "policies/retry_state.hpp"
+#include "policies/retry/retry_state.hpp"
 #include "proxy/pipeline/layers.hpp"
 
 namespace backstop {

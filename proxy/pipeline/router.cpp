@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "policies/clients/sdk.hpp"
 #include "policies/credentials.hpp"
-#include "policies/sdk.hpp"
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policies/duration.hpp"
+#include "policies/text/duration.hpp"
 #include "proxy/settings/value.hpp"
 
 namespace backstop {

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "proxy/admin/status.hpp"
 #include "proxy/server/policy_watch.hpp"
-#include "proxy/server/status.hpp"
 #include "proxy/server/worker.hpp"
 
 namespace backstop {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "proxy/downstream/session.hpp"
 #include "proxy/net/event_loop.hpp"
-#include "proxy/server/session.hpp"
 
 namespace backstop {
 

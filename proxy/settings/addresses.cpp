@@ -6,7 +6,7 @@
 #include <boost/url/url_view.hpp>
 
 #include "policies/access.hpp"
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 
 namespace backstop {
 namespace {

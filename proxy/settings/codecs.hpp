@@ -1,7 +1,7 @@
 #pragma once
 
 #include "policies/policy.hpp"
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 #include "proxy/settings/value.hpp"
 
 namespace backstop {

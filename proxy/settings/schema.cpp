@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "policies/json_view.hpp"
-#include "policies/text.hpp"
+#include "policies/text/json_view.hpp"
+#include "policies/text/strings.hpp"
 #include "proxy/settings/keys.hpp"
 
 namespace backstop {

@@ -5,8 +5,8 @@
 
 #include <fstream>
 
-#include "policies/byte_size.hpp"
-#include "policies/text.hpp"
+#include "policies/text/byte_size.hpp"
+#include "policies/text/strings.hpp"
 
 namespace backstop {
 namespace {

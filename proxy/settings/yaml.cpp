@@ -11,7 +11,7 @@
 #include <optional>
 #include <sstream>
 
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 
 namespace backstop {
 namespace {

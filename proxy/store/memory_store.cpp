@@ -1,7 +1,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "proxy/core/loop.hpp"
+#include "proxy/async/loop.hpp"
 #include "proxy/store/stores.hpp"
 
 namespace backstop {

@@ -2,7 +2,7 @@
 
 #include <hiredis/hiredis.h>
 
-#include "policies/backoff.hpp"
+#include "policies/retry/backoff.hpp"
 #include "proxy/telemetry/log.hpp"
 
 namespace backstop {

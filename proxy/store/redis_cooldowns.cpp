@@ -2,7 +2,7 @@
 // A message is "1 SENDER KEY MILLISECONDS", where 1 is its version.
 #include <fmt/core.h>
 
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 #include "proxy/net/event_loop.hpp"
 #include "proxy/store/redis_client.hpp"
 

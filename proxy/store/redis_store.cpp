@@ -8,7 +8,7 @@
 
 #include <map>
 
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 #include "proxy/net/event_loop.hpp"
 #include "proxy/store/redis_client.hpp"
 

@@ -4,7 +4,7 @@
 #include <condition_variable>
 #include <thread>
 
-#include "proxy/core/signal.hpp"
+#include "proxy/async/signal.hpp"
 #include "proxy/store/key_table.hpp"
 #include "proxy/store/stores.hpp"
 

@@ -9,10 +9,10 @@
 #include <thread>
 
 #include "policies/bounded_table.hpp"
-#include "policies/byte_size.hpp"
-#include "policies/duration.hpp"
-#include "policies/json_view.hpp"
-#include "policies/text.hpp"
+#include "policies/text/byte_size.hpp"
+#include "policies/text/duration.hpp"
+#include "policies/text/json_view.hpp"
+#include "policies/text/strings.hpp"
 
 namespace backstop::log {
 namespace {

@@ -2,7 +2,7 @@
 // It prints "open" once all are live, and SECONDS later the events that came meanwhile and their delays.
 #include <fmt/core.h>
 
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 #include "proxy/net/dialer.hpp"
 #include "proxy/net/event_loop.hpp"
 #include "proxy/settings/value.hpp"

@@ -2,9 +2,9 @@
 // With x-events-per-second it streams without end, on /download it sends a gigabyte, and otherwise one completion.
 #include <fmt/core.h>
 
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
+#include "proxy/downstream/client_connection.hpp"
 #include "proxy/net/event_loop.hpp"
-#include "proxy/server/client_connection.hpp"
 #include "proxy/settings/value.hpp"
 
 namespace backstop::test {

@@ -1,9 +1,9 @@
 // A duration or a size is refused with a one-line message, or is read back as it is shown.
 #include <stdexcept>
 
-#include "policies/byte_size.hpp"
-#include "policies/duration.hpp"
-#include "policies/text.hpp"
+#include "policies/text/byte_size.hpp"
+#include "policies/text/duration.hpp"
+#include "policies/text/strings.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace backstop::test {

@@ -1,9 +1,9 @@
 // Looking into any bytes as JSON stays inside them, and ends.
+#include "policies/agents/paused_turn.hpp"
+#include "policies/agents/tool_result.hpp"
 #include "policies/dialects/dialect.hpp"
-#include "policies/model_name.hpp"
-#include "policies/paused_turn.hpp"
-#include "policies/text.hpp"
-#include "policies/tool_result.hpp"
+#include "policies/dialects/model_name.hpp"
+#include "policies/text/strings.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace backstop::test {

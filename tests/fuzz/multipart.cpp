@@ -1,5 +1,5 @@
 // A fingerprint ignores the boundary, and nothing else.
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 #include "proxy/pipeline/identity.hpp"
 #include "tests/fuzz/fuzz.hpp"
 #include "tests/support/sidecar.hpp"

@@ -1,5 +1,5 @@
 // Any policy file gives one-line errors with a position, or routes that can be shown.
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 #include "proxy/settings/keys.hpp"
 #include "tests/fuzz/fuzz.hpp"
 

@@ -2,7 +2,7 @@
 #include <tuple>
 
 #include "policies/dialects/dialect.hpp"
-#include "policies/stream_inspector.hpp"
+#include "policies/streams/stream_inspector.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace backstop::test {

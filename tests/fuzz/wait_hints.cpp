@@ -1,8 +1,8 @@
 // Whatever a vendor or an SDK says about time, it comes out positive and bounded, or not at all.
 #include "policies/dialects/dialect.hpp"
-#include "policies/text.hpp"
+#include "policies/retry/wait_hint.hpp"
+#include "policies/text/strings.hpp"
 #include "policies/timeouts.hpp"
-#include "policies/wait_hint.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace backstop::test {

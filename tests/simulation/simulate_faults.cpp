@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 #include "tests/simulation/world/faults.hpp"
 
 int main(int argc, char** argv) {

@@ -1,7 +1,7 @@
 // Usage: simulate_fleet [APPLICATIONS]. Prints one JSON line for each kind of trouble and each retrier.
 #include <fmt/ranges.h>
 
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 #include "tests/simulation/world/fleet.hpp"
 
 namespace backstop::test {

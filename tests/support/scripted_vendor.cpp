@@ -1,6 +1,6 @@
 #include "tests/support/scripted_vendor.hpp"
 
-#include "proxy/core/loop.hpp"
+#include "proxy/async/loop.hpp"
 
 namespace backstop::test {
 namespace {

@@ -1,9 +1,9 @@
 #include <rapidcheck.h>
 
-#include "policies/backoff.hpp"
-#include "policies/budget.hpp"
-#include "policies/sse_framer.hpp"
-#include "policies/text.hpp"
+#include "policies/gate/budget.hpp"
+#include "policies/retry/backoff.hpp"
+#include "policies/streams/sse_framer.hpp"
+#include "policies/text/strings.hpp"
 #include "proxy/http/parser.hpp"
 #include "proxy/http/writer.hpp"
 #include "tests/unit/checks.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "proxy/core/loop.hpp"
+#include "proxy/async/loop.hpp"
 
 /// Draws from the current loop's seeded generator.
 namespace backstop::test::dice {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "policies/duration.hpp"
+#include "policies/text/duration.hpp"
 
 namespace backstop::test {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 #include "tests/simulation/world/flaky_store.hpp"
 #include "tests/support/virtual_loop.hpp"
 

@@ -1,6 +1,6 @@
-#include "policies/json_view.hpp"
-#include "policies/paused_turn.hpp"
-#include "policies/tool_result.hpp"
+#include "policies/agents/paused_turn.hpp"
+#include "policies/agents/tool_result.hpp"
+#include "policies/text/json_view.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace backstop::test {

@@ -1,5 +1,5 @@
 #include "policies/dialects/dialect.hpp"
-#include "policies/model_name.hpp"
+#include "policies/dialects/model_name.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace backstop::test {

@@ -1,7 +1,7 @@
 #include "policies/bounded_table.hpp"
-#include "policies/breaker.hpp"
-#include "policies/budget.hpp"
-#include "policies/cooldown.hpp"
+#include "policies/gate/breaker.hpp"
+#include "policies/gate/budget.hpp"
+#include "policies/gate/cooldown.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace backstop::test {

@@ -3,7 +3,7 @@
 #include "policies/access.hpp"
 #include "policies/egress.hpp"
 #include "policies/idempotency.hpp"
-#include "policies/text.hpp"
+#include "policies/text/strings.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace backstop::test {

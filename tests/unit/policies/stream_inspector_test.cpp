@@ -1,4 +1,4 @@
-#include "policies/stream_inspector.hpp"
+#include "policies/streams/stream_inspector.hpp"
 
 #include <map>
 

@@ -1,6 +1,6 @@
 #include "policies/timeouts.hpp"
 
-#include "policies/sdk.hpp"
+#include "policies/clients/sdk.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace backstop::test {

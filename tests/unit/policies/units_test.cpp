@@ -1,6 +1,6 @@
 #include <map>
 
-#include "policies/byte_size.hpp"
+#include "policies/text/byte_size.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace backstop::test {

@@ -1,4 +1,4 @@
-#include "policies/wait_hint.hpp"
+#include "policies/retry/wait_hint.hpp"
 
 #include "tests/unit/checks.hpp"
 

@@ -1,0 +1,67 @@
+#include "policies/agents/paused_turn.hpp"
+
+#include <fmt/core.h>
+
+#include "policies/text/json_view.hpp"
+#include "policies/text/strings.hpp"
+
+namespace backstop {
+namespace {
+
+constexpr int deepest_usage = 8;
+
+bool is_whole_array(JsonView value) { return value.is_array() && !value.raw().empty(); }
+
+std::string concatenated(JsonView first, JsonView second) {
+  const auto inside = [](JsonView array) { return trim(array.raw().substr(1, array.raw().size() - 2)); };
+  return fmt::format("[{}{}{}]", inside(first), first.is_set() && second.is_set() ? "," : "", inside(second));
+}
+
+/// Adds counts, and joins lists and objects. Of two labels, the later one stands.
+std::string summed(JsonView earlier, JsonView later, int depth = 0) {
+  const auto first = earlier.integer();
+  const auto second = later.integer();
+  if (std::int64_t sum = 0; first && second && !__builtin_add_overflow(*first, *second, &sum))
+    return std::to_string(sum);
+  if (is_whole_array(earlier) && is_whole_array(later)) return concatenated(earlier, later);
+  if (!earlier.is_object() || !later.is_object() || depth == deepest_usage) {
+    return std::string(later.is_set() || !earlier.exists() ? later.raw() : earlier.raw());
+  }
+  std::string members;
+  for (const auto& [key, value] : later)
+    members += fmt::format(",\"{}\":{}", key, summed(earlier[key], value, depth + 1));
+  for (const auto& [key, value] : earlier) {
+    if (!later[key].exists()) members += fmt::format(",\"{}\":{}", key, value.raw());
+  }
+  return fmt::format("{{{}}}", after(members, ','));
+}
+
+}  // namespace
+
+std::optional<std::string> continuation_request(std::string_view request, std::string_view paused) {
+  const auto messages = JsonView(request)["messages"];
+  const auto content = JsonView(paused)["content"];
+  if (!is_whole_array(messages) || !is_whole_array(content)) return std::nullopt;
+
+  const auto turn = fmt::format(R"([{{"role":"assistant","content":{}}}])", content.raw());
+  std::string replacement = concatenated(messages, JsonView(turn));
+  // Code that was running in a container goes on only in that container.
+  const auto container = JsonView(paused)["container"]["id"];
+  if (container.is_string() && !JsonView(request)["container"].exists()) {
+    replacement += fmt::format(R"(,"container":{})", container.raw());
+  }
+  return splice(request, messages.raw(), replacement);
+}
+
+std::optional<std::string> join_messages(std::string_view earlier, std::string_view later) {
+  const auto first = JsonView(earlier)["content"];
+  const auto second = JsonView(later)["content"];
+  if (!is_whole_array(first) || !is_whole_array(second)) return std::nullopt;
+
+  std::string joined = splice(later, second.raw(), concatenated(first, second));
+  const auto usage = JsonView(joined)["usage"];
+  if (!usage.is_object()) return joined;
+  return splice(joined, usage.raw(), summed(JsonView(earlier)["usage"], usage));
+}
+
+}  // namespace backstop

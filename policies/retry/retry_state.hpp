@@ -1,0 +1,74 @@
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "policies/retry/backoff.hpp"
+#include "policies/retry/setback.hpp"
+
+namespace backstop {
+
+/// The attempts that a call may make, after those that its SDK has already used.
+int attempt_allowance(const RetryPolicy& policy, std::string_view sdk_retry_count);
+
+/// Where a call stands when an attempt has failed.
+struct Situation {
+  TimePoint now;
+  TimePoint deadline = never;
+  TimePoint sdk_deadline = never;  // when the SDK stops listening
+  int attempts_made = 1;
+  int attempts_left = 0;
+  bool repeatable = true;
+  bool keyed = false;
+  double draw = 0;  // uniform in [0, 1)
+};
+
+struct TryAgain {
+  std::size_t upstream = 0;
+  Duration wait{};
+  WaitReason reason = WaitReason::backoff;
+  bool wait_uses_attempt = false;
+};
+
+struct Stop {
+  GaveUp reason = GaveUp::not_retryable;
+  bool stops_sdk = true;  // whether to send x-should-retry: false
+};
+
+using RetryDecision = std::variant<TryAgain, Stop>;
+
+/// Decides, for one call, whether to try again, where and when.
+class RetryState {
+ public:
+  /// `upstreams` counts those that the call may go to, the primary first.
+  RetryState(const Policy& policy, std::size_t upstreams);
+
+  RetryDecision decide(const Setback& setback, const Situation& situation);
+
+ private:
+  /// What this call has learnt about one upstream.
+  struct Standing {
+    bool failed = false;
+    std::optional<TimePoint> ready_at;
+    Duration slack{};  // the most jitter that a wait for ready_at may gain
+    WaitReason reason = WaitReason::backoff;
+    bool probing = false;
+  };
+
+  std::optional<Stop> refusal_to_retry(const Setback& setback, const Situation& situation) const;
+  void learn(const Setback& setback, TimePoint now);
+  std::size_t next_upstream(const Situation& situation) const;
+  TryAgain plan(std::size_t upstream, const Situation& situation);
+
+  const Policy* policy_;
+  Backoff backoff_;
+  std::vector<Standing> standings_;
+  std::size_t current_ = 0;
+  int waits_ = 0;
+  bool waited_for_probe_ = false;
+};
+
+/// The status to answer with once we have told the SDK to stop.
+int final_status(const RetryPolicy& policy, int status);
+
+}  // namespace backstop

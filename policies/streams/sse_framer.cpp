@@ -1,0 +1,64 @@
+#include "policies/streams/sse_framer.hpp"
+
+#include <utility>
+
+#include "policies/text/strings.hpp"
+
+namespace backstop {
+namespace {
+
+/// The offset of the next CR or LF, or the size. Two memchr calls beat a test of every byte; the window keeps
+/// them from running far ahead where lines end in CR alone.
+std::size_t line_end(std::string_view text, std::size_t from) {
+  constexpr std::size_t window = 1024;
+  for (; from < text.size(); from += window) {
+    const auto part = text.substr(from, window);
+    const auto length = before(before(part, '\n'), '\r').size();
+    if (length < part.size()) return from + length;
+  }
+  return text.size();
+}
+
+}  // namespace
+
+std::optional<SseEvent> SseFramer::next(std::string_view unread) {
+  while (searched_ < unread.size()) {
+    if (std::exchange(after_cr_, false) && unread[searched_] == '\n') {
+      // The late half of the CRLF that closed the previous event is passed on by itself.
+      if (searched_ == 0) return SseEvent{.size = 1};
+      ++searched_;
+      continue;
+    }
+    const auto end = line_end(unread, searched_);
+    line_is_empty_ = line_is_empty_ && end == searched_;
+    searched_ = end;
+    if (end == unread.size()) break;
+
+    const bool crlf = unread.substr(end).starts_with("\r\n");
+    after_cr_ = !crlf && unread[end] == '\r';
+    searched_ += crlf ? 2 : 1;
+    if (std::exchange(line_is_empty_, true)) return parse(unread.substr(0, std::exchange(searched_, 0)));
+  }
+  return std::nullopt;
+}
+
+SseEvent SseFramer::parse(std::string_view bytes) {
+  SseEvent event{.size = bytes.size()};
+  bytes = without_byte_order_mark(bytes);
+  int data_lines = 0;
+  for (std::size_t start = 0; start < bytes.size();) {
+    const auto line = bytes.substr(start, line_end(bytes, start) - start);
+    start += line.size() + 1;
+    const auto field = before(line, ':');
+    auto value = after(line, ':');
+    if (value.starts_with(' ')) value.remove_prefix(1);
+
+    if (field == "event") event.name = value;
+    if (field != "data") continue;
+    if (++data_lines == 2) joined_data_ = event.data;
+    event.data = data_lines == 1 ? value : joined_data_.append("\n").append(value);
+  }
+  return event;
+}
+
+}  // namespace backstop

@@ -1,0 +1,85 @@
+#include "policies/text/strings.hpp"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+namespace backstop {
+namespace {
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char c : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t replaced = diagonal + (lower(c) == lower(b[j - 1]) ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string to_lower(std::string_view text) {
+  std::string result(text);
+  std::ranges::transform(result, result.begin(), lower);
+  return result;
+}
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view spaces = " \t\r\n";
+  const auto first = text.find_first_not_of(spaces);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(spaces) - first + 1);
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (; !text.empty(); text = after(text, separator)) {
+    if (const auto part = trim(before(text, separator)); !part.empty()) parts.push_back(part);
+  }
+  return parts;
+}
+
+bool lists_token(std::string_view list, std::string_view token) {
+  for (; !list.empty(); list = after(list, ',')) {
+    if (iequals(trim(before(list, ',')), token)) return true;
+  }
+  return false;
+}
+
+std::string printable(std::string_view text, std::size_t limit) {
+  const auto plain = [](char c) { return c >= ' ' && c <= '~'; };
+  if (text.size() <= limit && std::ranges::all_of(text, plain)) return std::string(text);
+  std::string result;
+  for (const char c : text.substr(0, limit)) {
+    result += plain(c) ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
+  return text.size() > limit ? result + "..." : result;
+}
+
+std::string percent_decode(std::string_view text) {
+  std::string result;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    unsigned char byte = 0;
+    const char* digits = text.data() + i + 1;
+    const bool escaped =
+        text[i] == '%' && i + 2 < text.size() && std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+    result += escaped ? static_cast<char>(byte) : text[i];
+    if (escaped) i += 2;
+  }
+  return result;
+}
+
+std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates) {
+  // A word that is part of a candidate ("attempts") is closer than its edit distance says.
+  const auto distance = [word = word.substr(0, 64)](std::string_view candidate) {
+    return std::pair{word.size() < 4 || !contains(candidate, word), edit_distance(word, candidate)};
+  };
+  return candidates.empty() ? std::string_view{} : *std::ranges::min_element(candidates, {}, distance);
+}
+
+}  // namespace backstop

@@ -1,0 +1,112 @@
+#include "proxy/async/loop.hpp"
+
+#include <random>
+
+namespace backstop {
+
+void Mailbox::post(std::function<void()> job) {
+  const std::scoped_lock lock(mutex_);
+  if (!ring_) return;
+  jobs_.push_back(std::move(job));
+  if (jobs_.size() == 1) ring_();
+}
+
+void Mailbox::run_jobs() {
+  std::vector<std::function<void()>> jobs;
+  {
+    const std::scoped_lock lock(mutex_);
+    jobs.swap(jobs_);
+  }
+  for (const auto& job : jobs) job();
+}
+
+void Mailbox::close() {
+  std::vector<std::function<void()>> dropped;  // destroyed after the lock is released, since a job may post
+  const std::scoped_lock lock(mutex_);
+  ring_ = nullptr;
+  dropped.swap(jobs_);
+}
+
+struct Loop::Generator : std::mt19937_64 {
+  using std::mt19937_64::mt19937_64;
+};
+
+/// A coroutine that frees itself when it ends, and is listed in its loop until then.
+struct Loop::Spawned {
+  struct promise_type {
+    promise_type(Loop& loop, Task<>& /*task*/) {
+      entry.task = std::coroutine_handle<promise_type>::from_promise(*this);
+      loop.spawned_.push_back(entry);
+    }
+
+    static Spawned get_return_object() { return {}; }
+    static std::suspend_never initial_suspend() { return {}; }
+    static std::suspend_never final_suspend() noexcept { return {}; }
+    static void return_void() {}
+    static void unhandled_exception() { std::terminate(); }
+
+    Waiter entry;
+  };
+};
+
+Loop::Loop(std::uint64_t seed, std::function<void()> ring)
+    : generator_(std::make_unique<Generator>(seed)), mailbox_(std::make_shared<Mailbox>(std::move(ring))) {}
+
+Loop::~Loop() {
+  if (is_current()) current_ = nullptr;
+}
+
+std::uint64_t Loop::random_bits() { return (*generator_)(); }
+
+double Loop::draw() { return std::uniform_real_distribution<>()(*generator_); }
+
+void Loop::spawn(Task<> task) { own(std::move(task)); }
+
+Loop::Spawned Loop::own(Task<> task) {
+  try {
+    co_await task;
+  } catch (const std::exception& error) {
+    task_failed(error);
+  }
+}
+
+void Loop::cancel_tasks() {
+  while (!spawned_.empty()) spawned_.back().task.destroy();
+}
+
+void Loop::run_ready_tasks() {
+  while (!ready_.empty()) {
+    const auto task = ready_.front().task;
+    ready_.pop_front();
+    task.resume();
+  }
+}
+
+TimePoint Loop::next_timer() const {
+  return std::min(timers_.empty() ? never : timers_.begin()->due_,
+                  unsorted_timers_.empty() ? never : soonest_unsorted_);
+}
+
+void Loop::fire_timers() {
+  unsorted_timers_.clear_and_dispose([this](Timer* timer) { timers_.insert(*timer); });
+  soonest_unsorted_ = never;
+  for (const TimePoint time = now(); next_timer() <= time; timers_.erase(timers_.begin())) {
+    schedule(timers_.begin()->waiter_);
+  }
+}
+
+void Timer::await_suspend(std::coroutine_handle<> task) {
+  waiter_.task = task;
+  if (due_ == never) return;
+  Loop& loop = Loop::current();
+  loop.unsorted_timers_.push_back(*this);
+  loop.soonest_unsorted_ = std::min(loop.soonest_unsorted_, due_);
+}
+
+void Timer::await_resume() {
+  SortedHook::unlink();
+  UnlinkingHook::unlink();
+  waiter_.unlink();
+}
+
+}  // namespace backstop

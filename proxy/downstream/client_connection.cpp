@@ -1,0 +1,214 @@
+#include "proxy/downstream/client_connection.hpp"
+
+#include <fmt/core.h>
+
+#include "policies/dialects/dialect.hpp"
+#include "policies/text/strings.hpp"
+#include "proxy/http/writer.hpp"
+
+namespace backstop {
+namespace {
+
+constexpr Duration handshake_time = 10s;
+constexpr Duration head_check = 10s;  // a head that is incomplete at two checks in a row is too slow
+constexpr Duration longest_idle = 10min;
+constexpr Duration longest_silence_in_body = 60s;
+constexpr Duration longest_linger = 5s;
+constexpr std::size_t largest_idle_buffer = 4 * kib;
+
+/// Node discards bytes that it has not yet handed on when a stream breaks, so the error event gets a head start.
+constexpr Duration time_to_read_error = 200ms;
+
+Problem body_too_large(std::uint64_t limit) {
+  return {413, "request_too_large",
+          fmt::format("the request body is larger than {} (limits.request_body)", format_byte_size(limit))};
+}
+
+}  // namespace
+
+Task<bool> ClientConnection::secure(const TlsContext& tls) {
+  const auto result = co_await within(now() + handshake_time, stream_.handshake(tls.accept()));
+  co_return result && !*result;
+}
+
+Task<std::optional<Request>> ClientConnection::read_head(std::size_t limit) {
+  head_request_ = false;
+  auto reading = reader_.read_head(Parser::Expect::request, limit);
+  bool had_begun = false;
+  for (Duration waited{};; waited += head_check) {
+    const bool done = co_await done_by(reading, now() + head_check);
+    if (done) break;
+    if (waited >= longest_idle) co_return std::nullopt;
+    if (!std::exchange(had_begun, reader_.has_unread())) continue;
+    Problem problem{408, "request_timeout", "the request's head came too slowly"};
+    co_return co_await refuse(std::move(problem));
+  }
+
+  auto result = reading.result();
+  if (const auto* error = std::get_if<ReadError>(&result)) {
+    if (*error == ReadError::closed) co_return std::nullopt;
+    Problem problem{400, "bad_request", "this is not a valid HTTP/1.1 request, or its framing is ambiguous"};
+    if (*error == ReadError::too_large) {
+      problem = {
+          431, "head_too_large",
+          fmt::format("the request's head is larger than {} (limits.request_header_size)", format_byte_size(limit))};
+    }
+    co_return co_await refuse(std::move(problem));
+  }
+
+  Head& head = std::get<Head>(result);
+  keep_alive_ = head.keep_alive;
+  http_1_0_ = head.http_1_0;
+  head_request_ = head.method == "HEAD";
+  has_body_ = head.chunked || head.content_length;
+  body_length_ = head.content_length;
+  const bool wants_websocket = head.method == "GET" && lists_token(head.headers.get("upgrade"), "websocket");
+  head.headers.remove_hop_by_hop();
+  co_return Request{std::move(head.method), std::move(head.target), std::move(head.headers), nullptr, wants_websocket};
+}
+
+Task<std::optional<Request>> ClientConnection::refuse(Problem problem) {
+  keep_alive_ = false;
+  may_still_send_ = true;
+  Response response = refusal(generic_dialect(), problem);
+  response.headers.add("Backstop-Gave-Up", name_of(GaveUp::not_retryable));
+  co_await within(now() + longest_linger, send(response));
+  co_return std::nullopt;
+}
+
+Task<std::optional<Problem>> ClientConnection::read_body(Request& request, std::uint64_t limit,
+                                                         const std::string& spool_directory, TimePoint deadline) {
+  if (!has_body_) co_return std::nullopt;
+  if (body_length_ > limit) co_return body_too_large(limit);
+  if (!reader_.body_is_done() && !http_1_0_ && iequals(request.headers.get("expect"), "100-continue")) {
+    co_await stream_.write("HTTP/1.1 100 Continue\r\n\r\n");
+  }
+  try {
+    auto payload = std::make_shared<Payload>(body_length_, spool_directory);
+    while (!reader_.body_is_done()) {
+      auto reading = reader_.read_body(*payload);
+      const bool done = co_await done_by(reading, std::min(deadline, now() + longest_silence_in_body));
+      if (!done) co_return Problem{408, "request_timeout", "the request's body came too slowly"};
+      const Progress progress = reading.result();
+      if (payload->size() > limit) co_return body_too_large(limit);
+      if (progress.flow != Progress::cut) continue;
+      if (progress.cause == Cause::dropped) co_return Problem{};
+      co_return Problem{400, "bad_request", "the request's chunked body is malformed"};
+    }
+    payload->finish();
+    request.body = std::move(payload);
+  } catch (const std::system_error& error) {
+    co_return Problem{507, "cannot_spool", fmt::format("{}: check the data directory", error.what())};
+  }
+  co_return std::nullopt;
+}
+
+Task<> ClientConnection::until_gone(std::optional<Duration> heartbeat) {
+  return heartbeat && !http_1_0_ ? beat_until_gone(*heartbeat) : reader_.until_closed();
+}
+
+Task<> ClientConnection::beat_until_gone(Duration heartbeat) {
+  auto gone = reader_.until_closed();
+  for (;;) {
+    const bool done = co_await done_by(gone, now() + heartbeat);
+    if (done) co_return;
+    co_await stream_.write("HTTP/1.1 102 Processing\r\n\r\n");
+  }
+}
+
+Task<std::optional<Progress>> ClientConnection::send(Response& response) {
+  if (!reader_.body_is_done()) {
+    keep_alive_ = false;
+    may_still_send_ = true;
+  }
+  const bool bodiless = head_request_ || response.status == 204 || response.status == 304;
+  if (response.stream && !bodiless) {
+    auto relaying = relay(response);
+    auto gone = reader_.until_closed();
+    co_await either(relaying, gone);
+    co_return relaying.done() ? relaying.result() : std::nullopt;
+  }
+  std::string framing = bodiless ? "" : content_length_line(response.body.size());
+  if (!keep_alive_) framing += "Connection: close\r\n";
+  const std::string head = response_head(response, framing);
+  const auto body = bodiless ? std::string_view{} : response.body;
+  const bool written = co_await stream_.write(head, body);
+  co_return written ? std::optional{Progress{Progress::end}} : std::nullopt;
+}
+
+Task<std::optional<Progress>> ClientConnection::relay(Response& response) {
+  // Never "Connection: close" here: with it, Node takes a broken stream for a whole one.
+  chunked_answer_ = !response.stream_length && !http_1_0_;
+  std::string head = response_head(response, chunked_answer_          ? "Transfer-Encoding: chunked\r\n"
+                                             : response.stream_length ? content_length_line(*response.stream_length)
+                                                                      : "");
+  for (std::string bytes;; bytes.clear()) {
+    auto reading = response.stream->read(bytes);
+    if (!reading.start()) {
+      if (bytes.capacity() > largest_idle_buffer) bytes.shrink_to_fit();
+      if (!head.empty()) co_await stream_.write(head);
+      head.clear();
+    }
+    const Progress progress = co_await reading;
+    const bool written =
+        co_await write_piece(std::move(head), bytes, !progress.goes_on() && progress.flow != Progress::cut);
+    head.clear();
+    if (!written) co_return std::nullopt;
+    if (!progress.goes_on()) co_return progress;
+  }
+}
+
+Task<bool> ClientConnection::write_piece(std::string head, std::string_view bytes, bool last) {
+  std::string_view tail;
+  if (chunked_answer_ && !bytes.empty()) {
+    head += chunk_header(bytes.size());
+    tail = last ? "\r\n0\r\n\r\n" : "\r\n";
+  } else if (chunked_answer_ && last) {
+    tail = "0\r\n\r\n";
+  }
+  co_return co_await stream_.write(head, bytes, tail);
+}
+
+Task<> ClientConnection::abort(std::string last_bytes) {
+  keep_alive_ = false;
+  if (http_1_0_) stream_.socket().reset_on_close();  // its streams end with the connection
+  if (last_bytes.empty() && !http_1_0_) co_return;
+  co_await within(now() + longest_linger, write_piece(std::string(), last_bytes, false));
+  co_await sleep_for(time_to_read_error);
+}
+
+Task<> ClientConnection::tunnel(Response& response) {
+  keep_alive_ = false;
+  reader_.read_until_close();
+  std::string bytes = response_head(response, "Connection: Upgrade\r\nUpgrade: websocket\r\n");
+  auto outward = forward_to(*response.stream);
+  for (Progress progress;;) {
+    const bool written = co_await stream_.write(bytes);
+    if (!written || !progress.goes_on()) co_return;
+    bytes.clear();
+    auto inward = response.stream->read(bytes);
+    co_await either(inward, outward);
+    if (!inward.done()) co_return;
+    progress = inward.result();
+  }
+}
+
+Task<> ClientConnection::forward_to(Body& upstream) {
+  for (std::string bytes;; bytes.clear()) {
+    const Progress progress = co_await reader_.read_body(bytes);
+    const bool written = co_await upstream.write(bytes);
+    if (!written || !progress.goes_on()) co_return;
+  }
+}
+
+Task<> ClientConnection::close() {
+  stream_.finish_writing();
+  const TimePoint limit = now() + longest_linger;
+  reader_.read_until_close();
+  for (std::string discarded; may_still_send_ && now() < limit; discarded.clear()) {
+    const auto progress = co_await within(limit, reader_.read_body(discarded));
+    may_still_send_ = progress && progress->goes_on();
+  }
+}
+
+}  // namespace backstop

@@ -1,0 +1,106 @@
+#include "proxy/downstream/session.hpp"
+
+#include "proxy/pipeline/answer.hpp"
+#include "proxy/pipeline/presentation.hpp"
+
+namespace backstop {
+namespace {
+
+using Phase = SessionHost::Phase;
+
+/// How long past its deadline a client may take to read its answer.
+constexpr Duration reading_grace = 30s;
+constexpr Duration time_to_turn_away = 1s;
+
+Response own_error(Call& call, const Problem& problem, bool sdk_may_retry) {
+  call.trace.error = problem.message;
+  return sdk_may_retry ? error_response(call.dialect(), problem, GaveUp::deadline) : refusal(call.dialect(), problem);
+}
+
+}  // namespace
+
+Session::Session(SessionHost& host, FileDescriptor socket) : host_(host), connection_(std::move(socket)) {
+  host.sessions.insert(this);
+}
+
+Task<bool> Session::secure() { return host_.settings->tls ? connection_.secure(*host_.settings->tls) : ready(true); }
+
+Task<> Session::run() {
+  const bool secured = co_await secure();
+  while (secured && !broken_ && connection_.keeps_alive()) {
+    auto request = co_await connection_.read_head(host_.settings->limits.request_header_size);
+    if (!request) break;
+    co_await serve(std::make_shared<Call>(std::move(*request), host_.observer));
+  }
+  if (secured && !broken_) co_await connection_.close();
+}
+
+Task<> Session::turn_away() {
+  if (host_.settings->tls) co_return;  // a handshake is just the work that the limit is there to spare us
+  co_await within(now() + time_to_turn_away, connection_.read_head(host_.settings->limits.request_header_size));
+  Response response = error_response(
+      generic_dialect(),
+      {503, "too_many_connections", "the proxy has all the connections it may have (limits.connections)"},
+      GaveUp::not_retryable);
+  connection_.close_after_answer();
+  co_await within(now() + time_to_turn_away, connection_.send(response));
+  auto closing = connection_.close();
+  co_await done_by(closing, now() + time_to_turn_away);
+}
+
+Task<> Session::serve(std::shared_ptr<Call> call) {
+  auto response = co_await answer(*call);
+  broken_ = !response;
+  if (response) co_await deliver(*call, std::move(*response));
+}
+
+/// Gives nothing if the client left first.
+Task<std::optional<Response>> Session::answer(Call& call) {
+  if (auto refused = host_.router->admit(call)) co_return std::move(refused);
+  const auto settings = host_.settings;
+  const auto problem = co_await connection_.read_body(call.request, settings->limits.request_body,
+                                                      settings->data_dir.native(), call.deadline);
+  if (problem && problem->status == 0) co_return answer_to_the_departed(call);
+  if (problem) co_return own_error(call, *problem, problem->status == 408);
+
+  auto handling = call.chain->handle(call);
+  if (!handling.start()) {
+    auto gone = connection_.until_gone(call.heartbeat);
+    co_await either(handling, gone);
+  }
+  if (handling.done()) co_return std::get<Response>(handling.result());
+  co_return answer_to_the_departed(call);
+}
+
+/// A client also seems to leave when we stop reading from it at the end of a drain, and then it is owed an error.
+std::optional<Response> Session::answer_to_the_departed(Call& call) const {
+  call.client_left = host_.phase != Phase::cut_off;
+  if (call.client_left) return std::nullopt;
+  const Problem problem = problem_of({.cause = Cause::shutting_down, .detail = describe(Cause::shutting_down, call)});
+  const bool harmless = call.trace.attempts.empty() || call.key || call.repeatable();
+  Response response = own_error(call, problem, harmless);
+  response.gave_up = harmless ? GaveUp::deadline : GaveUp::not_repeatable;
+  response.may_have_acted = !call.trace.attempts.empty();
+  return response;
+}
+
+Task<> Session::deliver(Call& call, Response response) {
+  present(call, response, connection_.is_tls());
+  if (response.stream) call.release_request();
+  if (host_.phase != Phase::serving) connection_.close_after_answer();
+  if (response.status == 101) co_return co_await connection_.tunnel(response);
+
+  auto sending = connection_.send(response);
+  const bool in_time = co_await done_by(sending, std::max(call.deadline, now()) + reading_grace);
+  auto ending = in_time ? sending.result() : std::nullopt;
+  sending = {};
+  if (!ending && response.stream && host_.phase == Phase::cut_off) ending = {Progress::cut, Cause::shutting_down};
+  broken_ = !ending || ending->flow == Progress::cut;
+  if (!ending || ending->flow != Progress::cut) co_return;
+
+  call.trace.cut = ending->cause;
+  response.stream.reset();
+  co_await connection_.abort(error_event(call, response, *ending));
+}
+
+}  // namespace backstop
