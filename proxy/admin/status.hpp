@@ -1,6 +1,6 @@
 #pragma once
 
-#include "proxy/pipeline/layers.hpp"
+#include "proxy/pipeline/chain.hpp"
 #include "proxy/settings/settings.hpp"
 #include "proxy/telemetry/telemetry.hpp"
 

@@ -1,7 +1,7 @@
 #include "proxy/downstream/session.hpp"
 
-#include "proxy/pipeline/answer.hpp"
-#include "proxy/pipeline/presentation.hpp"
+#include "proxy/pipeline/client_response.hpp"
+#include "proxy/pipeline/failure_text.hpp"
 
 namespace backstop {
 namespace {

@@ -1,6 +1,6 @@
-#include <set>
+#include "proxy/pipeline/chain.hpp"
 
-#include "proxy/pipeline/layers.hpp"
+#include <set>
 
 namespace backstop {
 namespace {
@@ -30,7 +30,7 @@ HandlerPtr build_chain(const Route& route, const Rule& rule, const Limits& limit
   chain = retry_layer(std::move(chain), budget);
   if (policy.pause_turn.enabled) chain = pause_turn_layer(std::move(chain));
   if (policy.timeouts.rejoin) chain = rejoin_layer(std::move(chain), shared.kept_calls);
-  chain = dedupe_layer(std::move(chain), shared, limits.stored_response);
+  chain = keys_layer(std::move(chain), shared, limits.stored_response);
   return rescue_layer(std::move(chain), shared);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "policies/access.hpp"
-#include "proxy/pipeline/layers.hpp"
+#include "proxy/pipeline/chain.hpp"
 
 namespace backstop {
 

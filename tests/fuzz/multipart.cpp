@@ -1,6 +1,6 @@
 // A fingerprint ignores the boundary, and nothing else.
 #include "policies/text/strings.hpp"
-#include "proxy/pipeline/identity.hpp"
+#include "proxy/pipeline/dedupe/fingerprint.hpp"
 #include "tests/fuzz/fuzz.hpp"
 #include "tests/support/sidecar.hpp"
 #include "tests/support/virtual_loop.hpp"

@@ -1,6 +1,6 @@
 #include "tests/support/sidecar.hpp"
 
-#include "proxy/pipeline/presentation.hpp"
+#include "proxy/pipeline/client_response.hpp"
 
 namespace backstop::test {
 namespace {

@@ -1,0 +1,87 @@
+// One try at one upstream, under its timeouts.
+#include "proxy/pipeline/attempt/confirm_answer.hpp"
+#include "proxy/pipeline/attempt/outbound_request.hpp"
+#include "proxy/pipeline/chain.hpp"
+#include "proxy/pipeline/failure_text.hpp"
+
+namespace backstop {
+namespace {
+
+/// Keeps an attempt's record true however the attempt ends, by cancellation too.
+class AttemptNote {
+ public:
+  AttemptNote(Call& call, const Exchange& exchange)
+      : call_(call), exchange_(exchange), index_(call.trace.attempts.size()) {
+    call.trace.attempts.push_back({.role = call.next_role, .start = call.elapsed(), .upstream = call.upstream_index});
+  }
+  AttemptNote(const AttemptNote&) = delete;
+
+  ~AttemptNote() {
+    AttemptRecord& attempt = record();
+    attempt.length = call_.elapsed() - attempt.start;
+    const bool answered = attempt.status != 0 && !signals_outage({.status = attempt.status, .hint = hint_});
+    attempt.may_be_billed = call_.operation.inference && exchange_.sent && !answered;
+    if (exchange_.sent && attempt.status < 400) call_.may_have_acted = true;
+  }
+
+  void ended_with(const Outcome& outcome) {
+    if (const auto* response = std::get_if<Response>(&outcome)) {
+      record().status = response->status;
+      hint_ = response->error.hint;
+    } else {
+      record().cause = std::get<Failure>(outcome).cause;
+    }
+  }
+
+ private:
+  AttemptRecord& record() { return call_.trace.attempts[index_]; }
+
+  Call& call_;
+  const Exchange& exchange_;
+  std::size_t index_;
+  std::optional<Duration> hint_;
+};
+
+class Attempt final : public Handler {
+ public:
+  Attempt(Transports transports, const std::atomic<bool>& cut_off)
+      : transports_(std::move(transports)), cut_off_(cut_off) {}
+
+  Task<Outcome> handle(Call& call) override {
+    if (cut_off_) co_return Failure{Cause::shutting_down, false, describe(Cause::shutting_down, call)};
+    --call.attempts_left;
+    const TimeoutPolicy& policy = call.policy->timeouts;
+    Exchange exchange{outbound_request(call), policy.connect,
+                      !call.operation.inference && !is_idempotent(call.request.method)};
+    AttemptNote note(call, exchange);
+
+    const TimePoint start = now();
+    std::optional<TimePoint> first_token;
+    if (policy.first_token && call.asks_for_stream()) first_token = start + *policy.first_token;
+    const auto [limit, cause] = std::min(
+        {std::pair{call.deadline, Cause::deadline}, std::pair{start + call.timeouts.attempt, Cause::attempt_timeout},
+         std::pair{first_token.value_or(never), Cause::first_token_timeout}},
+        [](const auto& a, const auto& b) { return a.first < b.first; });
+
+    auto sending = transports_[call.upstream_index]->send(exchange);
+    const bool done = co_await done_by(sending, limit);
+    Outcome outcome = done ? sending.result() : Failure{cause, exchange.sent, describe(cause, call)};
+    if (auto* response = std::get_if<Response>(&outcome)) {
+      outcome = co_await confirm_answer(call, std::move(*response), first_token);
+    }
+    note.ended_with(outcome);
+    co_return std::move(outcome);
+  }
+
+ private:
+  Transports transports_;
+  const std::atomic<bool>& cut_off_;
+};
+
+}  // namespace
+
+HandlerPtr attempt_layer(Transports transports, SharedState& shared) {
+  return std::make_unique<Attempt>(std::move(transports), shared.cut_off);
+}
+
+}  // namespace backstop

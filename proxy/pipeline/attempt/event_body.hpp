@@ -1,0 +1,26 @@
+#pragma once
+
+#include "policies/streams/stream_inspector.hpp"
+#include "proxy/pipeline/attempt/timed_body.hpp"
+
+namespace backstop {
+
+/// Gives a known dialect's stream in whole events, and judges it by them and not by its framing.
+class EventBody final : public TimedBody {
+ public:
+  EventBody(std::unique_ptr<Body> inner, Call& call)
+      : TimedBody(std::move(inner), call), inspector_(*call.operation.stream, call.choices()) {}
+
+  Task<Progress> read(std::string& out) override;
+
+  const StreamInspector& inspector() const { return inspector_; }
+
+ private:
+  Progress judge(Progress framing, std::string& out);
+
+  StreamInspector inspector_;
+  std::string unread_;
+  MemoryLease lease_{answer_memory};
+};
+
+}  // namespace backstop

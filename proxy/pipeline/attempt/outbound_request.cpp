@@ -1,0 +1,66 @@
+#include "proxy/pipeline/attempt/outbound_request.hpp"
+
+#include "policies/credentials.hpp"
+#include "policies/dialects/model_name.hpp"
+#include "policies/text/strings.hpp"
+
+namespace backstop {
+namespace {
+
+void rewrite_timeouts(Headers& headers, const Call& call) {
+  const Duration elapsed = call.elapsed();
+  for (const auto name : {read_timeout_header, stainless_timeout_header, server_timeout_header}) {
+    const auto value = headers.find(name);
+    const auto seconds = value ? upstream_timeout(name, *value, call.timeouts, elapsed) : std::nullopt;
+    if (seconds) headers.set(name, std::to_string(*seconds));
+  }
+}
+
+void remove_credentials(Request& request) {
+  request.target = without_query_credentials(request.target);
+  request.headers.remove_if([](const Headers::Field& field) {
+    // Browsers pass a key to the Realtime API as a WebSocket subprotocol.
+    return may_hold_secret(field.name) || identifies_caller(field.name) ||
+           iequals(field.name, "sec-websocket-protocol");
+  });
+}
+
+void replace_model(Request& request, const Dialect& dialect, const std::string& model) {
+  if (const auto named = dialect.model_in_path(before(request.target, '?')); !named.empty()) {
+    request.target = splice(request.target, named, model);
+  }
+  if (const auto original = request.body) {
+    original->inspect([&](std::string_view text) {
+      // A fallback's model has no character that needs an escape.
+      if (const auto named = model_in_body(text); !named.empty())
+        request.body = Payload::of(splice(text, named, model));
+    });
+  }
+}
+
+}  // namespace
+
+Request outbound_request(const Call& call) {
+  const Upstream& upstream = call.upstream();
+  const Request& given = call.request;
+  Request request{given.method, given.target, given.headers.copy_to_edit(), given.body, given.wants_websocket};
+  Headers& headers = request.headers;
+  headers.remove_if([](const Headers::Field& field) {
+    return iequals(field.name, "host") || iequals(field.name, "expect") || istarts_with(field.name, "backstop-");
+  });
+  if (call.operation.inference && headers.find("accept-encoding").value_or("identity") != "identity") {
+    headers.set("accept-encoding", "identity");
+  }
+  if (call.continuation) {
+    request.body = call.continuation;
+    headers.remove("idempotency-key");  // the caller's key names the first body
+    headers.remove("x-idempotency-key");
+  }
+  if (call.timeouts.declared) rewrite_timeouts(headers, call);
+  if (upstream.fallback) remove_credentials(request);
+  if (!upstream.model.empty()) replace_model(request, call.dialect(), upstream.model);
+  for (const HeaderSetting& header : upstream.request_headers) headers.set(header.name, header.value);
+  return request;
+}
+
+}  // namespace backstop

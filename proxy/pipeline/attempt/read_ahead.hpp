@@ -1,0 +1,14 @@
+#pragma once
+
+#include "proxy/core/message.hpp"
+
+namespace backstop {
+
+/// Puts bytes that were read from a response's stream back in front of it. `progress` is how it stood after them.
+/// If they were all of it, the response becomes whole.
+void put_back(Response& response, std::string bytes, Progress progress);
+
+/// Reads a response's stream until it is over or memory says to stop, and puts the bytes back.
+Task<Progress> gather(Response& response);
+
+}  // namespace backstop

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "proxy/core/call.hpp"
+
+namespace backstop {
+
+/// Cuts a body that is silent for the call's `idle`, or outlasts its deadline.
+class TimedBody : public Body {
+ public:
+  TimedBody(std::unique_ptr<Body> inner, Call& call) : call_(call), inner_(std::move(inner)) {}
+
+  Task<Progress> read(std::string& out) override;
+
+ protected:
+  Task<Progress> read_inner(std::string& out, Duration longest_silence);
+  void note_activity() { last_activity_ = now(); }
+
+  Call& call_;
+  Progress last_;
+
+ private:
+  std::unique_ptr<Body> inner_;
+  TimePoint last_activity_ = now();
+};
+
+}  // namespace backstop

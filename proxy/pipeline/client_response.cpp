@@ -1,0 +1,78 @@
+#include "proxy/pipeline/client_response.hpp"
+
+#include <fmt/core.h>
+
+#include "policies/agents/tool_result.hpp"
+#include "policies/retry/wait_hint.hpp"
+#include "policies/text/strings.hpp"
+#include "proxy/pipeline/attempt/gunzip.hpp"
+#include "proxy/pipeline/failure_text.hpp"
+
+namespace backstop {
+namespace {
+
+/// SDKs follow these URLs, key in hand, and would slip past us.
+void lead_urls_back(const Call& call, Headers& headers, bool client_uses_tls) {
+  const Upstream& upstream = call.route->upstreams.front();
+  for (const std::string_view name : {"Location", "x-goog-upload-url", "x-goog-upload-control-url"}) {
+    const auto given = headers.find(name);
+    if (!given) continue;
+    const std::string_view scheme = upstream.tls ? "https:" : "http:";
+    std::string url(*given);
+    const bool from_root = url.starts_with('/') && !url.starts_with("//");
+    if (url.starts_with('/'))
+      url = from_root ? fmt::format("{}//{}{}", scheme, upstream.authority, url) : fmt::format("{}{}", scheme, url);
+
+    const auto host = call.request.headers.get("host");
+    if (const auto rest = upstream.remainder_of(url)) {
+      const auto origin =
+          from_root || host.empty() ? "" : fmt::format("{}://{}", client_uses_tls ? "https" : "http", host);
+      url = fmt::format("{}/{}{}", origin, call.route->name, *rest);
+    }
+    if (url != *given) headers.set(name, url);
+  }
+}
+
+void as_tool_result(Call& call, Response& response) {
+  Headers& headers = response.headers;
+  std::string buffer;
+  const ToolFailure failure{
+      parse_number<int>(headers.get("backstop-original-status")).value_or(response.status), *response.gave_up,
+      response.may_have_acted && !call.repeatable(),
+      header_hint({headers.get("retry-after-ms"), headers.get("retry-after"), headers.get("date")},
+                  Loop::current().wall_now()),
+      legible_body(response, buffer)};
+  response.body = tool_result_block(call.request.headers.get("backstop-tool-use-id"), failure);
+  response.stream.reset();
+  headers.remove("content-encoding");
+  headers.set("Content-Type", "application/json");
+}
+
+}  // namespace
+
+void present(Call& call, Response& response, bool client_uses_tls) {
+  Trace& trace = call.trace;
+  Headers& headers = response.headers;
+  trace.status = response.status;
+  trace.gave_up = response.gave_up;
+
+  if (call.route != nullptr && !call.via_http_proxy) lead_urls_back(call, headers, client_uses_tls);
+  if (response.gave_up && call.policy != nullptr && call.policy->error_format == ErrorFormat::tool_result) {
+    as_tool_result(call, response);
+  }
+  headers.set("Backstop-Attempts", std::to_string(trace.attempts.size()));
+  headers.set("Backstop-Request-Id", trace.id);
+  if (response.gave_up) headers.set("Backstop-Gave-Up", name_of(*response.gave_up));
+  if (trace.sharing == Sharing::rejoined) headers.set("Backstop-Rejoined", "true");
+  for (const std::string* warning : {&trace.unit_warning, &trace.store_warning}) {
+    if (!warning->empty()) headers.add("Backstop-Warning", printable(*warning, 512));
+  }
+}
+
+std::string error_event(const Call& call, const ResponseHead& head, Progress cut) {
+  if (!head.inspected || cut.raises || call.operation.stream == nullptr) return {};
+  return call.operation.stream->error_event(
+      {status_of(cut.cause), name_of(cut.cause), "Backstop: " + describe(cut.cause, call)});
+}
+
+}  // namespace backstop

@@ -1,0 +1,75 @@
+#include "proxy/pipeline/dedupe/duplicate_responses.hpp"
+
+#include "proxy/pipeline/failure_text.hpp"
+
+namespace backstop {
+namespace {
+
+Response in_doubt(const Dialect& dialect, const Problem& problem, GaveUp reason = GaveUp::not_repeatable) {
+  Response response = refusal(dialect, problem, reason);
+  response.may_have_acted = true;
+  return response;
+}
+
+}  // namespace
+
+Response key_required(const Dialect& dialect) {
+  return refusal(dialect, {400, "idempotency_key_required",
+                           "this call is not repeatable, and the policy sets idempotency.require_key: send an "
+                           "Idempotency-Key header"});
+}
+
+Response key_mismatch(const Dialect& dialect) {
+  return refusal(dialect, {422, "idempotency_key_mismatch",
+                           "this Idempotency-Key was used for a different request: use a new key, or if a tool loop "
+                           "sends one key with many bodies, set idempotency.on_mismatch: separate"});
+}
+
+Response outcome_unknown(const Dialect& dialect) {
+  return in_doubt(dialect, {409, "outcome_unknown",
+                            "outcome_unknown: the proxy stopped while this call was under way, so it may have taken "
+                            "effect: check with the upstream, and use a new key to send it again"});
+}
+
+Response not_replayable(const Dialect& dialect) {
+  return in_doubt(dialect, {409, "not_replayable",
+                            "not_replayable: this call succeeded, but its answer was too large to keep "
+                            "(limits.stored_response, limits.store_size)"});
+}
+
+Response store_unavailable(const Dialect& dialect) {
+  // Nothing was sent, so the SDK is free to try again.
+  return error_response(
+      dialect,
+      {503, "store_unavailable",
+       "the idempotency store is down or full, so this call was not sent: try again with the same key"},
+      GaveUp::not_repeatable);
+}
+
+Response earlier_stream_failed(const Dialect& dialect) {
+  return in_doubt(dialect, {502, name_of(Cause::dropped),
+                            "the answer to this call broke off, and the call may have taken effect: check with the "
+                            "upstream, and use a new key to send it again"});
+}
+
+Response still_running(const Call& call) {
+  return in_doubt(
+      call.dialect(),
+      {504, name_of(Cause::deadline), describe(Cause::deadline, call) + ", while an earlier try of it still runs"},
+      GaveUp::deadline);
+}
+
+Task<Response> receive_shared(Call& call, std::unique_ptr<Flight::Subscription> subscription) {
+  const OnExit note([&call, start = now()] { call.note_wait(start, WaitReason::duplicate); });
+  auto response = co_await Flight::Subscription::receive(std::move(subscription));
+  co_return response ? std::move(*response) : still_running(call);
+}
+
+void end_unfinished(Flight& flight, const Dialect& dialect) {
+  if (flight.is_finished()) return;
+  Response response = outcome_unknown(dialect);
+  flight.finish(response, flight.is_open() ? Flight::Ending{{}, {Progress::cut, Cause::shutting_down}}
+                                           : Flight::Ending{std::move(response.body)});
+}
+
+}  // namespace backstop

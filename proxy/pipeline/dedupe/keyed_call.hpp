@@ -1,0 +1,22 @@
+#pragma once
+
+#include "proxy/pipeline/chain.hpp"
+
+namespace backstop {
+
+inline constexpr std::string_view replayed_header = "Idempotent-Replayed";
+
+/// The first request in this process with some key and fingerprint.
+struct KeyedCall {
+  std::shared_ptr<Call> call;
+  std::shared_ptr<Flight> flight;
+  std::string flight_id;
+  Claim claim;
+  std::uint64_t largest_answer = 0;
+};
+
+/// Fills the call's flight: from the store, from another process that runs the call, or by running it through `next`.
+/// The order is: claim durably, send, store, and only then release the last bytes.
+Task<> run_keyed_call(KeyedCall keyed, Handler& next, SharedState& shared);
+
+}  // namespace backstop

@@ -1,0 +1,49 @@
+#include "proxy/pipeline/dedupe/stored_answer.hpp"
+
+#include <fmt/core.h>
+
+#include "policies/text/strings.hpp"
+
+namespace backstop {
+namespace {
+
+std::string_view take_until(std::string_view& text, char mark) {
+  return before(std::exchange(text, after(text, mark)), mark);
+}
+
+}  // namespace
+
+std::string encode_head(const ResponseHead& head) {
+  std::string bytes = fmt::format("1 {} -{}{} {} {} {}\r\n", head.status, head.inspected ? "i" : "",
+                                  head.may_have_acted ? "a" : "", head.gave_up ? name_of(*head.gave_up) : "-",
+                                  head.stream_length ? std::to_string(*head.stream_length) : "-", head.reason);
+  Headers headers = head.headers;
+  headers.remove("set-cookie");
+  headers.write_to(bytes);
+  return bytes += "\r\n";
+}
+
+std::optional<DecodedHead> decode_head(std::string_view bytes) {
+  const auto end = bytes.find("\r\n\r\n");
+  if (end == std::string_view::npos) return std::nullopt;
+  auto lines = bytes.substr(0, end + 2);
+  auto first = before(take_until(lines, '\n'), '\r');
+  const auto version = take_until(first, ' ');
+  const auto status = parse_number<int>(take_until(first, ' '));
+  auto headers = Headers::parse(lines);
+  if (version != "1" || !status || !headers) return std::nullopt;
+
+  DecodedHead decoded{.size = end + 4};
+  ResponseHead& head = decoded.head;
+  head.status = *status;
+  const auto flags = take_until(first, ' ');
+  head.inspected = contains(flags, "i");
+  head.may_have_acted = contains(flags, "a");
+  head.gave_up = gave_up_named(take_until(first, ' '));
+  head.stream_length = parse_number<std::uint64_t>(take_until(first, ' '));
+  head.reason = first;
+  head.headers = std::move(*headers);
+  return decoded;
+}
+
+}  // namespace backstop

@@ -1,0 +1,59 @@
+// Keeps calls away from an upstream and model that are down.
+#include "proxy/pipeline/chain.hpp"
+
+namespace backstop {
+namespace {
+
+using Entry = Breaker::Entry;
+using Result = Breaker::Result;
+
+Result result_of(const Outcome& outcome, const Call& call) {
+  if (const auto* response = std::get_if<Response>(&outcome)) {
+    return signals_outage(response->error) ? Result::failed : Result::healthy;
+  }
+  // One caller's short deadline says nothing about the vendor.
+  return std::get<Failure>(outcome).cause == Cause::deadline && call.timeouts.total_from_caller ? Result::cancelled
+                                                                                                : Result::failed;
+}
+
+Failure held_back(const Breakers::Admission& admission) {
+  const bool probing = admission.entry == Entry::wait_for_this_probe;
+  return {probing ? Cause::circuit_probing : Cause::circuit_open, false,
+          "the circuit is open: nearly all recent calls to this upstream and model failed", admission.hold};
+}
+
+class BreakerLayer final : public Handler {
+ public:
+  BreakerLayer(HandlerPtr next, Breakers& breakers, const Route& route) : next_(std::move(next)), breakers_(breakers) {
+    for (const Upstream& upstream : route.upstreams) ids_.push_back(breaker_id(upstream));
+  }
+
+  Task<Outcome> handle(Call& call) override {
+    const BreakerPolicy& policy = call.policy->breaker;
+    const std::uint64_t upstream = ids_[call.upstream_index];
+    const std::string& model = call.upstream_model();
+    const auto admission = breakers_.admit(policy, upstream, model);
+    if (admission.hold) co_return held_back(admission);
+
+    auto result = Result::cancelled;
+    const OnExit report([&] { breakers_.record(policy, upstream, model, admission.entry, result); });
+    Outcome outcome = co_await next_->handle(call);
+    result = result_of(outcome, call);
+    co_return std::move(outcome);
+  }
+
+ private:
+  HandlerPtr next_;
+  Breakers& breakers_;
+  std::vector<std::uint64_t> ids_;
+};
+
+}  // namespace
+
+std::uint64_t breaker_id(const Upstream& upstream) { return std::hash<std::string>()(upstream.url()); }
+
+HandlerPtr breaker_layer(HandlerPtr next, Breakers& breakers, const Route& route) {
+  return std::make_unique<BreakerLayer>(std::move(next), breakers, route);
+}
+
+}  // namespace backstop

@@ -1,0 +1,64 @@
+// Races a second attempt against one that is slow to show content.
+#include "proxy/pipeline/chain.hpp"
+
+namespace backstop {
+namespace {
+
+/// A success, or an error that no other attempt may follow.
+bool is_last_word(const Outcome& outcome, const Call& call) {
+  const auto* response = std::get_if<Response>(&outcome);
+  if (response == nullptr || response->status < 400) return response != nullptr;
+  const auto kind = classify(response->error, call.policy->retry.statuses).kind;
+  return kind != Setback::Kind::refused && kind != Setback::Kind::in_doubt;
+}
+
+/// Of two failures, the vendor's own answer says the most, and of two answers, the one that asks for more time.
+std::optional<Duration> weight(const Outcome& failure) {
+  const auto* response = std::get_if<Response>(&failure);
+  return response == nullptr ? std::nullopt : std::optional{response->error.hint.value_or(0s)};
+}
+
+class Hedge final : public Handler {
+ public:
+  Hedge(HandlerPtr next, std::shared_ptr<SharedBudget> budget) : next_(std::move(next)), budget_(std::move(budget)) {}
+
+  Task<Outcome> handle(Call& call) override {
+    const int allowance = call.attempts_left;
+    auto first = next_->handle(call);
+    const bool done = co_await done_by(first, now() + call.policy->hedge.after);
+    const bool still_queued = call.attempts_left == allowance;
+    if (done || still_queued || !may_hedge(call)) co_return co_await first;
+
+    call.next_role = AttemptRecord::Role::hedge;
+    auto second = next_->handle(call);
+    second.start();
+    // A hedge that has to queue adds load where there is too much, and could leave after a wait hint has come.
+    if (call.attempts_left > allowance - 2) second = {};
+    if (!second) co_return co_await first;
+
+    co_await either(first, second);
+    auto& slower = first.done() ? second : first;
+    Outcome earlier = (first.done() ? first : second).result();
+    if (is_last_word(earlier, call)) co_return std::move(earlier);
+
+    Outcome later = co_await slower;
+    co_return std::move(!is_last_word(later, call) && weight(later) < weight(earlier) ? earlier : later);
+  }
+
+ private:
+  bool may_hedge(Call& call) {
+    return call.attempts_left > 0 && !call.request.wants_websocket && call.repeatable() &&
+           budget_->try_spend(call.policy->retry.budget);
+  }
+
+  HandlerPtr next_;
+  std::shared_ptr<SharedBudget> budget_;
+};
+
+}  // namespace
+
+HandlerPtr hedge_layer(HandlerPtr next, std::shared_ptr<SharedBudget> budget) {
+  return std::make_unique<Hedge>(std::move(next), std::move(budget));
+}
+
+}  // namespace backstop

@@ -1,0 +1,53 @@
+// Keeps a client listening whose own timer would end the call too soon.
+#include "policies/clients/sdk.hpp"
+#include "proxy/pipeline/attempt/read_ahead.hpp"
+#include "proxy/pipeline/chain.hpp"
+
+namespace backstop {
+namespace {
+
+constexpr Duration rescue_heartbeat = 3ms;
+constexpr int most_rescues = 128;
+
+/// Node's fetch fails after five minutes without a response head, whatever timeout its SDK was given.
+constexpr Duration node_heartbeat = 20s;
+
+class Rescue final : public Handler {
+ public:
+  Rescue(HandlerPtr next, std::atomic<int>& rescues) : next_(std::move(next)), rescues_(rescues) {}
+
+  Task<Outcome> handle(Call& call) override {
+    const Sdk sdk = identify_sdk(call.request.headers.get("user-agent"));
+    if (sdk.runs_on_node && !call.request.wants_websocket) call.heartbeat = node_heartbeat;
+    const bool can_be_rescued = call.timeouts.mistake == UnitMistake::too_short && sdk.times_each_read &&
+                                sdk.counts_milliseconds && call.policy->timeouts.on_too_short == OnTooShort::rescue;
+    return can_be_rescued ? rescue(call) : next_->handle(call);
+  }
+
+ private:
+  Task<Outcome> rescue(Call& call) {
+    call.trace.rescued = ++rescues_ <= most_rescues;
+    if (!call.trace.rescued) {
+      --rescues_;
+      co_return co_await next_->handle(call);
+    }
+    const OnExit uncount([this] { --rescues_; });
+    call.heartbeat = rescue_heartbeat;
+    Outcome outcome = co_await next_->handle(call);
+    // Nothing can be sent between a stream's events without changing its bytes, so it is delivered in one go.
+    if (auto& response = std::get<Response>(outcome); response.stream && response.status != 101)
+      co_await gather(response);
+    co_return std::move(outcome);
+  }
+
+  HandlerPtr next_;
+  std::atomic<int>& rescues_;
+};
+
+}  // namespace
+
+HandlerPtr rescue_layer(HandlerPtr next, SharedState& shared) {
+  return std::make_unique<Rescue>(std::move(next), shared.rescues);
+}
+
+}  // namespace backstop

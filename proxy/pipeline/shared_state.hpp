@@ -1,0 +1,27 @@
+#pragma once
+
+#include "proxy/core/store.hpp"
+#include "proxy/pipeline/dedupe/kept_calls.hpp"
+#include "proxy/pipeline/dedupe/keyed_flights.hpp"
+#include "proxy/pipeline/gate/breaker_table.hpp"
+#include "proxy/pipeline/gate/cooldown_table.hpp"
+#include "proxy/pipeline/gate/in_flight_limit.hpp"
+#include "proxy/pipeline/gate/named_table.hpp"
+#include "proxy/pipeline/gate/shared_budget.hpp"
+
+namespace backstop {
+
+/// What every worker's pipeline shares, for as long as the process runs.
+struct SharedState {
+  Store* store = nullptr;
+  KeyedFlights flights;
+  KeptCalls kept_calls;
+  Breakers breakers;
+  Cooldowns cooldowns;
+  NamedTable<SharedBudget> budgets;
+  NamedTable<InFlightLimit> in_flight_limits;
+  std::atomic<int> rescues = 0;
+  std::atomic<bool> cut_off = false;  // the drain is over, so an attempt begun now could not finish
+};
+
+}  // namespace backstop
