@@ -15,40 +15,44 @@ constexpr std::size_t most_waits_noted = 200;
 
 }  // namespace
 
-Call::Call(Request incoming, Observer& observer) : request(std::move(incoming)), observer_(observer) {
+Call::Call(Request incoming, Admission admitted, Observer& observer)
+    : admission(std::move(admitted)), request(std::move(incoming)), observer_(observer) {
   // Fifteen digits fit in a string without an allocation.
   trace.id = fmt::format("{:015x}", Loop::current().random_bits() >> 4U);
   trace.began = Loop::current().wall_now();
   trace.method = printable(request.method, 16);
+  if (admission.route) trace.route = route().name;
+  trace.path = admission.path;
+  trace.timeouts = timeouts();
+  trace.unit_warning = admission.unit_warning;
   trace.traceparent = printable(request.headers.get("traceparent"), 64);
   observer_.call_began();
 }
 
 Call::~Call() {
   trace.length = elapsed();
-  trace.timeouts = timeouts;
   observer_.call_ended(std::move(trace));
 }
 
 void Call::inspect_json(const std::function<void(JsonView)>& inspector) const {
-  if (operation.inference && request.body)
+  if (operation().inference && request.body)
     request.body->inspect([&](std::string_view text) { inspector(JsonView(without_byte_order_mark(text))); });
 }
 
 bool Call::repeatable() {
-  if (!repeatable_) repeatable_ = policy->repeatable;
+  if (!repeatable_) repeatable_ = policy().repeatable;
   if (!repeatable_) {
     // We cannot see into a compressed request, so it may hold anything.
     const auto encoding = request.headers.get("content-encoding");
     const bool legible = encoding.empty() || iequals(encoding, "identity");
-    repeatable_ = is_idempotent(request.method) || (operation.inference && legible);
+    repeatable_ = is_idempotent(request.method) || (operation().inference && legible);
     inspect_json([&](JsonView body) { repeatable_ = *repeatable_ && !dialect().acts(body); });
   }
   return *repeatable_;
 }
 
 bool Call::may_fall_back() {
-  if (route->upstreams.size() == 1 || !repeatable()) return false;
+  if (route().upstreams.size() == 1 || !repeatable()) return false;
   bool may = request.wants_websocket || any_account_serves(dialect(), request.method, before(request.target, '?'));
   if (may && request.body) {
     request.body->inspect([&](std::string_view body) { may = !names_stored_object(dialect(), body); });
@@ -59,7 +63,7 @@ bool Call::may_fall_back() {
 const std::string& Call::model() {
   if (!model_) {
     model_ = dialect().model_in_path(before(request.target, '?')).substr(0, longest_model_name);
-    if (model_->empty() && operation.inference && request.body) {
+    if (model_->empty() && operation().inference && request.body) {
       request.body->inspect([&](std::string_view body) { model_ = model_in_body(body).substr(0, longest_model_name); });
     }
   }
@@ -67,7 +71,7 @@ const std::string& Call::model() {
 }
 
 bool Call::asks_for_stream() {
-  bool asks = operation.always_streams;
+  bool asks = operation().always_streams;
   if (!asks) inspect_json([&](JsonView body) { asks = body["stream"].raw() == "true"; });
   return asks;
 }

@@ -1,25 +1,28 @@
 #pragma once
 
-#include "policies/dialects/dialect.hpp"
-#include "policies/route.hpp"
 #include "proxy/async/loop.hpp"
+#include "proxy/core/admission.hpp"
+#include "proxy/core/caller.hpp"
 #include "proxy/core/message.hpp"
 #include "proxy/core/trace.hpp"
 
 namespace backstop {
 
-class Handler;
-
 /// One request on its way through the pipeline. It lives on one thread, and may outlive its client.
 /// Its trace is reported when the last holder lets go.
 class Call : public std::enable_shared_from_this<Call> {
  public:
-  Call(Request incoming, Observer& observer);
+  Call(Request incoming, Admission admitted, Observer& observer);
   Call(const Call&) = delete;
   ~Call();
 
-  const Dialect& dialect() const { return route == nullptr ? generic_dialect() : *route->dialect; }
-  const Upstream& upstream() const { return route->upstreams[upstream_index]; }
+  const Route& route() const { return *admission.route; }
+  const Policy& policy() const { return *admission.policy; }
+  const Operation& operation() const { return admission.operation; }
+  const CallTimeouts& timeouts() const { return admission.timeouts; }
+  const Dialect& dialect() const { return admission.route ? *route().dialect : generic_dialect(); }
+  const Upstream& upstream() const { return route().upstreams[upstream_index]; }
+  TimePoint deadline() const { return arrival + timeouts().total; }
   Duration elapsed() const { return now() - arrival; }
 
   // These read the body, so they are worked out only when asked for.
@@ -39,29 +42,18 @@ class Call : public std::enable_shared_from_this<Call> {
   /// Notes a wait that began at `start` and ends now.
   void note_wait(TimePoint start, WaitReason reason);
 
+  const Admission admission;
+  const TimePoint arrival = now();
   Request request;  // its target is the part after /NAME
-  TimePoint arrival = now();
+  Caller caller{arrival, timeouts().sdk_patience()};
   Trace trace;
-
-  // Set by the router.
-  std::shared_ptr<const void> generation;  // keeps the next three alive across a reload
-  const Route* route = nullptr;
-  const Policy* policy = nullptr;
-  Handler* chain = nullptr;
-  Operation operation;
-  CallTimeouts timeouts;
-  TimePoint deadline = arrival;
-  TimePoint sdk_deadline = never;
-  std::optional<std::string> key;
-  bool via_http_proxy = false;  // the client asked for the upstream's own URL
 
   // Set on the way.
   int attempts_left = 0;
   std::size_t upstream_index = 0;
   AttemptRecord::Role next_role = AttemptRecord::Role::first;
   std::shared_ptr<const Payload> continuation;  // of a paused turn: it goes upstream in place of the body
-  std::optional<Duration> heartbeat;            // how often the client needs a 102 while it waits
-  bool client_left = false;
+
   bool may_have_acted = false;  // in any attempt that has ended
 
  private:

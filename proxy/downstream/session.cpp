@@ -30,7 +30,8 @@ Task<> Session::run() {
   while (secured && !broken_ && connection_.keeps_alive()) {
     auto request = co_await connection_.read_head(host_.settings->limits.request_header_size);
     if (!request) break;
-    co_await serve(std::make_shared<Call>(std::move(*request), host_.observer));
+    Admission admission = host_.router->admit(*request);
+    co_await serve(std::make_shared<Call>(std::move(*request), std::move(admission), host_.observer));
   }
   if (secured && !broken_) co_await connection_.close();
 }
@@ -56,16 +57,19 @@ Task<> Session::serve(std::shared_ptr<Call> call) {
 
 /// Gives nothing if the client left first.
 Task<std::optional<Response>> Session::answer(Call& call) {
-  if (auto refused = host_.router->admit(call)) co_return std::move(refused);
+  if (const auto& problem = call.admission.refusal) {
+    call.trace.error = problem->code;  // the message may quote the request
+    co_return refusal(call.dialect(), *problem);
+  }
   const auto settings = host_.settings;
   const auto problem = co_await connection_.read_body(call.request, settings->limits.request_body,
-                                                      settings->data_dir.native(), call.deadline);
+                                                      settings->data_dir.native(), call.deadline());
   if (problem && problem->status == 0) co_return answer_to_the_departed(call);
   if (problem) co_return own_error(call, *problem, problem->status == 408);
 
-  auto handling = call.chain->handle(call);
+  auto handling = call.admission.chain->handle(call);
   if (!handling.start()) {
-    auto gone = connection_.until_gone(call.heartbeat);
+    auto gone = connection_.until_gone(call.caller.heartbeat());
     co_await either(handling, gone);
   }
   if (handling.done()) co_return std::get<Response>(handling.result());
@@ -74,10 +78,12 @@ Task<std::optional<Response>> Session::answer(Call& call) {
 
 /// A client also seems to leave when we stop reading from it at the end of a drain, and then it is owed an error.
 std::optional<Response> Session::answer_to_the_departed(Call& call) const {
-  call.client_left = host_.phase != Phase::cut_off;
-  if (call.client_left) return std::nullopt;
+  if (host_.phase != Phase::cut_off) {
+    call.caller.leave();
+    return std::nullopt;
+  }
   const Problem problem = problem_of({.cause = Cause::shutting_down, .detail = describe(Cause::shutting_down, call)});
-  const bool harmless = call.trace.attempts.empty() || call.key || call.repeatable();
+  const bool harmless = call.trace.attempts.empty() || call.admission.key || call.repeatable();
   Response response = own_error(call, problem, harmless);
   response.gave_up = harmless ? GaveUp::deadline : GaveUp::not_repeatable;
   response.may_have_acted = !call.trace.attempts.empty();
@@ -91,7 +97,7 @@ Task<> Session::deliver(Call& call, Response response) {
   if (response.status == 101) co_return co_await connection_.tunnel(response);
 
   auto sending = connection_.send(response);
-  const bool in_time = co_await done_by(sending, std::max(call.deadline, now()) + reading_grace);
+  const bool in_time = co_await done_by(sending, std::max(call.deadline(), now()) + reading_grace);
   auto ending = in_time ? sending.result() : std::nullopt;
   sending = {};
   if (!ending && response.stream && host_.phase == Phase::cut_off) ending = {Progress::cut, Cause::shutting_down};

@@ -13,7 +13,7 @@ namespace {
 
 /// SDKs follow these URLs, key in hand, and would slip past us.
 void lead_urls_back(const Call& call, Headers& headers, bool client_uses_tls) {
-  const Upstream& upstream = call.route->upstreams.front();
+  const Upstream& upstream = call.route().upstreams.front();
   for (const std::string_view name : {"Location", "x-goog-upload-url", "x-goog-upload-control-url"}) {
     const auto given = headers.find(name);
     if (!given) continue;
@@ -27,7 +27,7 @@ void lead_urls_back(const Call& call, Headers& headers, bool client_uses_tls) {
     if (const auto rest = upstream.remainder_of(url)) {
       const auto origin =
           from_root || host.empty() ? "" : fmt::format("{}://{}", client_uses_tls ? "https" : "http", host);
-      url = fmt::format("{}/{}{}", origin, call.route->name, *rest);
+      url = fmt::format("{}/{}{}", origin, call.route().name, *rest);
     }
     if (url != *given) headers.set(name, url);
   }
@@ -56,8 +56,8 @@ void present(Call& call, Response& response, bool client_uses_tls) {
   trace.status = response.status;
   trace.gave_up = response.gave_up;
 
-  if (call.route != nullptr && !call.via_http_proxy) lead_urls_back(call, headers, client_uses_tls);
-  if (response.gave_up && call.policy != nullptr && call.policy->error_format == ErrorFormat::tool_result) {
+  if (call.admission.route && !call.admission.via_http_proxy) lead_urls_back(call, headers, client_uses_tls);
+  if (response.gave_up && call.admission.policy != nullptr && call.policy().error_format == ErrorFormat::tool_result) {
     as_tool_result(call, response);
   }
   headers.set("Backstop-Attempts", std::to_string(trace.attempts.size()));
@@ -70,8 +70,8 @@ void present(Call& call, Response& response, bool client_uses_tls) {
 }
 
 std::string error_event(const Call& call, const ResponseHead& head, Progress cut) {
-  if (!head.inspected || cut.raises || call.operation.stream == nullptr) return {};
-  return call.operation.stream->error_event(
+  if (!head.inspected || cut.raises || call.operation().stream == nullptr) return {};
+  return call.operation().stream->error_event(
       {status_of(cut.cause), name_of(cut.cause), "Backstop: " + describe(cut.cause, call)});
 }
 

@@ -5,13 +5,13 @@
 namespace backstop {
 
 std::string describe(Cause cause, const Call& call) {
-  const CallTimeouts& timeouts = call.timeouts;
+  const CallTimeouts& timeouts = call.timeouts();
   switch (cause) {
     case Cause::attempt_timeout:
       return fmt::format("the upstream did not answer within {} (timeouts.attempt)", format_duration(timeouts.attempt));
     case Cause::first_token_timeout:
       return fmt::format("the upstream sent no content within {} (timeouts.first_token)",
-                         format_duration(call.policy->timeouts.first_token.value_or(0s)));
+                         format_duration(call.policy().timeouts.first_token.value_or(0s)));
     case Cause::idle_timeout:
       return fmt::format("the upstream's answer stalled for {} (timeouts.idle)", format_duration(timeouts.idle));
     case Cause::deadline:

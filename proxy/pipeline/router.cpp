@@ -10,8 +10,7 @@ namespace backstop {
 namespace {
 
 /// Throws std::invalid_argument for a Backstop-Timeout that we cannot use.
-void set_timeouts(Call& call) {
-  const Headers& headers = call.request.headers;
+CallTimeouts timeouts_of(const Headers& headers, const TimeoutPolicy& policy) {
   TimeoutHeaders given{std::nullopt, headers.get(read_timeout_header), headers.get(stainless_timeout_header),
                        headers.get(server_timeout_header)};
   if (const auto own = headers.find("backstop-timeout")) {
@@ -22,18 +21,21 @@ void set_timeouts(Call& call) {
     }
     if (given.caller_total < 1ms) throw std::invalid_argument("Backstop-Timeout leaves no time: send at least 1ms");
   }
-  call.timeouts = resolve_timeouts(call.policy->timeouts, given);
-  call.deadline = call.arrival + call.timeouts.total;
-  if (const auto patience = call.timeouts.sdk_patience()) call.sdk_deadline = call.arrival + *patience;
-  if (call.timeouts.mistake != UnitMistake::none) {
-    call.trace.unit_warning =
-        unit_warning(identify_sdk(headers.get("user-agent")), call.timeouts, call.policy->timeouts.total);
-  }
+  return resolve_timeouts(policy, given);
 }
 
-Response refuse(Call& call, const Problem& problem) {
-  call.trace.error = problem.code;  // the message may quote the request
-  return refusal(call.dialect(), problem);
+std::optional<Problem> read_headers(const Headers& headers, Admission& admission) {
+  const TimeoutPolicy& policy = admission.policy->timeouts;
+  try {
+    admission.key = idempotency_key(headers.find("idempotency-key"), headers.find("x-idempotency-key"));
+    admission.timeouts = timeouts_of(headers, policy);
+  } catch (const std::invalid_argument& error) {
+    return Problem{400, "bad_header", error.what()};
+  }
+  if (admission.timeouts.mistake != UnitMistake::none) {
+    admission.unit_warning = unit_warning(identify_sdk(headers.get("user-agent")), admission.timeouts, policy.total);
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -41,62 +43,54 @@ Response refuse(Call& call, const Problem& problem) {
 Router::Router(std::vector<Route> routes, AccessPolicy access, const Limits& limits, SharedState& shared,
                const TransportFactory& transports)
     : access_(std::move(access)) {
-  for (Route& route : routes) {
+  for (Route& listed : routes) {
+    const auto route = std::make_shared<const Route>(std::move(listed));
     Transports ways;
-    for (const Upstream& upstream : route.upstreams) ways.push_back(transports(upstream));
-    Entry entry{.adds_credentials = route.adds_credentials()};
-    for (const Rule& rule : route.rules) entry.chains.push_back(build_chain(route, rule, limits, shared, ways));
-    entry.route = std::move(route);
-    entries_.push_back(std::move(entry));
+    for (const Upstream& upstream : route->upstreams) ways.push_back(transports(upstream));
+    Entry& entry = entries_.emplace_back(Entry{route, route->adds_credentials()});
+    for (const Rule& rule : route->rules) entry.chains.push_back(build_chain(*route, rule, limits, shared, ways));
   }
 }
 
-std::optional<Response> Router::admit(Call& call) const {
-  Request& request = call.request;
+Admission Router::admit(Request& request) const {
   if (request.method == "CONNECT") {
-    return refuse(call, {405, "not_a_forward_proxy",
-                         "this is not a forward proxy: point the SDK's base_url at it, such as "
-                         "http://127.0.0.1:8484/openai/v1, and leave it out of HTTPS_PROXY"});
+    return {.refusal = Problem{405, "not_a_forward_proxy",
+                               "this is not a forward proxy: point the SDK's base_url at it, such as "
+                               "http://127.0.0.1:8484/openai/v1, and leave it out of HTTPS_PROXY"}};
   }
-  const Entry* entry = find_route(call);
-  if (entry == nullptr) return refuse(call, no_route(call));
+  Admission admission;
+  const Entry* entry = find_route(request.target, admission.via_http_proxy);
+  if (entry == nullptr) return {.refusal = no_route(request.target)};
 
-  const Route& route = entry->route;
+  const Route& route = *entry->route;
   std::string decoded;
   std::string_view path = before(request.target, '?');
-  call.trace.route = route.name;
-  call.trace.path = printable(path);
+  admission.path = printable(path);
   if (contains(path, "%")) path = decoded = percent_decode(path);
   const std::size_t rule = route.match(request.method, path.empty() ? "/" : path);
-  call.generation = shared_from_this();
-  call.route = &route;
-  call.policy = &route.rules[rule].policy;
-  call.chain = entry->chains[rule].get();
-  if (request.method == "POST") call.operation = route.dialect->operation(path);
+  admission.route = entry->route;
+  admission.policy = &route.rules[rule].policy;
+  admission.chain = entry->chains[rule];
+  if (request.method == "POST") admission.operation = route.dialect->operation(path);
 
-  if (const auto problem = check_access(call, *entry)) return refuse(call, *problem);
-  if (has_parent_segment(path) || contains(before(request.target, '?'), "#")) {
-    return refuse(call, {400, "bad_path", "a path may hold neither a '..' segment nor a '#'"});
+  auto& refusal = admission.refusal;
+  refusal = check_access(request.headers, *entry, admission.via_http_proxy);
+  if (!refusal && (has_parent_segment(path) || contains(before(request.target, '?'), "#"))) {
+    refusal = {400, "bad_path", "a path may hold neither a '..' segment nor a '#'"};
   }
-  try {
-    call.key = idempotency_key(request.headers.find("idempotency-key"), request.headers.find("x-idempotency-key"));
-    set_timeouts(call);
-  } catch (const std::invalid_argument& error) {
-    return refuse(call, {400, "bad_header", error.what()});
-  }
-  return std::nullopt;
+  if (!refusal) refusal = read_headers(request.headers, admission);
+  return admission;
 }
 
-/// Leaves the call's target as the part that follows the route.
-const Router::Entry* Router::find_route(Call& call) const {
-  std::string& target = call.request.target;
+/// Leaves the target as the part that follows the route.
+const Router::Entry* Router::find_route(std::string& target, bool& via_http_proxy) const {
   if (!target.starts_with('/')) {
     // A client that takes us for its HTTP_PROXY names a whole URL: an upstream's, or our own.
     for (const Entry& entry : entries_) {
-      const auto rest = entry.route.upstreams.front().remainder_of(target);
+      const auto rest = entry.route->upstreams.front().remainder_of(target);
       if (!rest) continue;
       target = std::string(*rest);
-      call.via_http_proxy = true;
+      via_http_proxy = true;
       return &entry;
     }
     const auto address = after(after(target, '/'), '/');
@@ -106,27 +100,26 @@ const Router::Entry* Router::find_route(Call& call) const {
   }
   const auto name = before(before(after(target, '/'), '/'), '?');
   const auto found =
-      std::ranges::find(entries_, name, [](const Entry& entry) -> std::string_view { return entry.route.name; });
+      std::ranges::find(entries_, name, [](const Entry& entry) -> std::string_view { return entry.route->name; });
   if (found == entries_.end()) return nullptr;
   target.erase(0, 1 + name.size());
   return &*found;
 }
 
-Problem Router::no_route(const Call& call) const {
+Problem Router::no_route(std::string_view target) const {
   std::string names;
-  for (const Entry& entry : entries_) names += (names.empty() ? "" : ", ") + entry.route.base_url_path();
-  if (!call.request.target.starts_with('/')) {
+  for (const Entry& entry : entries_) names += (names.empty() ? "" : ", ") + entry.route->base_url_path();
+  if (!target.starts_with('/')) {
     return {
         403, "not_an_open_proxy",
         fmt::format("only configured upstreams can be reached through this proxy: point base_url at one of {}", names)};
   }
-  return {404, "no_such_route",
-          fmt::format("there is no route for {}: base_url must end in one of {}",
-                      printable(before(call.request.target, '?')), names)};
+  return {
+      404, "no_such_route",
+      fmt::format("there is no route for {}: base_url must end in one of {}", printable(before(target, '?')), names)};
 }
 
-std::optional<Problem> Router::check_access(Call& call, const Entry& entry) const {
-  Headers& headers = call.request.headers;
+std::optional<Problem> Router::check_access(Headers& headers, const Entry& entry, bool via_http_proxy) const {
   if (!access_.token.empty()) {
     // An SDK that can set nothing else sends the token as its API key. It goes no further.
     const std::size_t count = headers.size();
@@ -143,7 +136,7 @@ std::optional<Problem> Router::check_access(Call& call, const Entry& entry) cons
     return Problem{403, "foreign_origin",
                    "this route adds a key, so web pages may not call it: list yours in access.origins"};
   }
-  if (!call.via_http_proxy && is_foreign_host(access_, host)) {
+  if (!via_http_proxy && is_foreign_host(access_, host)) {
     return Problem{403, "foreign_host",
                    "this route adds a key, so the Host must be one that we know: list it in access.hosts"};
   }

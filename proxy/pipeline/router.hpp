@@ -5,25 +5,25 @@
 
 namespace backstop {
 
-/// One worker's view of one version of the policy file. Each call keeps the router that admitted it.
-class Router : public std::enable_shared_from_this<Router> {
+/// One worker's view of one version of the policy file.
+class Router {
  public:
   Router(std::vector<Route> routes, AccessPolicy access, const Limits& limits, SharedState& shared,
          const TransportFactory& transports);
 
-  /// Finds the call's route, policy and chain from its head alone. Gives the answer if it is refused.
-  std::optional<Response> admit(Call& call) const;
+  /// Judges a request by its head. It takes the route's prefix and our own token out of it.
+  Admission admit(Request& request) const;
 
  private:
   struct Entry {
-    Route route;
+    std::shared_ptr<const Route> route;
     bool adds_credentials = false;
-    std::vector<HandlerPtr> chains;  // one for each rule
+    std::vector<std::shared_ptr<Handler>> chains;  // one for each rule
   };
 
-  const Entry* find_route(Call& call) const;
-  Problem no_route(const Call& call) const;
-  std::optional<Problem> check_access(Call& call, const Entry& entry) const;
+  const Entry* find_route(std::string& target, bool& via_http_proxy) const;
+  Problem no_route(std::string_view target) const;
+  std::optional<Problem> check_access(Headers& headers, const Entry& entry, bool via_http_proxy) const;
 
   std::vector<Entry> entries_;
   AccessPolicy access_;

@@ -6,9 +6,9 @@ namespace backstop::test {
 namespace {
 
 Task<std::optional<Response>> answer(Call& call, TimePoint leave_at) {
-  auto handling = call.chain->handle(call);
+  auto handling = call.admission.chain->handle(call);
   const bool done = co_await done_by(handling, leave_at);
-  call.client_left = !done;
+  if (!done) call.caller.leave();
   if (!done) co_return std::nullopt;
   co_return std::get<Response>(handling.result());
 }
@@ -48,8 +48,10 @@ void Sidecar::reload(const Settings& settings) {
 }
 
 Task<Reply> Sidecar::call(Request request, TimePoint leave_at) {
-  const auto call = std::make_shared<Call>(std::move(request), static_cast<Observer&>(*this));
-  std::optional<Response> response = router_->admit(*call);
+  Admission admission = router_->admit(request);
+  const auto call = std::make_shared<Call>(std::move(request), std::move(admission), static_cast<Observer&>(*this));
+  std::optional<Response> response;
+  if (call->admission.refusal) response = refusal(call->dialect(), *call->admission.refusal);
   if (!response) response = co_await answer(*call, leave_at);
 
   Reply reply;

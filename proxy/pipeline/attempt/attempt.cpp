@@ -20,7 +20,7 @@ class AttemptNote {
     AttemptRecord& attempt = record();
     attempt.length = call_.elapsed() - attempt.start;
     const bool answered = attempt.status != 0 && !signals_outage({.status = attempt.status, .hint = hint_});
-    attempt.may_be_billed = call_.operation.inference && exchange_.sent && !answered;
+    attempt.may_be_billed = call_.operation().inference && exchange_.sent && !answered;
     if (exchange_.sent && attempt.status < 400) call_.may_have_acted = true;
   }
 
@@ -50,18 +50,18 @@ class Attempt final : public Handler {
   Task<Outcome> handle(Call& call) override {
     if (cut_off_) co_return Failure{Cause::shutting_down, false, describe(Cause::shutting_down, call)};
     --call.attempts_left;
-    const TimeoutPolicy& policy = call.policy->timeouts;
+    const TimeoutPolicy& policy = call.policy().timeouts;
     Exchange exchange{outbound_request(call), policy.connect,
-                      !call.operation.inference && !is_idempotent(call.request.method)};
+                      !call.operation().inference && !is_idempotent(call.request.method)};
     AttemptNote note(call, exchange);
 
     const TimePoint start = now();
     std::optional<TimePoint> first_token;
     if (policy.first_token && call.asks_for_stream()) first_token = start + *policy.first_token;
-    const auto [limit, cause] = std::min(
-        {std::pair{call.deadline, Cause::deadline}, std::pair{start + call.timeouts.attempt, Cause::attempt_timeout},
-         std::pair{first_token.value_or(never), Cause::first_token_timeout}},
-        [](const auto& a, const auto& b) { return a.first < b.first; });
+    const auto [limit, cause] = std::min({std::pair{call.deadline(), Cause::deadline},
+                                          std::pair{start + call.timeouts().attempt, Cause::attempt_timeout},
+                                          std::pair{first_token.value_or(never), Cause::first_token_timeout}},
+                                         [](const auto& a, const auto& b) { return a.first < b.first; });
 
     auto sending = transports_[call.upstream_index]->send(exchange);
     const bool done = co_await done_by(sending, limit);

@@ -70,7 +70,7 @@ Task<Outcome> read_plain(Call& call, Response response) {
   }
   if (response.status >= 400) {
     response.error = facts_of_error(response, call.dialect());
-  } else if (call.operation.inference) {
+  } else if (call.operation().inference) {
     note_stop_reason(call, response);
   }
   co_return std::move(response);
@@ -107,7 +107,7 @@ const StreamInspector* watch(Call& call, Response& response, bool inspect) {
 
 Task<Outcome> hold_stream(Call& call, Response response, bool inspect, TimePoint first_token) {
   const StreamInspector* inspector = watch(call, response, inspect);
-  const TimePoint go_live = end_of_hold(call.policy->timeouts, call.timeouts, call.arrival, now());
+  const TimePoint go_live = end_of_hold(call.policy().timeouts, call.timeouts(), call.arrival, now());
   std::string held;
   Progress progress;
   const auto has_content = [&] { return inspector == nullptr ? !held.empty() : inspector->has_content(); };
@@ -132,15 +132,15 @@ Task<Outcome> hold_stream(Call& call, Response response, bool inspect, TimePoint
 
 Task<Outcome> confirm_answer(Call& call, Response response, std::optional<TimePoint> first_token) {
   if (response.status == 101) return ready<Outcome>(std::move(response));
-  const bool inspect = response.status == 200 && call.operation.stream != nullptr &&
+  const bool inspect = response.status == 200 && call.operation().stream != nullptr &&
                        has_media_type(response, "text/event-stream") &&
                        encoding_of(response.headers) != Encoding::other;
   if (inspect && !response.stream) return ready<Outcome>(broken_off(Cause::dropped, call));
   if (!response.stream || response.status >= 400 ||
-      (has_media_type(response, "application/json") && !call.operation.always_streams)) {
+      (has_media_type(response, "application/json") && !call.operation().always_streams)) {
     return read_plain(call, std::move(response));
   }
-  const auto& patience = call.policy->timeouts.first_token;
+  const auto& patience = call.policy().timeouts.first_token;
   return hold_stream(call, std::move(response), inspect, first_token.value_or(patience ? now() + *patience : never));
 }
 

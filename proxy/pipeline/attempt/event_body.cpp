@@ -16,7 +16,7 @@ constexpr Duration closing_time = 2s;
 Task<Progress> EventBody::read(std::string& out) {
   for (const std::size_t before = out.size(); last_.goes_on() && out.size() == before;) {
     const bool settled = inspector_.saw_final_event() || inspector_.error();
-    const Duration longest_silence = settled ? std::min(closing_time, call_.timeouts.idle) : call_.timeouts.idle;
+    const Duration longest_silence = settled ? std::min(closing_time, call_.timeouts().idle) : call_.timeouts().idle;
     Progress framing = co_await read_inner(unread_, longest_silence);
     const bool had_news = inspector_.take_events(unread_, out);
     if ((had_news && !settled) || unread_.size() > largest_ping || inspector_.is_foreign()) note_activity();

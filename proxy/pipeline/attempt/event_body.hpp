@@ -9,7 +9,7 @@ namespace backstop {
 class EventBody final : public TimedBody {
  public:
   EventBody(std::unique_ptr<Body> inner, Call& call)
-      : TimedBody(std::move(inner), call), inspector_(*call.operation.stream, call.choices()) {}
+      : TimedBody(std::move(inner), call), inspector_(*call.operation().stream, call.choices()) {}
 
   Task<Progress> read(std::string& out) override;
 

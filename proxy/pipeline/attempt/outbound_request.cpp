@@ -11,7 +11,7 @@ void rewrite_timeouts(Headers& headers, const Call& call) {
   const Duration elapsed = call.elapsed();
   for (const auto name : {read_timeout_header, stainless_timeout_header, server_timeout_header}) {
     const auto value = headers.find(name);
-    const auto seconds = value ? upstream_timeout(name, *value, call.timeouts, elapsed) : std::nullopt;
+    const auto seconds = value ? upstream_timeout(name, *value, call.timeouts(), elapsed) : std::nullopt;
     if (seconds) headers.set(name, std::to_string(*seconds));
   }
 }
@@ -48,7 +48,7 @@ Request outbound_request(const Call& call) {
   headers.remove_if([](const Headers::Field& field) {
     return iequals(field.name, "host") || iequals(field.name, "expect") || istarts_with(field.name, "backstop-");
   });
-  if (call.operation.inference && headers.find("accept-encoding").value_or("identity") != "identity") {
+  if (call.operation().inference && headers.find("accept-encoding").value_or("identity") != "identity") {
     headers.set("accept-encoding", "identity");
   }
   if (call.continuation) {
@@ -56,7 +56,7 @@ Request outbound_request(const Call& call) {
     headers.remove("idempotency-key");  // the caller's key names the first body
     headers.remove("x-idempotency-key");
   }
-  if (call.timeouts.declared) rewrite_timeouts(headers, call);
+  if (call.timeouts().declared) rewrite_timeouts(headers, call);
   if (upstream.fallback) remove_credentials(request);
   if (!upstream.model.empty()) replace_model(request, call.dialect(), upstream.model);
   for (const HeaderSetting& header : upstream.request_headers) headers.set(header.name, header.value);

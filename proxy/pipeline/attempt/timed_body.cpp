@@ -3,19 +3,19 @@
 namespace backstop {
 
 Task<Progress> TimedBody::read(std::string& out) {
-  if (last_.goes_on()) last_ = co_await read_inner(out, call_.timeouts.idle);
+  if (last_.goes_on()) last_ = co_await read_inner(out, call_.timeouts().idle);
   note_activity();
   co_return last_;
 }
 
 Task<Progress> TimedBody::read_inner(std::string& out, Duration longest_silence) {
   // The deadline is checked first, since a vendor that never makes us wait would otherwise escape it.
-  if (now() >= call_.deadline) co_return Progress{Progress::cut, Cause::deadline};
-  const TimePoint limit = std::min(last_activity_ + longest_silence, call_.deadline);
+  if (now() >= call_.deadline()) co_return Progress{Progress::cut, Cause::deadline};
+  const TimePoint limit = std::min(last_activity_ + longest_silence, call_.deadline());
   auto reading = inner_->read(out);
   const bool done = co_await done_by(reading, limit);
   if (done) co_return reading.result();
-  co_return Progress{Progress::cut, limit == call_.deadline ? Cause::deadline : Cause::idle_timeout};
+  co_return Progress{Progress::cut, limit == call_.deadline() ? Cause::deadline : Cause::idle_timeout};
 }
 
 }  // namespace backstop

@@ -22,7 +22,7 @@ class FollowedBody final : public Body {
   FollowedBody(Store& store, const KeyedCall& keyed, KeyRecord record, std::size_t head_size)
       : store_(store),
         key_(keyed.claim.key),
-        deadline_(keyed.call->deadline),
+        deadline_(keyed.call->deadline()),
         owner_(record.owner),
         head_(record.bytes.substr(0, head_size)),
         offset_(head_size) {}
@@ -92,9 +92,9 @@ class Runner {
       if (lookup.result == Lookup::unavailable) co_return co_await do_without_store(std::move(lookup.error));
 
       auto response = answer_from(std::move(lookup.record));
-      if (!response && now() >= call().deadline) response = still_running(call());
+      if (!response && now() >= call().deadline()) response = still_running(call());
       if (response) co_return co_await deliver(std::move(*response));
-      co_await call().wait(std::min(pause, call().deadline - now()), WaitReason::duplicate);
+      co_await call().wait(std::min(pause, call().deadline() - now()), WaitReason::duplicate);
     }
   }
 

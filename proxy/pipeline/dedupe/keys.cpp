@@ -8,9 +8,9 @@ namespace backstop {
 namespace {
 
 Claim claim_for(Call& call, const std::string& fingerprint) {
-  const IdempotencyPolicy& policy = call.policy->idempotency;
+  const IdempotencyPolicy& policy = call.policy().idempotency;
   Sha256 key;
-  key.add_field(call.route->name).add_field(credentials_of(call.request)).add_field(*call.key);
+  key.add_field(call.route().name).add_field(credentials_of(call.request)).add_field(*call.admission.key);
   if (policy.on_mismatch == OnMismatch::separate) key.add_field(fingerprint);
   const auto owner = static_cast<std::int64_t>(Loop::current().random_bits() >> 2U) + 1;
   return {key.digest(), fingerprint, owner, policy.ttl, {call.repeatable(), policy.upstream_honors_keys}};
@@ -22,8 +22,9 @@ class Keys final : public Handler {
       : next_(std::move(next)), shared_(shared), largest_answer_(largest_answer) {}
 
   Task<Outcome> handle(Call& call) override {
-    if (call.key && !call.request.wants_websocket) return share(call);
-    if (call.policy->idempotency.require_key && !call.repeatable()) return ready<Outcome>(key_required(call.dialect()));
+    if (call.admission.key && !call.request.wants_websocket) return share(call);
+    if (call.policy().idempotency.require_key && !call.repeatable())
+      return ready<Outcome>(key_required(call.dialect()));
     return next_->handle(call);
   }
 
@@ -33,7 +34,7 @@ class Keys final : public Handler {
     Claim claim = claim_for(call, fingerprint);
     // With the fingerprint in the id, only the store judges a mismatch, and a wrong body cannot fail the right one.
     std::string id = claim.key + fingerprint;
-    auto joined = shared_.flights.join(id, largest_answer_, call.deadline);
+    auto joined = shared_.flights.join(id, largest_answer_, call.deadline());
     if (!joined.subscription && call.repeatable()) co_return co_await next_->handle(call);
     if (!joined.subscription) co_return not_replayable(call.dialect());
 

@@ -16,11 +16,11 @@ int retry_count(const Call& call) {
   return parse_number<int>(call.request.headers.get("x-stainless-retry-count")).value_or(0);
 }
 
-bool timed_out(const Call& call) { return call.client_left && sdk_will_resend(call.timeouts, call.elapsed()); }
+bool timed_out(const Call& call) { return call.caller.has_left() && sdk_will_resend(call.timeouts(), call.elapsed()); }
 
 Task<std::string> identity_of(const Call& call) {
   const std::string fingerprint = co_await fingerprint_of(call.request);
-  co_return Sha256().add_field(call.route->name).add_field(credentials_of(call.request)).add(fingerprint).digest();
+  co_return Sha256().add_field(call.route().name).add_field(credentials_of(call.request)).add(fingerprint).digest();
 }
 
 Task<> fill(Flight& flight, Call& call, Task<Outcome> running) {
@@ -34,13 +34,12 @@ Task<> fill(Flight& flight, Call& call, Task<Outcome> running) {
 /// Lets the call run on for as long as somebody has it, or may come for it.
 Task<> keep(KeptCalls& kept_calls, std::shared_ptr<Call> call, Task<Outcome> running) {
   const auto flight = std::make_shared<Flight>(largest_kept_answer);
-  const auto kept = kept_calls.keep(flight, retry_count(*call), now() + *call->policy->timeouts.rejoin);
+  const auto kept = kept_calls.keep(flight, retry_count(*call), now() + *call->policy().timeouts.rejoin);
   const OnExit close([&, &dialect = call->dialect()] {
     kept_calls.remove(kept);
     end_unfinished(*flight, dialect);
   });
-  call->sdk_deadline =
-      now() + call->timeouts.sdk_patience().value_or(call->timeouts.total);  // the retry's timer, at least
+  call->caller.restart_timer(now());  // the retry's timer, at least
   std::string identity = co_await identity_of(*call);
   kept_calls.identify(*kept, std::move(identity));
 
@@ -57,7 +56,7 @@ class Rejoin final : public Handler {
   Rejoin(HandlerPtr next, KeptCalls& kept_calls) : next_(std::move(next)), kept_calls_(kept_calls) {}
 
   Task<Outcome> handle(Call& call) override {
-    if (call.key || !call.timeouts.declared || call.request.wants_websocket) return next_->handle(call);
+    if (call.admission.key || !call.timeouts().declared || call.request.wants_websocket) return next_->handle(call);
     return kept_calls_.empty() || retry_count(call) < 1 ? run(call) : take_over_or_run(call);
   }
 
@@ -84,9 +83,9 @@ class Rejoin final : public Handler {
     // A repeatable call that outlasts a second timer may be hung, so the next retry starts afresh.
     const bool repeatable = call.repeatable();
     const OnExit give_back([&] {
-      kept_calls_.give_back(*kept, !repeatable && timed_out(call) ? now() + *call.policy->timeouts.rejoin : now());
+      kept_calls_.give_back(*kept, !repeatable && timed_out(call) ? now() + *call.policy().timeouts.rejoin : now());
     });
-    auto subscription = kept->flight->subscribe(call.deadline);
+    auto subscription = kept->flight->subscribe(call.deadline());
     if (!subscription && repeatable) co_return co_await run(call);
     if (!subscription) co_return not_replayable(call.dialect());
     call.trace.sharing = Sharing::rejoined;

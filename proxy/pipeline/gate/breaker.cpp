@@ -12,8 +12,8 @@ Result result_of(const Outcome& outcome, const Call& call) {
     return signals_outage(response->error) ? Result::failed : Result::healthy;
   }
   // One caller's short deadline says nothing about the vendor.
-  return std::get<Failure>(outcome).cause == Cause::deadline && call.timeouts.total_from_caller ? Result::cancelled
-                                                                                                : Result::failed;
+  return std::get<Failure>(outcome).cause == Cause::deadline && call.timeouts().total_from_caller ? Result::cancelled
+                                                                                                  : Result::failed;
 }
 
 Failure held_back(const Breakers::Admission& admission) {
@@ -29,7 +29,7 @@ class BreakerLayer final : public Handler {
   }
 
   Task<Outcome> handle(Call& call) override {
-    const BreakerPolicy& policy = call.policy->breaker;
+    const BreakerPolicy& policy = call.policy().breaker;
     const std::uint64_t upstream = ids_[call.upstream_index];
     const std::string& model = call.upstream_model();
     const auto admission = breakers_.admit(policy, upstream, model);

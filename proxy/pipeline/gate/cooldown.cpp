@@ -31,7 +31,7 @@ class CooldownLayer final : public Handler {
     Outcome outcome = co_await next_->handle(call);
     if (const auto* response = std::get_if<Response>(&outcome); response != nullptr && response->status == 429) {
       const ErrorFacts& error = response->error;
-      if (error.hint && *error.hint <= call.policy->retry.hint_cap && !error.quota_spent) {
+      if (error.hint && *error.hint <= call.policy().retry.hint_cap && !error.quota_spent) {
         cooldowns_.start(cooldown_key(call), *error.hint);
       }
     }

@@ -30,11 +30,11 @@ class Queue final : public Handler {
   Queue(HandlerPtr next, std::shared_ptr<InFlightLimit> limit) : next_(std::move(next)), limit_(std::move(limit)) {}
 
   Task<Outcome> handle(Call& call) override {
-    auto ticket = std::make_unique<InFlightLimit::Ticket>(*limit_, *call.policy->max_in_flight);
+    auto ticket = std::make_unique<InFlightLimit::Ticket>(*limit_, *call.policy().max_in_flight);
     if (!ticket->admitted()) {
       const OnExit note([&call, start = now()] { call.note_wait(start, WaitReason::queue); });
       auto admission = ticket->admission();
-      const bool admitted = co_await done_by(admission, call.deadline);
+      const bool admitted = co_await done_by(admission, call.deadline());
       if (!admitted) {
         co_return Failure{Cause::deadline, false, describe(Cause::deadline, call) + ", queued behind max_in_flight"};
       }

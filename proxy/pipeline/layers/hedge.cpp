@@ -8,7 +8,7 @@ namespace {
 bool is_last_word(const Outcome& outcome, const Call& call) {
   const auto* response = std::get_if<Response>(&outcome);
   if (response == nullptr || response->status < 400) return response != nullptr;
-  const auto kind = classify(response->error, call.policy->retry.statuses).kind;
+  const auto kind = classify(response->error, call.policy().retry.statuses).kind;
   return kind != Setback::Kind::refused && kind != Setback::Kind::in_doubt;
 }
 
@@ -25,7 +25,7 @@ class Hedge final : public Handler {
   Task<Outcome> handle(Call& call) override {
     const int allowance = call.attempts_left;
     auto first = next_->handle(call);
-    const bool done = co_await done_by(first, now() + call.policy->hedge.after);
+    const bool done = co_await done_by(first, now() + call.policy().hedge.after);
     const bool still_queued = call.attempts_left == allowance;
     if (done || still_queued || !may_hedge(call)) co_return co_await first;
 
@@ -48,7 +48,7 @@ class Hedge final : public Handler {
  private:
   bool may_hedge(Call& call) {
     return call.attempts_left > 0 && !call.request.wants_websocket && call.repeatable() &&
-           budget_->try_spend(call.policy->retry.budget);
+           budget_->try_spend(call.policy().retry.budget);
   }
 
   HandlerPtr next_;

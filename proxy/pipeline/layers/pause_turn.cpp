@@ -18,14 +18,14 @@ class PauseTurn final : public Handler {
   explicit PauseTurn(HandlerPtr next) : next_(std::move(next)) {}
 
   Task<Outcome> handle(Call& call) override {
-    return call.operation.may_pause && call.request.body ? see_through(call) : next_->handle(call);
+    return call.operation().may_pause && call.request.body ? see_through(call) : next_->handle(call);
   }
 
  private:
   Task<Outcome> see_through(Call& call) {
     Outcome outcome = co_await next_->handle(call);
     auto& message = std::get<Response>(outcome);
-    for (int turn = 0; turn < call.policy->pause_turn.max_continuations && is_paused(message); ++turn) {
+    for (int turn = 0; turn < call.policy().pause_turn.max_continuations && is_paused(message); ++turn) {
       auto longer = co_await continued(call, message);
       if (!longer) break;
       message = std::move(*longer);
@@ -39,8 +39,8 @@ class PauseTurn final : public Handler {
     const auto earlier = legible_body(paused, earlier_buffer);
     std::optional<std::string> body;
     call.request.body->inspect([&](std::string_view request) { body = continuation_request(request, earlier); });
-    const TimePoint limit =
-        std::min(call.deadline, call.sdk_deadline - call.timeouts.declared.value_or(0s) / sdk_margin_divisor);
+    const TimePoint limit = std::min(
+        call.deadline(), call.caller.listens_until() - call.timeouts().declared.value_or(0s) / sdk_margin_divisor);
     if (!body || now() >= limit) co_return std::nullopt;
 
     call.continuation = Payload::of(*body);

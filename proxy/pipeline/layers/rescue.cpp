@@ -18,9 +18,9 @@ class Rescue final : public Handler {
 
   Task<Outcome> handle(Call& call) override {
     const Sdk sdk = identify_sdk(call.request.headers.get("user-agent"));
-    if (sdk.runs_on_node && !call.request.wants_websocket) call.heartbeat = node_heartbeat;
-    const bool can_be_rescued = call.timeouts.mistake == UnitMistake::too_short && sdk.times_each_read &&
-                                sdk.counts_milliseconds && call.policy->timeouts.on_too_short == OnTooShort::rescue;
+    if (sdk.runs_on_node && !call.request.wants_websocket) call.caller.need_heartbeat(node_heartbeat);
+    const bool can_be_rescued = call.timeouts().mistake == UnitMistake::too_short && sdk.times_each_read &&
+                                sdk.counts_milliseconds && call.policy().timeouts.on_too_short == OnTooShort::rescue;
     return can_be_rescued ? rescue(call) : next_->handle(call);
   }
 
@@ -32,7 +32,7 @@ class Rescue final : public Handler {
       co_return co_await next_->handle(call);
     }
     const OnExit uncount([this] { --rescues_; });
-    call.heartbeat = rescue_heartbeat;
+    call.caller.need_heartbeat(rescue_heartbeat);
     Outcome outcome = co_await next_->handle(call);
     // Nothing can be sent between a stream's events without changing its bytes, so it is delivered in one go.
     if (auto& response = std::get<Response>(outcome); response.stream && response.status != 101)

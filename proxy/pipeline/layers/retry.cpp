@@ -13,17 +13,17 @@ Setback setback_of(const Outcome& outcome, const RetryPolicy& policy) {
 
 Situation situation_of(Call& call) {
   return {now(),
-          call.deadline,
-          call.sdk_deadline,
+          call.deadline(),
+          call.caller.listens_until(),
           static_cast<int>(call.trace.attempts.size()),
           call.attempts_left,
           call.repeatable(),
-          call.key && !call.continuation,
+          call.admission.key && !call.continuation,
           Loop::current().draw()};
 }
 
 void name_upstream(const Call& call, Response& response) {
-  if (call.route->upstreams.size() > 1) response.headers.set("Backstop-Upstream", call.upstream().url());
+  if (call.route().upstreams.size() > 1) response.headers.set("Backstop-Upstream", call.upstream().url());
 }
 
 Response give_up(Call& call, Outcome outcome, const Setback& setback, Stop stop) {
@@ -42,7 +42,7 @@ Response give_up(Call& call, Outcome outcome, const Setback& setback, Stop stop)
   if (!stop.stops_sdk) return response;
 
   response.headers.set("x-should-retry", "false");
-  if (const int status = final_status(call.policy->retry, response.status); status != response.status) {
+  if (const int status = final_status(call.policy().retry, response.status); status != response.status) {
     response.headers.set("Backstop-Original-Status", std::to_string(std::exchange(response.status, status)));
     response.reason.clear();
   }
@@ -54,7 +54,7 @@ class Retry final : public Handler {
   Retry(HandlerPtr next, std::shared_ptr<SharedBudget> budget) : next_(std::move(next)), budget_(std::move(budget)) {}
 
   Task<Outcome> handle(Call& call) override {
-    const RetryPolicy& policy = call.policy->retry;
+    const RetryPolicy& policy = call.policy().retry;
     budget_->count_call();
     call.attempts_left = attempt_allowance(policy, call.request.headers.get("x-stainless-retry-count"));
     std::optional<RetryState> state;
@@ -68,7 +68,7 @@ class Retry final : public Handler {
 
       const Setback setback = setback_of(outcome, policy);
       call.may_have_acted = call.may_have_acted || setback.may_have_acted;
-      if (!state) state.emplace(*call.policy, call.may_fall_back() ? call.route->upstreams.size() : 1);
+      if (!state) state.emplace(call.policy(), call.may_fall_back() ? call.route().upstreams.size() : 1);
       RetryDecision decision = state->decide(setback, situation_of(call));
       if (std::holds_alternative<TryAgain>(decision) && !setback.held_back() && !budget_->try_spend(policy.budget)) {
         decision = Stop{GaveUp::budget_exhausted};
