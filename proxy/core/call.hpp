@@ -21,15 +21,19 @@ class Call : public std::enable_shared_from_this<Call> {
   const Operation& operation() const { return admission.operation; }
   const CallTimeouts& timeouts() const { return admission.timeouts; }
   const Dialect& dialect() const { return admission.route ? *route().dialect : generic_dialect(); }
-  const Upstream& upstream() const { return route().upstreams[upstream_index]; }
+  const Upstream& upstream(std::size_t index) const { return route().upstreams[index]; }
   TimePoint deadline() const { return arrival + timeouts().total; }
   Duration elapsed() const { return now() - arrival; }
+
+  int attempts_made() const { return static_cast<int>(trace.attempts.size()); }
+  /// Whether any attempt that has ended may have taken effect.
+  bool may_have_acted() const { return std::ranges::any_of(trace.attempts, &AttemptRecord::may_have_acted); }
 
   // These read the body, so they are worked out only when asked for.
   bool repeatable();
   bool may_fall_back();
   const std::string& model();
-  const std::string& upstream_model() { return upstream().model.empty() ? model() : upstream().model; }
+  const std::string& model_at(const Upstream& upstream) { return upstream.model.empty() ? model() : upstream.model; }
   bool asks_for_stream();
   std::size_t choices() const;
 
@@ -48,14 +52,6 @@ class Call : public std::enable_shared_from_this<Call> {
   Caller caller{arrival, timeouts().sdk_patience()};
   Trace trace;
 
-  // Set on the way.
-  int attempts_left = 0;
-  std::size_t upstream_index = 0;
-  AttemptRecord::Role next_role = AttemptRecord::Role::first;
-  std::shared_ptr<const Payload> continuation;  // of a paused turn: it goes upstream in place of the body
-
-  bool may_have_acted = false;  // in any attempt that has ended
-
  private:
   void inspect_json(const std::function<void(JsonView)>& inspector) const;
 
@@ -63,14 +59,5 @@ class Call : public std::enable_shared_from_this<Call> {
   std::optional<bool> repeatable_;
   std::optional<std::string> model_;
 };
-
-/// One layer of the pipeline. A layer may call the next one any number of times, and never sees a socket.
-class Handler {
- public:
-  virtual ~Handler() = default;
-  virtual Task<Outcome> handle(Call& call) = 0;
-};
-
-using HandlerPtr = std::unique_ptr<Handler>;
 
 }  // namespace backstop

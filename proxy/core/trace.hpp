@@ -17,6 +17,7 @@ struct AttemptRecord {
   std::size_t upstream = 0;  // 0 is the primary
   int status = 0;
   std::optional<Cause> cause;  // with neither a status nor a cause, it was cancelled
+  bool may_have_acted = false;
   bool may_be_billed = false;  // it gave no answer that we used, yet the vendor may have worked on it
 
   /// The status, the cause's name, or "cancelled".

@@ -72,7 +72,7 @@ Task<std::optional<Response>> Session::answer(Call& call) {
     auto gone = connection_.until_gone(call.caller.heartbeat());
     co_await either(handling, gone);
   }
-  if (handling.done()) co_return std::get<Response>(handling.result());
+  if (handling.done()) co_return handling.result();
   co_return answer_to_the_departed(call);
 }
 

@@ -21,14 +21,16 @@ HandlerPtr build_chain(const Route& route, const Rule& rule, const Limits& limit
   const Policy& policy = rule.policy;
   const auto budget = shared.budgets[route.name];
 
-  HandlerPtr chain = attempt_layer(transports, shared);
-  if (policy.breaker.enabled) chain = breaker_layer(std::move(chain), shared.breakers, route);
-  if (policy.cooldown) chain = cooldown_layer(std::move(chain), shared.cooldowns);
-  if (policy.max_in_flight)
-    chain = queue_layer(std::move(chain), shared.in_flight_limits[in_flight_scope(route, rule)]);
-  if (policy.hedge.enabled) chain = hedge_layer(std::move(chain), budget);
-  chain = retry_layer(std::move(chain), budget);
-  if (policy.pause_turn.enabled) chain = pause_turn_layer(std::move(chain));
+  SenderPtr sender = attempt_layer(transports, shared);
+  if (policy.breaker.enabled) sender = breaker_layer(std::move(sender), shared.breakers, route);
+  if (policy.cooldown) sender = cooldown_layer(std::move(sender), shared.cooldowns);
+  if (policy.max_in_flight) {
+    sender = queue_layer(std::move(sender), shared.in_flight_limits[in_flight_scope(route, rule)]);
+  }
+  if (policy.hedge.enabled) sender = hedge_layer(std::move(sender), budget);
+
+  auto retries = std::make_unique<RetryLoop>(std::move(sender), budget);
+  HandlerPtr chain = policy.pause_turn.enabled ? pause_turn_layer(std::move(retries)) : std::move(retries);
   if (policy.timeouts.rejoin) chain = rejoin_layer(std::move(chain), shared.kept_calls);
   chain = keys_layer(std::move(chain), shared, limits.stored_response);
   return rescue_layer(std::move(chain), shared);

@@ -1,15 +1,16 @@
 #pragma once
 
-#include "proxy/core/call.hpp"
+#include "proxy/core/layer.hpp"
 #include "proxy/core/limits.hpp"
 #include "proxy/core/transport.hpp"
+#include "proxy/pipeline/layers/retry.hpp"
 #include "proxy/pipeline/shared_state.hpp"
 
 namespace backstop {
 
 using Transports = std::vector<std::shared_ptr<Transport>>;
 
-/// The layers that a rule of a route needs, joined up. From the retry layer upward, every outcome is a Response.
+/// The layers that a rule of a route needs, joined up.
 HandlerPtr build_chain(const Route& route, const Rule& rule, const Limits& limits, SharedState& shared,
                        const Transports& transports);
 
@@ -22,12 +23,12 @@ std::uint64_t breaker_id(const Upstream& upstream);
 HandlerPtr rescue_layer(HandlerPtr next, SharedState& shared);
 HandlerPtr keys_layer(HandlerPtr next, SharedState& shared, std::uint64_t largest_answer);
 HandlerPtr rejoin_layer(HandlerPtr next, KeptCalls& kept_calls);
-HandlerPtr pause_turn_layer(HandlerPtr next);
-HandlerPtr retry_layer(HandlerPtr next, std::shared_ptr<SharedBudget> budget);
-HandlerPtr hedge_layer(HandlerPtr next, std::shared_ptr<SharedBudget> budget);
-HandlerPtr queue_layer(HandlerPtr next, std::shared_ptr<InFlightLimit> limit);
-HandlerPtr cooldown_layer(HandlerPtr next, Cooldowns& cooldowns);
-HandlerPtr breaker_layer(HandlerPtr next, Breakers& breakers, const Route& route);
-HandlerPtr attempt_layer(Transports transports, SharedState& shared);
+HandlerPtr pause_turn_layer(std::unique_ptr<RetryLoop> next);
+// The RetryLoop stands here.
+SenderPtr hedge_layer(SenderPtr next, std::shared_ptr<SharedBudget> budget);
+SenderPtr queue_layer(SenderPtr next, std::shared_ptr<InFlightLimit> limit);
+SenderPtr cooldown_layer(SenderPtr next, Cooldowns& cooldowns);
+SenderPtr breaker_layer(SenderPtr next, Breakers& breakers, const Route& route);
+SenderPtr attempt_layer(Transports transports, SharedState& shared);
 
 }  // namespace backstop

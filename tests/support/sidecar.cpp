@@ -10,7 +10,7 @@ Task<std::optional<Response>> answer(Call& call, TimePoint leave_at) {
   const bool done = co_await done_by(handling, leave_at);
   if (!done) call.caller.leave();
   if (!done) co_return std::nullopt;
-  co_return std::get<Response>(handling.result());
+  co_return handling.result();
 }
 
 Task<> receive(Call& call, Response response, Reply& reply) {

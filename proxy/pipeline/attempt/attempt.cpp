@@ -10,9 +10,9 @@ namespace {
 /// Keeps an attempt's record true however the attempt ends, by cancellation too.
 class AttemptNote {
  public:
-  AttemptNote(Call& call, const Exchange& exchange)
+  AttemptNote(Call& call, const AttemptPlan& plan, const Exchange& exchange)
       : call_(call), exchange_(exchange), index_(call.trace.attempts.size()) {
-    call.trace.attempts.push_back({.role = call.next_role, .start = call.elapsed(), .upstream = call.upstream_index});
+    call.trace.attempts.push_back({.role = plan.role, .start = call.elapsed(), .upstream = plan.upstream});
   }
   AttemptNote(const AttemptNote&) = delete;
 
@@ -21,13 +21,14 @@ class AttemptNote {
     attempt.length = call_.elapsed() - attempt.start;
     const bool answered = attempt.status != 0 && !signals_outage({.status = attempt.status, .hint = hint_});
     attempt.may_be_billed = call_.operation().inference && exchange_.sent && !answered;
-    if (exchange_.sent && attempt.status < 400) call_.may_have_acted = true;
+    if (exchange_.sent && attempt.status < 400) attempt.may_have_acted = true;
   }
 
   void ended_with(const Outcome& outcome) {
     if (const auto* response = std::get_if<Response>(&outcome)) {
       record().status = response->status;
       hint_ = response->error.hint;
+      record().may_have_acted = classify(response->error, call_.policy().retry.statuses).may_have_acted;
     } else {
       record().cause = std::get<Failure>(outcome).cause;
     }
@@ -42,18 +43,18 @@ class AttemptNote {
   std::optional<Duration> hint_;
 };
 
-class Attempt final : public Handler {
+class Attempt final : public Sender {
  public:
   Attempt(Transports transports, const std::atomic<bool>& cut_off)
       : transports_(std::move(transports)), cut_off_(cut_off) {}
 
-  Task<Outcome> handle(Call& call) override {
+  Task<Outcome> send(Call& call, const AttemptPlan& plan) override {
     if (cut_off_) co_return Failure{Cause::shutting_down, false, describe(Cause::shutting_down, call)};
-    --call.attempts_left;
+
     const TimeoutPolicy& policy = call.policy().timeouts;
-    Exchange exchange{outbound_request(call), policy.connect,
+    Exchange exchange{outbound_request(call, plan), policy.connect,
                       !call.operation().inference && !is_idempotent(call.request.method)};
-    AttemptNote note(call, exchange);
+    AttemptNote note(call, plan, exchange);
 
     const TimePoint start = now();
     std::optional<TimePoint> first_token;
@@ -63,7 +64,7 @@ class Attempt final : public Handler {
                                           std::pair{first_token.value_or(never), Cause::first_token_timeout}},
                                          [](const auto& a, const auto& b) { return a.first < b.first; });
 
-    auto sending = transports_[call.upstream_index]->send(exchange);
+    auto sending = transports_[plan.upstream]->send(exchange);
     const bool done = co_await done_by(sending, limit);
     Outcome outcome = done ? sending.result() : Failure{cause, exchange.sent, describe(cause, call)};
     if (auto* response = std::get_if<Response>(&outcome)) {
@@ -80,7 +81,7 @@ class Attempt final : public Handler {
 
 }  // namespace
 
-HandlerPtr attempt_layer(Transports transports, SharedState& shared) {
+SenderPtr attempt_layer(Transports transports, SharedState& shared) {
   return std::make_unique<Attempt>(std::move(transports), shared.cut_off);
 }
 

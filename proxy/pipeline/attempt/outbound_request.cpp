@@ -40,8 +40,8 @@ void replace_model(Request& request, const Dialect& dialect, const std::string& 
 
 }  // namespace
 
-Request outbound_request(const Call& call) {
-  const Upstream& upstream = call.upstream();
+Request outbound_request(const Call& call, const AttemptPlan& plan) {
+  const Upstream& upstream = call.upstream(plan.upstream);
   const Request& given = call.request;
   Request request{given.method, given.target, given.headers.copy_to_edit(), given.body, given.wants_websocket};
   Headers& headers = request.headers;
@@ -51,8 +51,8 @@ Request outbound_request(const Call& call) {
   if (call.operation().inference && headers.find("accept-encoding").value_or("identity") != "identity") {
     headers.set("accept-encoding", "identity");
   }
-  if (call.continuation) {
-    request.body = call.continuation;
+  if (plan.body) {
+    request.body = plan.body;
     headers.remove("idempotency-key");  // the caller's key names the first body
     headers.remove("x-idempotency-key");
   }

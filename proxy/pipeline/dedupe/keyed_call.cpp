@@ -79,7 +79,7 @@ class Runner {
   Runner(const Runner&) = delete;
 
   ~Runner() {
-    if (sending_ && !call().may_have_acted) std::ignore = store_.release(keyed_.claim);  // cancelled in a wait
+    if (sending_ && !call().may_have_acted()) std::ignore = store_.release(keyed_.claim);  // cancelled in a wait
     store_.forget(keyed_.claim);
     flights_.remove(keyed_.flight_id, flight());
     end_unfinished(flight(), dialect_);
@@ -138,18 +138,18 @@ class Runner {
     // A claim that timed out may have been written all the same, and would then look like a crash mid-call.
     auto releasing = insist(KeyResult{});
     releasing.start();
-    Outcome outcome = store_unavailable(dialect_);
-    if (keyed_.claim.rights.repeatable) outcome = co_await next_.handle(call());
-    co_await deliver(std::get<Response>(std::move(outcome)));
+    Response response = store_unavailable(dialect_);
+    if (keyed_.claim.rights.repeatable) response = co_await next_.handle(call());
+    co_await deliver(std::move(response));
     keyed_.call.reset();
     co_await releasing;
   }
 
   Task<> own() {
     sending_ = true;
-    Outcome outcome = co_await next_.handle(call());
+    Response response = co_await next_.handle(call());
     sending_ = false;
-    auto& response = std::get<Response>(outcome);
+
     const std::string head = encode_head(response);
     std::uint64_t shown = 0;
     const std::function<void(std::string_view)> show = [&](std::string_view bytes) {

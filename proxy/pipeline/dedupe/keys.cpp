@@ -21,15 +21,14 @@ class Keys final : public Handler {
   Keys(HandlerPtr next, SharedState& shared, std::uint64_t largest_answer)
       : next_(std::move(next)), shared_(shared), largest_answer_(largest_answer) {}
 
-  Task<Outcome> handle(Call& call) override {
+  Task<Response> handle(Call& call) override {
     if (call.admission.key && !call.request.wants_websocket) return share(call);
-    if (call.policy().idempotency.require_key && !call.repeatable())
-      return ready<Outcome>(key_required(call.dialect()));
+    if (call.policy().idempotency.require_key && !call.repeatable()) return ready(key_required(call.dialect()));
     return next_->handle(call);
   }
 
  private:
-  Task<Outcome> share(Call& call) {
+  Task<Response> share(Call& call) {
     const std::string fingerprint = co_await fingerprint_of(call.request);
     Claim claim = claim_for(call, fingerprint);
     // With the fingerprint in the id, only the store judges a mismatch, and a wrong body cannot fail the right one.

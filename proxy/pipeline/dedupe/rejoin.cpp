@@ -23,16 +23,15 @@ Task<std::string> identity_of(const Call& call) {
   co_return Sha256().add_field(call.route().name).add_field(credentials_of(call.request)).add(fingerprint).digest();
 }
 
-Task<> fill(Flight& flight, Call& call, Task<Outcome> running) {
-  Outcome outcome = co_await running;
-  auto& response = std::get<Response>(outcome);
+Task<> fill(Flight& flight, Call& call, Task<Response> running) {
+  Response response = co_await running;
   if (response.stream) call.release_request();
   auto ending = co_await flight.relay(response);
   flight.finish(response, std::move(ending));
 }
 
 /// Lets the call run on for as long as somebody has it, or may come for it.
-Task<> keep(KeptCalls& kept_calls, std::shared_ptr<Call> call, Task<Outcome> running) {
+Task<> keep(KeptCalls& kept_calls, std::shared_ptr<Call> call, Task<Response> running) {
   const auto flight = std::make_shared<Flight>(largest_kept_answer);
   const auto kept = kept_calls.keep(flight, retry_count(*call), now() + *call->policy().timeouts.rejoin);
   const OnExit close([&, &dialect = call->dialect()] {
@@ -55,13 +54,13 @@ class Rejoin final : public Handler {
  public:
   Rejoin(HandlerPtr next, KeptCalls& kept_calls) : next_(std::move(next)), kept_calls_(kept_calls) {}
 
-  Task<Outcome> handle(Call& call) override {
+  Task<Response> handle(Call& call) override {
     if (call.admission.key || !call.timeouts().declared || call.request.wants_websocket) return next_->handle(call);
     return kept_calls_.empty() || retry_count(call) < 1 ? run(call) : take_over_or_run(call);
   }
 
  private:
-  Task<Outcome> run(Call& call) {
+  Task<Response> run(Call& call) {
     auto running = next_->handle(call);
     const OnExit keep_if_timed_out([&] {
       if (!running.done() && timed_out(call))
@@ -70,7 +69,7 @@ class Rejoin final : public Handler {
     co_return co_await running;
   }
 
-  Task<Outcome> take_over_or_run(Call& call) {
+  Task<Response> take_over_or_run(Call& call) {
     const std::string identity = co_await identity_of(call);
     auto kept = kept_calls_.take(identity, retry_count(call));
     for (bool settled = false; !kept && !settled;) {

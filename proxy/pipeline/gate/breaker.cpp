@@ -22,28 +22,28 @@ Failure held_back(const Breakers::Admission& admission) {
           "the circuit is open: nearly all recent calls to this upstream and model failed", admission.hold};
 }
 
-class BreakerLayer final : public Handler {
+class BreakerLayer final : public Sender {
  public:
-  BreakerLayer(HandlerPtr next, Breakers& breakers, const Route& route) : next_(std::move(next)), breakers_(breakers) {
+  BreakerLayer(SenderPtr next, Breakers& breakers, const Route& route) : next_(std::move(next)), breakers_(breakers) {
     for (const Upstream& upstream : route.upstreams) ids_.push_back(breaker_id(upstream));
   }
 
-  Task<Outcome> handle(Call& call) override {
+  Task<Outcome> send(Call& call, const AttemptPlan& plan) override {
     const BreakerPolicy& policy = call.policy().breaker;
-    const std::uint64_t upstream = ids_[call.upstream_index];
-    const std::string& model = call.upstream_model();
+    const std::uint64_t upstream = ids_[plan.upstream];
+    const std::string& model = call.model_at(call.upstream(plan.upstream));
     const auto admission = breakers_.admit(policy, upstream, model);
     if (admission.hold) co_return held_back(admission);
 
     auto result = Result::cancelled;
     const OnExit report([&] { breakers_.record(policy, upstream, model, admission.entry, result); });
-    Outcome outcome = co_await next_->handle(call);
+    Outcome outcome = co_await next_->send(call, plan);
     result = result_of(outcome, call);
     co_return std::move(outcome);
   }
 
  private:
-  HandlerPtr next_;
+  SenderPtr next_;
   Breakers& breakers_;
   std::vector<std::uint64_t> ids_;
 };
@@ -52,7 +52,7 @@ class BreakerLayer final : public Handler {
 
 std::uint64_t breaker_id(const Upstream& upstream) { return std::hash<std::string>()(upstream.url()); }
 
-HandlerPtr breaker_layer(HandlerPtr next, Breakers& breakers, const Route& route) {
+SenderPtr breaker_layer(SenderPtr next, Breakers& breakers, const Route& route) {
   return std::make_unique<BreakerLayer>(std::move(next), breakers, route);
 }
 

@@ -7,45 +7,45 @@ namespace backstop {
 namespace {
 
 /// The same on every replica, and no way back to the credential.
-std::uint64_t cooldown_key(Call& call) {
-  const Upstream& upstream = call.upstream();
+std::uint64_t cooldown_key(Call& call, const AttemptPlan& plan) {
+  const Upstream& upstream = call.upstream(plan.upstream);
   const Request anonymous;
   const std::string credentials =
       credentials_of(upstream.fallback ? anonymous : call.request, upstream.request_headers);
   const std::string digest =
-      Sha256().add_field(upstream.url()).add_field(credentials).add_field(call.upstream_model()).digest();
+      Sha256().add_field(upstream.url()).add_field(credentials).add_field(call.model_at(upstream)).digest();
   std::uint64_t key = 0;
   for (const char byte : digest.substr(0, sizeof key)) key = key << 8U | static_cast<unsigned char>(byte);
   return key;
 }
 
-class CooldownLayer final : public Handler {
+class CooldownLayer final : public Sender {
  public:
-  CooldownLayer(HandlerPtr next, Cooldowns& cooldowns) : next_(std::move(next)), cooldowns_(cooldowns) {}
+  CooldownLayer(SenderPtr next, Cooldowns& cooldowns) : next_(std::move(next)), cooldowns_(cooldowns) {}
 
-  Task<Outcome> handle(Call& call) override {
-    if (const auto hold = cooldowns_.any_active() ? cooldowns_.hold(cooldown_key(call)) : std::nullopt) {
+  Task<Outcome> send(Call& call, const AttemptPlan& plan) override {
+    if (const auto hold = cooldowns_.any_active() ? cooldowns_.hold(cooldown_key(call, plan)) : std::nullopt) {
       co_return Failure{Cause::cooling_down, false,
                         "this credential and model are rate limited for longer than the call can wait", hold};
     }
-    Outcome outcome = co_await next_->handle(call);
+    Outcome outcome = co_await next_->send(call, plan);
     if (const auto* response = std::get_if<Response>(&outcome); response != nullptr && response->status == 429) {
       const ErrorFacts& error = response->error;
       if (error.hint && *error.hint <= call.policy().retry.hint_cap && !error.quota_spent) {
-        cooldowns_.start(cooldown_key(call), *error.hint);
+        cooldowns_.start(cooldown_key(call, plan), *error.hint);
       }
     }
     co_return std::move(outcome);
   }
 
  private:
-  HandlerPtr next_;
+  SenderPtr next_;
   Cooldowns& cooldowns_;
 };
 
 }  // namespace
 
-HandlerPtr cooldown_layer(HandlerPtr next, Cooldowns& cooldowns) {
+SenderPtr cooldown_layer(SenderPtr next, Cooldowns& cooldowns) {
   return std::make_unique<CooldownLayer>(std::move(next), cooldowns);
 }
 

@@ -25,11 +25,11 @@ class TicketedBody final : public Body {
   std::unique_ptr<Body> inner_;
 };
 
-class Queue final : public Handler {
+class Queue final : public Sender {
  public:
-  Queue(HandlerPtr next, std::shared_ptr<InFlightLimit> limit) : next_(std::move(next)), limit_(std::move(limit)) {}
+  Queue(SenderPtr next, std::shared_ptr<InFlightLimit> limit) : next_(std::move(next)), limit_(std::move(limit)) {}
 
-  Task<Outcome> handle(Call& call) override {
+  Task<Outcome> send(Call& call, const AttemptPlan& plan) override {
     auto ticket = std::make_unique<InFlightLimit::Ticket>(*limit_, *call.policy().max_in_flight);
     if (!ticket->admitted()) {
       const OnExit note([&call, start = now()] { call.note_wait(start, WaitReason::queue); });
@@ -39,7 +39,7 @@ class Queue final : public Handler {
         co_return Failure{Cause::deadline, false, describe(Cause::deadline, call) + ", queued behind max_in_flight"};
       }
     }
-    Outcome outcome = co_await next_->handle(call);
+    Outcome outcome = co_await next_->send(call, plan);
     if (auto* response = std::get_if<Response>(&outcome); response != nullptr && response->stream) {
       response->stream = std::make_unique<TicketedBody>(std::move(response->stream), std::move(ticket));
     }
@@ -47,13 +47,13 @@ class Queue final : public Handler {
   }
 
  private:
-  HandlerPtr next_;
+  SenderPtr next_;
   std::shared_ptr<InFlightLimit> limit_;
 };
 
 }  // namespace
 
-HandlerPtr queue_layer(HandlerPtr next, std::shared_ptr<InFlightLimit> limit) {
+SenderPtr queue_layer(SenderPtr next, std::shared_ptr<InFlightLimit> limit) {
   return std::make_unique<Queue>(std::move(next), std::move(limit));
 }
 

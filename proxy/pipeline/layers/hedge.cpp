@@ -18,22 +18,22 @@ std::optional<Duration> weight(const Outcome& failure) {
   return response == nullptr ? std::nullopt : std::optional{response->error.hint.value_or(0s)};
 }
 
-class Hedge final : public Handler {
+class Hedge final : public Sender {
  public:
-  Hedge(HandlerPtr next, std::shared_ptr<SharedBudget> budget) : next_(std::move(next)), budget_(std::move(budget)) {}
+  Hedge(SenderPtr next, std::shared_ptr<SharedBudget> budget) : next_(std::move(next)), budget_(std::move(budget)) {}
 
-  Task<Outcome> handle(Call& call) override {
-    const int allowance = call.attempts_left;
-    auto first = next_->handle(call);
+  Task<Outcome> send(Call& call, const AttemptPlan& plan) override {
+    const int made_before = call.attempts_made();
+    auto first = next_->send(call, plan);
     const bool done = co_await done_by(first, now() + call.policy().hedge.after);
-    const bool still_queued = call.attempts_left == allowance;
-    if (done || still_queued || !may_hedge(call)) co_return co_await first;
+    const bool still_queued = call.attempts_made() == made_before;
+    if (done || still_queued || plan.spare_attempts < 1 || !may_hedge(call)) co_return co_await first;
 
-    call.next_role = AttemptRecord::Role::hedge;
-    auto second = next_->handle(call);
+    const AttemptPlan hedge{plan.upstream, AttemptRecord::Role::hedge, plan.body, plan.spare_attempts - 1};
+    auto second = next_->send(call, hedge);
     second.start();
     // A hedge that has to queue adds load where there is too much, and could leave after a wait hint has come.
-    if (call.attempts_left > allowance - 2) second = {};
+    if (call.attempts_made() < made_before + 2) second = {};
     if (!second) co_return co_await first;
 
     co_await either(first, second);
@@ -47,17 +47,16 @@ class Hedge final : public Handler {
 
  private:
   bool may_hedge(Call& call) {
-    return call.attempts_left > 0 && !call.request.wants_websocket && call.repeatable() &&
-           budget_->try_spend(call.policy().retry.budget);
+    return !call.request.wants_websocket && call.repeatable() && budget_->try_spend(call.policy().retry.budget);
   }
 
-  HandlerPtr next_;
+  SenderPtr next_;
   std::shared_ptr<SharedBudget> budget_;
 };
 
 }  // namespace
 
-HandlerPtr hedge_layer(HandlerPtr next, std::shared_ptr<SharedBudget> budget) {
+SenderPtr hedge_layer(SenderPtr next, std::shared_ptr<SharedBudget> budget) {
   return std::make_unique<Hedge>(std::move(next), std::move(budget));
 }
 

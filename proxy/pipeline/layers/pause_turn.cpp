@@ -15,23 +15,22 @@ bool is_paused(const Response& response) {
 
 class PauseTurn final : public Handler {
  public:
-  explicit PauseTurn(HandlerPtr next) : next_(std::move(next)) {}
+  explicit PauseTurn(std::unique_ptr<RetryLoop> next) : next_(std::move(next)) {}
 
-  Task<Outcome> handle(Call& call) override {
+  Task<Response> handle(Call& call) override {
     return call.operation().may_pause && call.request.body ? see_through(call) : next_->handle(call);
   }
 
  private:
-  Task<Outcome> see_through(Call& call) {
-    Outcome outcome = co_await next_->handle(call);
-    auto& message = std::get<Response>(outcome);
+  Task<Response> see_through(Call& call) {
+    Response message = co_await next_->handle(call);
     for (int turn = 0; turn < call.policy().pause_turn.max_continuations && is_paused(message); ++turn) {
       auto longer = co_await continued(call, message);
       if (!longer) break;
       message = std::move(*longer);
     }
     if (is_paused(message)) call.trace.stop_reason = "pause_turn";
-    co_return std::move(outcome);
+    co_return std::move(message);
   }
 
   Task<std::optional<Response>> continued(Call& call, const Response& paused) {
@@ -43,13 +42,11 @@ class PauseTurn final : public Handler {
         call.deadline(), call.caller.listens_until() - call.timeouts().declared.value_or(0s) / sdk_margin_divisor);
     if (!body || now() >= limit) co_return std::nullopt;
 
-    call.continuation = Payload::of(*body);
-    call.next_role = AttemptRecord::Role::continuation;
-    call.upstream_index = 0;
-    auto outcome = co_await within(limit, next_->handle(call));
-    if (!outcome || !is_success(*outcome)) co_return std::nullopt;
+    AttemptPlan plan{.role = AttemptRecord::Role::continuation, .body = Payload::of(*body)};
+    auto answer = co_await within(limit, next_->run(call, std::move(plan)));
+    if (!answer || answer->gave_up) co_return std::nullopt;
 
-    auto& later = std::get<Response>(*outcome);
+    Response& later = *answer;
     std::string later_buffer;
     auto joined = join_messages(earlier, legible_body(later, later_buffer));
     if (!joined) co_return std::nullopt;
@@ -58,11 +55,11 @@ class PauseTurn final : public Handler {
     co_return std::move(later);
   }
 
-  HandlerPtr next_;
+  std::unique_ptr<RetryLoop> next_;
 };
 
 }  // namespace
 
-HandlerPtr pause_turn_layer(HandlerPtr next) { return std::make_unique<PauseTurn>(std::move(next)); }
+HandlerPtr pause_turn_layer(std::unique_ptr<RetryLoop> next) { return std::make_unique<PauseTurn>(std::move(next)); }
 
 }  // namespace backstop

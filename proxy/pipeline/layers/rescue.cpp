@@ -16,7 +16,7 @@ class Rescue final : public Handler {
  public:
   Rescue(HandlerPtr next, std::atomic<int>& rescues) : next_(std::move(next)), rescues_(rescues) {}
 
-  Task<Outcome> handle(Call& call) override {
+  Task<Response> handle(Call& call) override {
     const Sdk sdk = identify_sdk(call.request.headers.get("user-agent"));
     if (sdk.runs_on_node && !call.request.wants_websocket) call.caller.need_heartbeat(node_heartbeat);
     const bool can_be_rescued = call.timeouts().mistake == UnitMistake::too_short && sdk.times_each_read &&
@@ -25,7 +25,7 @@ class Rescue final : public Handler {
   }
 
  private:
-  Task<Outcome> rescue(Call& call) {
+  Task<Response> rescue(Call& call) {
     call.trace.rescued = ++rescues_ <= most_rescues;
     if (!call.trace.rescued) {
       --rescues_;
@@ -33,11 +33,10 @@ class Rescue final : public Handler {
     }
     const OnExit uncount([this] { --rescues_; });
     call.caller.need_heartbeat(rescue_heartbeat);
-    Outcome outcome = co_await next_->handle(call);
+    Response response = co_await next_->handle(call);
     // Nothing can be sent between a stream's events without changing its bytes, so it is delivered in one go.
-    if (auto& response = std::get<Response>(outcome); response.stream && response.status != 101)
-      co_await gather(response);
-    co_return std::move(outcome);
+    if (response.stream && response.status != 101) co_await gather(response);
+    co_return std::move(response);
   }
 
   HandlerPtr next_;

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "proxy/core/layer.hpp"
+#include "proxy/pipeline/gate/shared_budget.hpp"
+
+namespace backstop {
+
+/// Turns a call into attempts. What it returns is committed: no layer below can reach the client.
+class RetryLoop final : public Handler {
+ public:
+  RetryLoop(SenderPtr next, std::shared_ptr<SharedBudget> budget)
+      : next_(std::move(next)), budget_(std::move(budget)) {}
+
+  Task<Response> handle(Call& call) override { return run(call, {}); }
+  /// Begins with `plan`, on a new allowance of attempts.
+  Task<Response> run(Call& call, AttemptPlan plan);
+
+ private:
+  SenderPtr next_;
+  std::shared_ptr<SharedBudget> budget_;
+};
+
+}  // namespace backstop
