@@ -2,7 +2,7 @@
 
 #include "policies/gate/sliding_count.hpp"
 #include "policies/policy.hpp"
-#include "policies/retry/setback.hpp"
+#include "policies/retry/verdict.hpp"
 
 namespace backstop {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "policies/retry/setback.hpp"
+#include "policies/retry/verdict.hpp"
 
 namespace backstop {
 

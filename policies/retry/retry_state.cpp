@@ -5,14 +5,14 @@
 namespace backstop {
 namespace {
 
-using Kind = Setback::Kind;
+using Kind = Verdict::Kind;
 
 constexpr int hint_jitter_divisor = 10;
 
 /// A call that was held back was never tried in its SDK's place, so the SDK stays free to try.
-Stop stop_for(const Setback& setback, Stop otherwise) {
-  if (!setback.held_back()) return otherwise;
-  return {setback.kind == Kind::cooling_down ? GaveUp::cooling_down : GaveUp::circuit_open, false};
+Stop stop_for(const Verdict& verdict, Stop otherwise) {
+  if (!verdict.held_back()) return otherwise;
+  return {verdict.kind == Kind::cooling_down ? GaveUp::cooling_down : GaveUp::circuit_open, false};
 }
 
 }  // namespace
@@ -30,48 +30,48 @@ int final_status(const RetryPolicy& policy, int status) {
 RetryState::RetryState(const Policy& policy, std::size_t upstreams)
     : policy_(&policy), backoff_(policy.retry.backoff), standings_(upstreams) {}
 
-RetryDecision RetryState::decide(const Setback& setback, const Situation& situation) {
-  if (const auto stop = refusal_to_retry(setback, situation)) return *stop;
+RetryDecision RetryState::decide(const Verdict& verdict, const Situation& situation) {
+  if (const auto stop = refusal_to_retry(verdict, situation)) return *stop;
 
-  learn(setback, situation.now);
+  learn(verdict, situation.now);
   const std::size_t upstream = next_upstream(situation);
-  if (standings_[upstream].ready_at == never) return stop_for(setback, {GaveUp::retry_after_over_cap});
+  if (standings_[upstream].ready_at == never) return stop_for(verdict, {GaveUp::retry_after_over_cap});
 
   const TryAgain next = plan(upstream, situation);
   const TimePoint resume = situation.now + next.wait;
-  if (next.wait_uses_attempt && situation.attempts_left < 2) return stop_for(setback, {GaveUp::attempts_exhausted});
-  if (resume >= situation.deadline) return stop_for(setback, {GaveUp::deadline});
-  if (resume >= situation.sdk_deadline) return stop_for(setback, {GaveUp::deadline, situation.attempts_made > 1});
+  if (next.wait_uses_attempt && situation.attempts_left < 2) return stop_for(verdict, {GaveUp::attempts_exhausted});
+  if (resume >= situation.deadline) return stop_for(verdict, {GaveUp::deadline});
+  if (resume >= situation.sdk_deadline) return stop_for(verdict, {GaveUp::deadline, situation.attempts_made > 1});
 
   current_ = upstream;
   waited_for_probe_ = next.reason == WaitReason::circuit;
   return next;
 }
 
-std::optional<Stop> RetryState::refusal_to_retry(const Setback& setback, const Situation& situation) const {
+std::optional<Stop> RetryState::refusal_to_retry(const Verdict& verdict, const Situation& situation) const {
   const bool may_resend = situation.repeatable || (situation.keyed && policy_->idempotency.upstream_honors_keys);
-  if (setback.kind == Kind::unlisted) return Stop{GaveUp::not_retryable, !situation.repeatable};
-  if (setback.kind == Kind::hopeless) return Stop{GaveUp::not_retryable};
-  if (setback.kind == Kind::quota_spent) return Stop{GaveUp::quota_exhausted};
-  if (setback.kind == Kind::out_of_time) return Stop{GaveUp::deadline};
-  if (setback.kind == Kind::in_doubt && !may_resend) return Stop{GaveUp::not_repeatable};
-  if (situation.attempts_left < 1) return stop_for(setback, {GaveUp::attempts_exhausted});
+  if (verdict.kind == Kind::unlisted) return Stop{GaveUp::not_retryable, !situation.repeatable};
+  if (verdict.kind == Kind::hopeless) return Stop{GaveUp::not_retryable};
+  if (verdict.kind == Kind::quota_spent) return Stop{GaveUp::quota_exhausted};
+  if (verdict.kind == Kind::out_of_time) return Stop{GaveUp::deadline};
+  if (verdict.kind == Kind::in_doubt && !may_resend) return Stop{GaveUp::not_repeatable};
+  if (situation.attempts_left < 1) return stop_for(verdict, {GaveUp::attempts_exhausted});
   return std::nullopt;
 }
 
-void RetryState::learn(const Setback& setback, TimePoint now) {
+void RetryState::learn(const Verdict& verdict, TimePoint now) {
   Standing& standing = standings_[current_];
-  standing = {.failed = standing.failed || !setback.held_back(), .probing = setback.kind == Kind::circuit_probing};
-  if (!setback.hint) return;
+  standing = {.failed = standing.failed || !verdict.held_back(), .probing = verdict.kind == Kind::circuit_probing};
+  if (!verdict.hint) return;
 
   const RetryPolicy& retry = policy_->retry;
-  if (setback.held_back()) {
-    standing.ready_at = now + *setback.hint;
-    standing.slack = setback.spread;
-    standing.reason = setback.kind == Kind::cooling_down ? WaitReason::cooldown : WaitReason::circuit;
-  } else if (*setback.hint <= retry.hint_cap) {
-    standing.ready_at = now + *setback.hint;
-    standing.slack = *setback.hint / hint_jitter_divisor;
+  if (verdict.held_back()) {
+    standing.ready_at = now + *verdict.hint;
+    standing.slack = verdict.spread;
+    standing.reason = verdict.kind == Kind::cooling_down ? WaitReason::cooldown : WaitReason::circuit;
+  } else if (*verdict.hint <= retry.hint_cap) {
+    standing.ready_at = now + *verdict.hint;
+    standing.slack = *verdict.hint / hint_jitter_divisor;
     standing.reason = WaitReason::hint;
   } else if (retry.over_cap == OverCap::clamp) {
     standing.ready_at = now + retry.hint_cap;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "policies/retry/backoff.hpp"
-#include "policies/retry/setback.hpp"
+#include "policies/retry/verdict.hpp"
 
 namespace backstop {
 
@@ -43,7 +43,7 @@ class RetryState {
   /// `upstreams` counts those that the call may go to, the primary first.
   RetryState(const Policy& policy, std::size_t upstreams);
 
-  RetryDecision decide(const Setback& setback, const Situation& situation);
+  RetryDecision decide(const Verdict& verdict, const Situation& situation);
 
  private:
   /// What this call has learnt about one upstream.
@@ -55,8 +55,8 @@ class RetryState {
     bool probing = false;
   };
 
-  std::optional<Stop> refusal_to_retry(const Setback& setback, const Situation& situation) const;
-  void learn(const Setback& setback, TimePoint now);
+  std::optional<Stop> refusal_to_retry(const Verdict& verdict, const Situation& situation) const;
+  void learn(const Verdict& verdict, TimePoint now);
   std::size_t next_upstream(const Situation& situation) const;
   TryAgain plan(std::size_t upstream, const Situation& situation);
 

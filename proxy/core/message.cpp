@@ -11,15 +11,20 @@ Response error_response(const Dialect& dialect, const Problem& problem, GaveUp r
   response.status = problem.status;
   response.headers.add("Content-Type", "application/json");
   response.body = dialect.error_body({problem.status, problem.code, fmt::format("Backstop: {}", problem.message)});
-  response.gave_up = reason;
+  response.gave_up = {reason};
   return response;
 }
 
 Response refusal(const Dialect& dialect, const Problem& problem, GaveUp reason) {
   Response response = error_response(dialect, problem, reason);
-  response.headers.add("x-should-retry", "false");
+  response.gave_up->stops_client = true;
   response.refused_by_us = true;
   return response;
+}
+
+Verdict verdict_of(const Outcome& outcome) {
+  const auto* failure = std::get_if<Failure>(&outcome);
+  return failure == nullptr ? std::get<Response>(outcome).verdict : judge(failure->cause, failure->sent, failure->hold);
 }
 
 Problem problem_of(const Failure& failure) {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <variant>
 
-#include "policies/retry/setback.hpp"
+#include "policies/retry/verdict.hpp"
 #include "proxy/async/task.hpp"
 #include "proxy/core/headers.hpp"
 #include "proxy/core/payload.hpp"
@@ -51,6 +51,15 @@ class Body {
   virtual Task<bool> write(std::string_view /*bytes*/) { return ready(false); }
 };
 
+/// How a call ended in failure.
+struct GiveUp {
+  GaveUp reason = GaveUp::not_retryable;
+  bool stops_client = false;        // another try by the client would be wrong
+  bool may_have_acted = false;      // in any attempt
+  std::optional<int> final_status;  // that the client gets in place of the real one
+};
+
+/// Layers read and write the typed facts. Headers of our own are written from them, and only at the end.
 struct ResponseHead {
   int status = 200;
   std::string reason;
@@ -59,10 +68,13 @@ struct ResponseHead {
   bool ends_with_connection = false;           // it has neither a length nor chunks
   bool inspected = false;                      // the stream gives whole events of the call's dialect
 
-  ErrorFacts error;  // of a vendor's error
-  std::optional<GaveUp> gave_up;
-  bool may_have_acted = false;  // of a failure
+  Verdict verdict;
+  std::size_t upstream = 0;  // that answered; 0 is the primary
+  std::string upstream_url;  // on a route with fallbacks
+  std::string stop_reason;   // of a plain answer
+  std::optional<GiveUp> gave_up;
   bool refused_by_us = false;
+  bool replayed = false;  // it was made for an earlier request with the same key
 };
 
 struct Response : ResponseHead {
@@ -83,10 +95,7 @@ struct Failure {
 
 using Outcome = std::variant<Response, Failure>;
 
-inline bool is_success(const Outcome& outcome) {
-  const auto* response = std::get_if<Response>(&outcome);
-  return response != nullptr && response->status < 400;
-}
+Verdict verdict_of(const Outcome& outcome);
 
 /// An error of our own, in a dialect's shape.
 Response error_response(const Dialect& dialect, const Problem& problem, GaveUp reason);

@@ -4,6 +4,7 @@
 
 #include "policies/dialects/dialect.hpp"
 #include "policies/text/strings.hpp"
+#include "proxy/core/fact_headers.hpp"
 #include "proxy/http/writer.hpp"
 
 namespace backstop {
@@ -71,7 +72,7 @@ Task<std::optional<Request>> ClientConnection::refuse(Problem problem) {
   keep_alive_ = false;
   may_still_send_ = true;
   Response response = refusal(generic_dialect(), problem);
-  response.headers.add("Backstop-Gave-Up", name_of(GaveUp::not_retryable));
+  write_facts(response);
   co_await within(now() + longest_linger, send(response));
   co_return std::nullopt;
 }

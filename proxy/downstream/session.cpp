@@ -85,8 +85,8 @@ std::optional<Response> Session::answer_to_the_departed(Call& call) const {
   const Problem problem = problem_of({.cause = Cause::shutting_down, .detail = describe(Cause::shutting_down, call)});
   const bool harmless = call.trace.attempts.empty() || call.admission.key || call.repeatable();
   Response response = own_error(call, problem, harmless);
-  response.gave_up = harmless ? GaveUp::deadline : GaveUp::not_repeatable;
-  response.may_have_acted = !call.trace.attempts.empty();
+  response.gave_up->reason = harmless ? GaveUp::deadline : GaveUp::not_repeatable;
+  response.gave_up->may_have_acted = !call.trace.attempts.empty();
   return response;
 }
 

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "policies/agents/tool_result.hpp"
-#include "policies/retry/wait_hint.hpp"
 #include "policies/text/strings.hpp"
+#include "proxy/core/fact_headers.hpp"
 #include "proxy/pipeline/attempt/gunzip.hpp"
 #include "proxy/pipeline/failure_text.hpp"
 
@@ -36,12 +36,9 @@ void lead_urls_back(const Call& call, Headers& headers, bool client_uses_tls) {
 void as_tool_result(Call& call, Response& response) {
   Headers& headers = response.headers;
   std::string buffer;
-  const ToolFailure failure{
-      parse_number<int>(headers.get("backstop-original-status")).value_or(response.status), *response.gave_up,
-      response.may_have_acted && !call.repeatable(),
-      header_hint({headers.get("retry-after-ms"), headers.get("retry-after"), headers.get("date")},
-                  Loop::current().wall_now()),
-      legible_body(response, buffer)};
+  const ToolFailure failure{response.status, response.gave_up->reason,
+                            response.gave_up->may_have_acted && !call.repeatable(), response.verdict.hint,
+                            legible_body(response, buffer)};
   response.body = tool_result_block(call.request.headers.get("backstop-tool-use-id"), failure);
   response.stream.reset();
   headers.remove("content-encoding");
@@ -53,16 +50,17 @@ void as_tool_result(Call& call, Response& response) {
 void present(Call& call, Response& response, bool client_uses_tls) {
   Trace& trace = call.trace;
   Headers& headers = response.headers;
-  trace.status = response.status;
-  trace.gave_up = response.gave_up;
 
   if (call.admission.route && !call.admission.via_http_proxy) lead_urls_back(call, headers, client_uses_tls);
   if (response.gave_up && call.admission.policy != nullptr && call.policy().error_format == ErrorFormat::tool_result) {
     as_tool_result(call, response);
   }
+  write_facts(response);
+  trace.status = response.status;
+  if (response.gave_up) trace.gave_up = response.gave_up->reason;
   headers.set("Backstop-Attempts", std::to_string(trace.attempts.size()));
   headers.set("Backstop-Request-Id", trace.id);
-  if (response.gave_up) headers.set("Backstop-Gave-Up", name_of(*response.gave_up));
+
   if (trace.sharing == Sharing::rejoined) headers.set("Backstop-Rejoined", "true");
   for (const std::string* warning : {&trace.unit_warning, &trace.store_warning}) {
     if (!warning->empty()) headers.add("Backstop-Warning", printable(*warning, 512));

@@ -19,16 +19,14 @@ class AttemptNote {
   ~AttemptNote() {
     AttemptRecord& attempt = record();
     attempt.length = call_.elapsed() - attempt.start;
-    const bool answered = attempt.status != 0 && !signals_outage({.status = attempt.status, .hint = hint_});
-    attempt.may_be_billed = call_.operation().inference && exchange_.sent && !answered;
-    if (exchange_.sent && attempt.status < 400) attempt.may_have_acted = true;
+    attempt.may_have_acted = exchange_.sent && (!verdict_ || !verdict_->failed() || verdict_->may_have_acted);
+    attempt.may_be_billed = call_.operation().inference && exchange_.sent && (!verdict_ || verdict_->signals_outage);
   }
 
   void ended_with(const Outcome& outcome) {
+    verdict_ = verdict_of(outcome);
     if (const auto* response = std::get_if<Response>(&outcome)) {
       record().status = response->status;
-      hint_ = response->error.hint;
-      record().may_have_acted = classify(response->error, call_.policy().retry.statuses).may_have_acted;
     } else {
       record().cause = std::get<Failure>(outcome).cause;
     }
@@ -40,7 +38,7 @@ class AttemptNote {
   Call& call_;
   const Exchange& exchange_;
   std::size_t index_;
-  std::optional<Duration> hint_;
+  std::optional<Verdict> verdict_;  // none if it was cancelled
 };
 
 class Attempt final : public Sender {
@@ -68,6 +66,8 @@ class Attempt final : public Sender {
     const bool done = co_await done_by(sending, limit);
     Outcome outcome = done ? sending.result() : Failure{cause, exchange.sent, describe(cause, call)};
     if (auto* response = std::get_if<Response>(&outcome)) {
+      response->upstream = plan.upstream;
+      if (call.route().upstreams.size() > 1) response->upstream_url = call.upstream(plan.upstream).url();
       outcome = co_await confirm_answer(call, std::move(*response), first_token);
     }
     note.ended_with(outcome);

@@ -18,7 +18,8 @@ bool has_media_type(const Response& response, std::string_view type) {
   return iequals(trim(before(response.headers.get("content-type"), ';')), type);
 }
 
-ErrorFacts facts_of_error(const Response& response, const Dialect& dialect) {
+Verdict judge_error(const Response& response, const Call& call) {
+  const Dialect& dialect = call.dialect();
   const Headers& headers = response.headers;
   std::string buffer;
   const JsonView body(legible_body(response, buffer));
@@ -32,14 +33,13 @@ ErrorFacts facts_of_error(const Response& response, const Dialect& dialect) {
     facts.hint = dialect.body_hint(body);
     facts.hint_in_body = facts.hint.has_value();
   }
-  return facts;
+  return judge(facts, call.policy().retry.statuses);
 }
 
 void note_stop_reason(Call& call, Response& response) {
   std::string buffer;
   const auto reason = call.dialect().stop_reason(JsonView(legible_body(response, buffer)));
-  call.trace.stop_reason = printable(reason, Trace::longest_stop_reason);
-  if (!reason.empty()) response.headers.set("Backstop-Stop-Reason", call.trace.stop_reason);
+  call.trace.stop_reason = response.stop_reason = printable(reason, Trace::longest_stop_reason);
 }
 
 Failure broken_off(Cause cause, const Call& call) { return {cause, true, describe(cause, call)}; }
@@ -69,7 +69,7 @@ Task<Outcome> read_plain(Call& call, Response response) {
     }
   }
   if (response.status >= 400) {
-    response.error = facts_of_error(response, call.dialect());
+    response.verdict = judge_error(response, call);
   } else if (call.operation().inference) {
     note_stop_reason(call, response);
   }
@@ -77,13 +77,15 @@ Task<Outcome> read_plain(Call& call, Response response) {
 }
 
 /// Turns an error that came inside a 200 into the answer that it should have been.
-Response as_error_answer(const Response& stream, const StreamError& error, Call& call) {
-  Response response;
+Response as_error_answer(Response response, StreamError error, Call& call) {
+  response.stream.reset();
+  response.reason.clear();
+  response.inspected = false;
   response.status = error.status == 529 && !error.names_overload && !call.repeatable() ? 503 : error.status;
-  response.headers = stream.headers;
+
   response.headers.set("Content-Type", "application/json");
-  response.body = error.body;
-  response.error = facts_of_error(response, call.dialect());
+  response.body = std::move(error.body);
+  response.verdict = judge_error(response, call);
   return response;
 }
 
@@ -119,7 +121,8 @@ Task<Outcome> hold_stream(Call& call, Response response, bool inspect, TimePoint
     if (!done) break;
     progress = reading.result();
     if (inspector != nullptr && inspector->failed_before_content()) {
-      co_return as_error_answer(response, *inspector->error(), call);
+      StreamError error = *inspector->error();
+      co_return as_error_answer(std::move(response), std::move(error), call);
     }
   }
   if (progress.flow == Progress::cut && !has_content()) co_return broken_off(progress.cause, call);

@@ -22,12 +22,12 @@ Task<Progress> EventBody::read(std::string& out) {
     if ((had_news && !settled) || unread_.size() > largest_ping || inspector_.is_foreign()) note_activity();
     if (unread_.empty()) lease_.release();
     if (unread_.size() > largest_event || !lease_.cover(unread_.size())) framing = {Progress::cut, Cause::bad_response};
-    last_ = judge(framing, out);
+    last_ = progress_after(framing, out);
   }
   co_return last_;
 }
 
-Progress EventBody::judge(Progress framing, std::string& out) {
+Progress EventBody::progress_after(Progress framing, std::string& out) {
   if (framing.flow == Progress::end && !unread_.empty()) inspector_.take_last_event(unread_, out);
   if (!inspector_.stop_reason().empty())
     call_.trace.stop_reason = printable(inspector_.stop_reason(), Trace::longest_stop_reason);

@@ -16,7 +16,7 @@ class EventBody final : public TimedBody {
   const StreamInspector& inspector() const { return inspector_; }
 
  private:
-  Progress judge(Progress framing, std::string& out);
+  Progress progress_after(Progress framing, std::string& out);
 
   StreamInspector inspector_;
   std::string unread_;

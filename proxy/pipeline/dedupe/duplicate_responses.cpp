@@ -7,7 +7,7 @@ namespace {
 
 Response in_doubt(const Dialect& dialect, const Problem& problem, GaveUp reason = GaveUp::not_repeatable) {
   Response response = refusal(dialect, problem, reason);
-  response.may_have_acted = true;
+  response.gave_up->may_have_acted = true;
   return response;
 }
 

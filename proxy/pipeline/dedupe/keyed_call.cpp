@@ -111,7 +111,7 @@ class Runner {
     if (!decoded) return running ? std::nullopt : std::optional{not_replayable(dialect_)};
 
     Response response(std::move(decoded->head));
-    response.headers.set(replayed_header, "true");
+    response.replayed = true;
     call().trace.sharing = running ? Sharing::joined : Sharing::replayed;
     if (running) {
       response.stream = std::make_unique<FollowedBody>(store_, keyed_, std::move(record), decoded->size);
@@ -171,8 +171,9 @@ class Runner {
   KeyResult result_of(const Response& response, const std::string& head, const Flight::Ending& ending) const {
     const bool whole = ending.progress.flow == Progress::end;
     // These two redirects ask for the same request again, which will carry the same key.
-    const bool succeeded = response.status < 400 && response.status != 307 && response.status != 308;
-    if (!(whole && succeeded) && !remembers_failure(succeeded || response.may_have_acted, keyed_.claim.rights))
+    const bool succeeded = !response.gave_up && response.status != 307 && response.status != 308;
+    if (!(whole && succeeded) &&
+        !remembers_failure(succeeded || (response.gave_up && response.gave_up->may_have_acted), keyed_.claim.rights))
       return {};
 
     const auto log = flight().complete_log();

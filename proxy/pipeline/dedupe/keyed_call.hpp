@@ -4,8 +4,6 @@
 
 namespace backstop {
 
-inline constexpr std::string_view replayed_header = "Idempotent-Replayed";
-
 /// The first request in this process with some key and fingerprint.
 struct KeyedCall {
   std::shared_ptr<Call> call;

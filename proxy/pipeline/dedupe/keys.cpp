@@ -46,7 +46,7 @@ class Keys final : public Handler {
     Response response = co_await receive_shared(call, std::move(joined.subscription));
     if (!response.refused_by_us) {
       call.trace.sharing = Sharing::joined;
-      response.headers.set(replayed_header, "true");
+      response.replayed = true;
       response.headers.remove("set-cookie");  // as in a stored answer
     }
     co_return std::move(response);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "policies/text/strings.hpp"
+#include "proxy/core/fact_headers.hpp"
 
 namespace backstop {
 namespace {
@@ -13,13 +14,16 @@ std::string_view take_until(std::string_view& text, char mark) {
 
 }  // namespace
 
-std::string encode_head(const ResponseHead& head) {
-  std::string bytes = fmt::format("1 {} -{}{} {} {} {}\r\n", head.status, head.inspected ? "i" : "",
-                                  head.may_have_acted ? "a" : "", head.gave_up ? name_of(*head.gave_up) : "-",
-                                  head.stream_length ? std::to_string(*head.stream_length) : "-", head.reason);
-  Headers headers = head.headers;
-  headers.remove("set-cookie");
-  headers.write_to(bytes);
+std::string encode_head(ResponseHead head) {
+  write_facts(head);
+  head.headers.remove("set-cookie");
+  head.headers.remove("backstop-gave-up");
+  const auto& gave_up = head.gave_up;
+  std::string bytes =
+      fmt::format("1 {} -{}{} {} {} {}\r\n", head.status, head.inspected ? "i" : "",
+                  gave_up && gave_up->may_have_acted ? "a" : "", gave_up ? name_of(gave_up->reason) : "-",
+                  head.stream_length ? std::to_string(*head.stream_length) : "-", head.reason);
+  head.headers.write_to(bytes);
   return bytes += "\r\n";
 }
 
@@ -38,8 +42,10 @@ std::optional<DecodedHead> decode_head(std::string_view bytes) {
   head.status = *status;
   const auto flags = take_until(first, ' ');
   head.inspected = contains(flags, "i");
-  head.may_have_acted = contains(flags, "a");
-  head.gave_up = gave_up_named(take_until(first, ' '));
+  if (const auto reason = gave_up_named(take_until(first, ' '))) {
+    head.gave_up = {.reason = *reason, .may_have_acted = contains(flags, "a"), .final_status = status};
+    head.status = parse_number<int>(headers->get(original_status_header)).value_or(*status);
+  }
   head.stream_length = parse_number<std::uint64_t>(take_until(first, ' '));
   head.reason = first;
   head.headers = std::move(*headers);

@@ -11,7 +11,7 @@ namespace backstop {
 //   CRLF
 
 /// Leaves out Set-Cookie, which can hold a credential.
-std::string encode_head(const ResponseHead& head);
+std::string encode_head(ResponseHead head);
 
 struct DecodedHead {
   ResponseHead head;

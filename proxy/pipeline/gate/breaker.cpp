@@ -8,12 +8,11 @@ using Entry = Breaker::Entry;
 using Result = Breaker::Result;
 
 Result result_of(const Outcome& outcome, const Call& call) {
-  if (const auto* response = std::get_if<Response>(&outcome)) {
-    return signals_outage(response->error) ? Result::failed : Result::healthy;
-  }
   // One caller's short deadline says nothing about the vendor.
-  return std::get<Failure>(outcome).cause == Cause::deadline && call.timeouts().total_from_caller ? Result::cancelled
-                                                                                                  : Result::failed;
+  const auto* failure = std::get_if<Failure>(&outcome);
+  if (failure != nullptr && failure->cause == Cause::deadline && call.timeouts().total_from_caller)
+    return Result::cancelled;
+  return verdict_of(outcome).signals_outage ? Result::failed : Result::healthy;
 }
 
 Failure held_back(const Breakers::Admission& admission) {

@@ -29,11 +29,10 @@ class CooldownLayer final : public Sender {
                         "this credential and model are rate limited for longer than the call can wait", hold};
     }
     Outcome outcome = co_await next_->send(call, plan);
-    if (const auto* response = std::get_if<Response>(&outcome); response != nullptr && response->status == 429) {
-      const ErrorFacts& error = response->error;
-      if (error.hint && *error.hint <= call.policy().retry.hint_cap && !error.quota_spent) {
-        cooldowns_.start(cooldown_key(call, plan), *error.hint);
-      }
+    const Verdict verdict = verdict_of(outcome);
+    if (verdict.status == 429 && verdict.kind != Verdict::Kind::quota_spent && verdict.hint &&
+        *verdict.hint <= call.policy().retry.hint_cap) {
+      cooldowns_.start(cooldown_key(call, plan), *verdict.hint);
     }
     co_return std::move(outcome);
   }

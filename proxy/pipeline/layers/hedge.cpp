@@ -5,17 +5,15 @@ namespace backstop {
 namespace {
 
 /// A success, or an error that no other attempt may follow.
-bool is_last_word(const Outcome& outcome, const Call& call) {
+bool is_last_word(const Outcome& outcome) {
   const auto* response = std::get_if<Response>(&outcome);
-  if (response == nullptr || response->status < 400) return response != nullptr;
-  const auto kind = classify(response->error, call.policy().retry.statuses).kind;
-  return kind != Setback::Kind::refused && kind != Setback::Kind::in_doubt;
+  return response != nullptr && !response->verdict.is_passing();
 }
 
 /// Of two failures, the vendor's own answer says the most, and of two answers, the one that asks for more time.
 std::optional<Duration> weight(const Outcome& failure) {
   const auto* response = std::get_if<Response>(&failure);
-  return response == nullptr ? std::nullopt : std::optional{response->error.hint.value_or(0s)};
+  return response == nullptr ? std::nullopt : std::optional{response->verdict.hint.value_or(0s)};
 }
 
 class Hedge final : public Sender {
@@ -39,10 +37,10 @@ class Hedge final : public Sender {
     co_await either(first, second);
     auto& slower = first.done() ? second : first;
     Outcome earlier = (first.done() ? first : second).result();
-    if (is_last_word(earlier, call)) co_return std::move(earlier);
+    if (is_last_word(earlier)) co_return std::move(earlier);
 
     Outcome later = co_await slower;
-    co_return std::move(!is_last_word(later, call) && weight(later) < weight(earlier) ? earlier : later);
+    co_return std::move(!is_last_word(later) && weight(later) < weight(earlier) ? earlier : later);
   }
 
  private:

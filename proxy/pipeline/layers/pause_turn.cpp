@@ -10,7 +10,7 @@ namespace {
 constexpr int sdk_margin_divisor = 20;
 
 bool is_paused(const Response& response) {
-  return response.status == 200 && !response.stream && response.headers.get("backstop-stop-reason") == "pause_turn";
+  return response.status == 200 && !response.stream && response.stop_reason == "pause_turn";
 }
 
 class PauseTurn final : public Handler {

@@ -1,9 +1,9 @@
-#include "policies/retry/setback.hpp"
+#include "policies/retry/verdict.hpp"
 
 namespace backstop {
 namespace {
 
-using enum Setback::Kind;
+using enum Verdict::Kind;
 
 bool is_refusal(const ErrorFacts& answer) {
   return answer.status == 408 || answer.status == 429 || answer.status == 529 || (answer.status == 503 && answer.hint);
@@ -14,14 +14,14 @@ bool is_in(const StatusSet& statuses, int status) {
   return index < statuses.size() && statuses[index];
 }
 
-Setback::Kind kind_of(const ErrorFacts& answer, const StatusSet& listed) {
+Verdict::Kind kind_of(const ErrorFacts& answer, const StatusSet& listed) {
   if (answer.status == 429 && answer.quota_spent) return quota_spent;
   if (answer.should_retry == false) return hopeless;
   if (answer.should_retry != true && !is_in(listed, answer.status)) return unlisted;
   return is_refusal(answer) ? refused : in_doubt;
 }
 
-Setback::Kind kind_of(Cause cause, bool sent) {
+Verdict::Kind kind_of(Cause cause, bool sent) {
   switch (cause) {
     case Cause::certificate:
       return hopeless;
@@ -41,16 +41,20 @@ Setback::Kind kind_of(Cause cause, bool sent) {
 
 }  // namespace
 
-bool signals_outage(const ErrorFacts& answer) { return is_in(server_errors(), answer.status) && !is_refusal(answer); }
-
-Setback classify(const ErrorFacts& answer, const StatusSet& listed) {
+Verdict judge(const ErrorFacts& answer, const StatusSet& listed) {
   const auto kind = kind_of(answer, listed);
-  return {kind, answer.hint, kind == in_doubt || signals_outage(answer)};
+  const bool down = is_in(server_errors(), answer.status) && !is_refusal(answer);
+  return {.kind = kind,
+          .status = answer.status,
+          .hint = answer.hint,
+          .hint_in_body = answer.hint_in_body,
+          .may_have_acted = kind == in_doubt || down,
+          .signals_outage = down};
 }
 
-Setback classify(Cause cause, bool sent, const std::optional<Hold>& hold) {
-  if (hold) return {kind_of(cause, sent), hold->remaining, sent, hold->spread};
-  return {kind_of(cause, sent), std::nullopt, sent};
+Verdict judge(Cause cause, bool sent, const std::optional<Hold>& hold) {
+  if (hold) return {.kind = kind_of(cause, sent), .hint = hold->remaining, .spread = hold->spread};
+  return {.kind = kind_of(cause, sent), .may_have_acted = sent, .signals_outage = true};
 }
 
 }  // namespace backstop

@@ -18,9 +18,10 @@ constexpr Duration spread_of(Duration wait, long held_before, Duration at_most) 
   return std::min(at_most, wait / 10 + 50ms * held_before);
 }
 
-/// What a failed attempt means for the next one.
-struct Setback {
+/// What an attempt came to. Every layer reads this, and none judges an answer for itself.
+struct Verdict {
   enum class Kind {
+    success,
     unsent,    // no byte left us
     refused,   // the vendor said that it did nothing
     in_doubt,  // the vendor may have acted
@@ -33,11 +34,16 @@ struct Setback {
     cooling_down,     // held back by another call's 429
   };
 
-  Kind kind = Kind::unsent;
+  Kind kind = Kind::success;
+  int status = 0;  // of the vendor's error
   std::optional<Duration> hint;
-  bool may_have_acted = false;
+  bool hint_in_body = false;
   Duration spread{};  // of a hold
+  bool may_have_acted = false;
+  bool signals_outage = false;  // the vendor is down, and not merely busy or displeased
 
+  bool failed() const { return kind != Kind::success; }
+  bool is_passing() const { return kind == Kind::unsent || kind == Kind::refused || kind == Kind::in_doubt; }
   bool held_back() const { return kind >= Kind::circuit_open; }
 };
 
@@ -50,10 +56,7 @@ struct ErrorFacts {
   bool hint_in_body = false;
 };
 
-Setback classify(const ErrorFacts& answer, const StatusSet& listed);
-Setback classify(Cause cause, bool sent, const std::optional<Hold>& hold);
-
-/// Whether an error says that the vendor is down, and not merely busy or displeased.
-bool signals_outage(const ErrorFacts& answer);
+Verdict judge(const ErrorFacts& answer, const StatusSet& listed);
+Verdict judge(Cause cause, bool sent, const std::optional<Hold>& hold);
 
 }  // namespace backstop

@@ -1,0 +1,24 @@
+#include "proxy/core/fact_headers.hpp"
+
+namespace backstop {
+
+void write_facts(ResponseHead& head) {
+  Headers& headers = head.headers;
+  if (!head.stop_reason.empty()) headers.set("Backstop-Stop-Reason", head.stop_reason);
+  if (!head.upstream_url.empty()) headers.set("Backstop-Upstream", head.upstream_url);
+  if (head.replayed) headers.set("Idempotent-Replayed", "true");
+  if (!head.gave_up) return;
+
+  const Verdict& verdict = head.verdict;
+  if (verdict.hint && (verdict.held_back() || verdict.hint_in_body)) {
+    headers.set("Retry-After", std::to_string(seconds_rounded_up(*verdict.hint)));
+  }
+  if (head.gave_up->stops_client) headers.set("x-should-retry", "false");
+  if (const int status = head.gave_up->final_status.value_or(head.status); status != head.status) {
+    headers.set(original_status_header, std::to_string(std::exchange(head.status, status)));
+    head.reason.clear();
+  }
+  headers.set("Backstop-Gave-Up", name_of(head.gave_up->reason));
+}
+
+}  // namespace backstop
