@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 find_library(RAPIDCHECK_LIBRARY rapidcheck REQUIRED)
 
-backstop_component(test_support tests/support PUBLIC pipeline settings)
+backstop_component(test_support tests/support PUBLIC downstream)
 backstop_component(simulation tests/simulation/world PUBLIC test_support)
 
 backstop_sources(unit_sources tests/unit)

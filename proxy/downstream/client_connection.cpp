@@ -15,6 +15,7 @@ constexpr Duration head_check = 10s;  // a head that is incomplete at two checks
 constexpr Duration longest_idle = 10min;
 constexpr Duration longest_silence_in_body = 60s;
 constexpr Duration longest_linger = 5s;
+constexpr Duration time_to_turn_away = 1s;
 constexpr std::size_t largest_idle_buffer = 4 * kib;
 
 /// Node discards bytes that it has not yet handed on when a stream breaks, so the error event gets a head start.
@@ -104,17 +105,8 @@ Task<std::optional<Problem>> ClientConnection::read_body(Request& request, std::
   co_return std::nullopt;
 }
 
-Task<> ClientConnection::until_gone(std::optional<Duration> heartbeat) {
-  return heartbeat && !http_1_0_ ? beat_until_gone(*heartbeat) : reader_.until_closed();
-}
-
-Task<> ClientConnection::beat_until_gone(Duration heartbeat) {
-  auto gone = reader_.until_closed();
-  for (;;) {
-    const bool done = co_await done_by(gone, now() + heartbeat);
-    if (done) co_return;
-    co_await stream_.write("HTTP/1.1 102 Processing\r\n\r\n");
-  }
+Task<bool> ClientConnection::send_processing() {
+  return http_1_0_ ? ready(false) : stream_.write("HTTP/1.1 102 Processing\r\n\r\n");
 }
 
 Task<std::optional<Progress>> ClientConnection::send(Response& response) {
@@ -200,6 +192,18 @@ Task<> ClientConnection::forward_to(Body& upstream) {
     const bool written = co_await upstream.write(bytes);
     if (!written || !progress.goes_on()) co_return;
   }
+}
+
+Task<> ClientConnection::turn_away(std::size_t head_limit) {
+  co_await within(now() + time_to_turn_away, read_head(head_limit));
+  Response response = error_response(
+      generic_dialect(),
+      {503, "too_many_connections", "the proxy has all the connections it may have (limits.connections)"},
+      GaveUp::not_retryable);
+  keep_alive_ = false;
+  co_await within(now() + time_to_turn_away, send(response));
+  auto closing = close();
+  co_await done_by(closing, now() + time_to_turn_away);
 }
 
 Task<> ClientConnection::close() {

@@ -10,7 +10,6 @@ using Phase = SessionHost::Phase;
 
 /// How long past its deadline a client may take to read its answer.
 constexpr Duration reading_grace = 30s;
-constexpr Duration time_to_turn_away = 1s;
 
 Response own_error(Call& call, const Problem& problem, bool sdk_may_retry) {
   call.trace.error = problem.message;
@@ -19,34 +18,24 @@ Response own_error(Call& call, const Problem& problem, bool sdk_may_retry) {
 
 }  // namespace
 
-Session::Session(SessionHost& host, FileDescriptor socket) : host_(host), connection_(std::move(socket)) {
+void SessionHost::enter(Phase next) {
+  phase = next;
+  if (phase != Phase::cut_off) return;
+  for (Session* session : sessions) session->cut_off();
+}
+
+Session::Session(SessionHost& host, ClientLink& connection) : host_(host), connection_(connection) {
   host.sessions.insert(this);
 }
 
-Task<bool> Session::secure() { return host_.settings->tls ? connection_.secure(*host_.settings->tls) : ready(true); }
-
 Task<> Session::run() {
-  const bool secured = co_await secure();
-  while (secured && !broken_ && connection_.keeps_alive()) {
+  while (!broken_ && connection_.keeps_alive()) {
     auto request = co_await connection_.read_head(host_.settings->limits.request_header_size);
     if (!request) break;
     Admission admission = host_.router->admit(*request);
     co_await serve(std::make_shared<Call>(std::move(*request), std::move(admission), host_.observer));
   }
-  if (secured && !broken_) co_await connection_.close();
-}
-
-Task<> Session::turn_away() {
-  if (host_.settings->tls) co_return;  // a handshake is just the work that the limit is there to spare us
-  co_await within(now() + time_to_turn_away, connection_.read_head(host_.settings->limits.request_header_size));
-  Response response = error_response(
-      generic_dialect(),
-      {503, "too_many_connections", "the proxy has all the connections it may have (limits.connections)"},
-      GaveUp::not_retryable);
-  connection_.close_after_answer();
-  co_await within(now() + time_to_turn_away, connection_.send(response));
-  auto closing = connection_.close();
-  co_await done_by(closing, now() + time_to_turn_away);
+  if (!broken_) co_await connection_.close();
 }
 
 Task<> Session::serve(std::shared_ptr<Call> call) {
@@ -69,11 +58,20 @@ Task<std::optional<Response>> Session::answer(Call& call) {
 
   auto handling = call.admission.chain->handle(call);
   if (!handling.start()) {
-    auto gone = connection_.until_gone(call.caller.heartbeat());
+    const auto heartbeat = call.caller.heartbeat();
+    auto gone = heartbeat ? beat_until_gone(*heartbeat) : connection_.until_gone();
     co_await either(handling, gone);
   }
   if (handling.done()) co_return handling.result();
   co_return answer_to_the_departed(call);
+}
+
+Task<> Session::beat_until_gone(Duration heartbeat) {
+  for (auto gone = connection_.until_gone();;) {
+    const bool done = co_await done_by(gone, now() + heartbeat);
+    if (done) co_return;
+    co_await connection_.send_processing();
+  }
 }
 
 /// A client also seems to leave when we stop reading from it at the end of a drain, and then it is owed an error.

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "proxy/downstream/client_connection.hpp"
+#include "proxy/downstream/client_link.hpp"
 #include "proxy/pipeline/router.hpp"
 #include "proxy/settings/settings.hpp"
 
@@ -19,32 +19,31 @@ struct SessionHost {
   std::shared_ptr<const Router> router;
   Phase phase = Phase::serving;
   std::set<Session*> sessions;
+
+  void enter(Phase next);
 };
 
 /// One application's connection: reads each call, runs it through its chain, and delivers the answer.
 class Session {
  public:
-  Session(SessionHost& host, FileDescriptor socket);
+  Session(SessionHost& host, ClientLink& connection);
   Session(const Session&) = delete;
   ~Session() { host_.sessions.erase(this); }
 
   Task<> run();
 
-  /// Turns the connection away, for being one too many.
-  Task<> turn_away();
-
   /// Ends the call under way with an error. The host's phase must be cut_off.
   void cut_off() { connection_.stop_reading(); }
 
  private:
-  Task<bool> secure();
   Task<> serve(std::shared_ptr<Call> call);
   Task<std::optional<Response>> answer(Call& call);
+  Task<> beat_until_gone(Duration heartbeat);
   Task<> deliver(Call& call, Response response);
   std::optional<Response> answer_to_the_departed(Call& call) const;
 
   SessionHost& host_;
-  ClientConnection connection_;
+  ClientLink& connection_;
   bool broken_ = false;  // so that even a polite close would mislead
 };
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "proxy/admin/status.hpp"
+#include "proxy/net/socket.hpp"
 #include "proxy/server/policy_watch.hpp"
 #include "proxy/server/worker.hpp"
 

@@ -1,5 +1,6 @@
 #include "proxy/server/worker.hpp"
 
+#include "proxy/downstream/client_connection.hpp"
 #include "proxy/upstream/http_transport.hpp"
 
 namespace backstop {
@@ -35,10 +36,8 @@ void Worker::reconfigure(std::shared_ptr<const Settings> settings) {
 
 void Worker::enter(SessionHost::Phase phase) {
   thread_.post([this, phase] {
-    state_->host.phase = phase;
     state_->accepting = {};
-    if (phase != SessionHost::Phase::cut_off) return;
-    for (Session* session : state_->host.sessions) session->cut_off();
+    state_->host.enter(phase);
   });
 }
 
@@ -65,14 +64,20 @@ void Worker::adopt(FileDescriptor socket) {
 }
 
 Task<> Worker::serve(FileDescriptor socket) {
-  Session session(state_->host, std::move(socket));
-  if (++connections_ > state_->host.settings->limits.connections) {
+  ClientConnection connection(std::move(socket));
+  SessionHost& host = state_->host;
+  if (++connections_ > host.settings->limits.connections) {
     --connections_;
     log::warn_rarely("turning connections away: raise limits.connections if this is real load");
-    co_return co_await session.turn_away();
+    // A handshake is just the work that the limit is there to spare us.
+    if (!host.settings->tls) co_await connection.turn_away(host.settings->limits.request_header_size);
+    co_return;
   }
   const OnExit uncount([this] { --connections_; });
-  co_await session.run();
+  Session session(host, connection);
+  bool secured = true;
+  if (host.settings->tls) secured = co_await connection.secure(*host.settings->tls);
+  if (secured) co_await session.run();
 }
 
 }  // namespace backstop

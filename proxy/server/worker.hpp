@@ -1,5 +1,6 @@
 #pragma once
 
+#include "proxy/core/file_descriptor.hpp"
 #include "proxy/downstream/session.hpp"
 #include "proxy/net/event_loop.hpp"
 

@@ -1,29 +1,6 @@
 #include "tests/support/sidecar.hpp"
 
-#include "proxy/pipeline/client_response.hpp"
-
 namespace backstop::test {
-namespace {
-
-Task<std::optional<Response>> answer(Call& call, TimePoint leave_at) {
-  auto handling = call.admission.chain->handle(call);
-  const bool done = co_await done_by(handling, leave_at);
-  if (!done) call.caller.leave();
-  if (!done) co_return std::nullopt;
-  co_return handling.result();
-}
-
-Task<> receive(Call& call, Response response, Reply& reply) {
-  present(call, response, false);
-  reply = {response.status, response.headers, std::move(response.body)};
-  Progress progress{response.stream ? Progress::more : Progress::end};
-  if (response.stream) call.release_request();
-  while (progress.goes_on()) progress = co_await response.stream->read(reply.body);
-  if (progress.flow == Progress::cut) reply.body += error_event(call, response, progress);
-  reply.flow = progress.flow;
-}
-
-}  // namespace
 
 Settings settings_of(std::string policy) {
   LoadedSettings loaded = load_settings(std::move(policy), "policy");
@@ -44,24 +21,22 @@ Sidecar::Sidecar(const Settings& settings, TransportFactory transports, Store& s
 }
 
 void Sidecar::reload(const Settings& settings) {
-  router_ = std::make_shared<Router>(settings.routes, settings.access, settings.limits, shared, transports_);
+  host_.settings = std::make_shared<Settings>(settings);
+  host_.router = std::make_shared<Router>(settings.routes, settings.access, settings.limits, shared, transports_);
 }
 
-Task<Reply> Sidecar::call(Request request, TimePoint leave_at) {
-  Admission admission = router_->admit(request);
-  const auto call = std::make_shared<Call>(std::move(request), std::move(admission), static_cast<Observer&>(*this));
-  std::optional<Response> response;
-  if (call->admission.refusal) response = refusal(call->dialect(), *call->admission.refusal);
-  if (!response) response = co_await answer(*call, leave_at);
+Task<Reply> Sidecar::call(Request request, Patience patience) {
+  const TimePoint began = now();
+  ScriptedClient client(std::move(request), patience);
+  Session session(host_, client);
+  co_await session.run();
+  client.reply.took = now() - began;
+  co_return std::move(client.reply);
+}
 
-  Reply reply;
-  if (response) {
-    auto receiving = receive(*call, std::move(*response), reply);
-    const bool done = co_await done_by(receiving, leave_at);
-    if (done) receiving.result();
-  }
-  reply.took = call->elapsed();
-  co_return reply;
+void Sidecar::cut_off() {
+  shared.cut_off = true;
+  host_.enter(SessionHost::Phase::cut_off);
 }
 
 void Sidecar::call_ended(Trace trace) {

@@ -101,7 +101,8 @@ class World {
       headers.set(Referee::request_header, id);
       headers.set("x-stainless-retry-count", std::to_string(retry));
       const TimePoint leave_at = std::min(loses_interest, job.sdk_timeout ? now() + *job.sdk_timeout : never);
-      const Reply reply = co_await sidecar.call(job.request, leave_at);
+      const Patience patience{leave_at};
+      const Reply reply = co_await sidecar.call(job.request, patience);
       referee_.client_got(id, reply);
       const bool retried_status =
           reply.status == 0 || reply.status == 408 || reply.status == 409 || reply.status >= 429;

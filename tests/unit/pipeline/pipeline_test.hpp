@@ -30,7 +30,7 @@ class PipelineTest : public ::testing::Test {
 
   Reply call(Request request) { return loop.run(sidecar.call(std::move(request))); }
   Reply call_and_leave(Request request, Duration patience) {
-    return loop.run(sidecar.call(std::move(request), now() + patience));
+    return loop.run(sidecar.call(std::move(request), {now() + patience}));
   }
   /// Starts a call that goes on beside others.
   Task<Reply> begin(Request request) {

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "policies/text/duration.hpp"
+#include "proxy/core/message.hpp"
+
+namespace backstop {
+
+/// The server's side of one client's connection. A simulation stands in for the socket here.
+class ClientLink {
+ public:
+  virtual ~ClientLink() = default;
+
+  virtual bool is_tls() const = 0;
+
+  /// The next request, without its body. Gives nothing when there will be none, and has then said why if it could.
+  virtual Task<std::optional<Request>> read_head(std::size_t limit) = 0;
+  /// Reads the body of the request just read. Gives a problem of status 0 if the client left.
+  virtual Task<std::optional<Problem>> read_body(Request& request, std::uint64_t limit,
+                                                 const std::string& spool_directory, TimePoint deadline) = 0;
+
+  /// Ends when the client leaves.
+  virtual Task<> until_gone() = 0;
+  /// Sends a 102, if the client's version of HTTP has them.
+  virtual Task<bool> send_processing() = 0;
+
+  /// Sends an answer, and gives how its body ended, or nothing if the client left. After a cut, call abort().
+  virtual Task<std::optional<Progress>> send(Response& response) = 0;
+  /// Sends `last_bytes`, and ends the stream in a way that no client takes for its end. Do not close().
+  virtual Task<> abort(std::string last_bytes) = 0;
+  /// Sends a 101, and then relays bytes both ways until either side closes.
+  virtual Task<> tunnel(Response& response) = 0;
+
+  virtual bool keeps_alive() const = 0;
+  virtual void close_after_answer() = 0;
+  /// Lets a client that is still sending read our last answer, which an immediate close would destroy.
+  virtual Task<> close() = 0;
+  /// Makes the client count as gone to whoever reads or watches. We can still write.
+  virtual void stop_reading() = 0;
+};
+
+}  // namespace backstop
