@@ -14,8 +14,9 @@ TEST(FaultSimulation, ThePromisesHoldUnderThousandsOfSeeds) {
     ASSERT_THAT(referee.broken, IsEmpty()) << "replay it with: ./dev faults 1 " << seed;
     for (const auto& [what, times] : referee.tally) tally[what] += times;
   }
-  for (const auto* reached : {"whole", "cut", "left", "replayed", "rejoined", "fallback", "deadline", "circuit_open",
-                              "cooling_down", "budget_exhausted", "not_repeatable", "retry_after_over_cap"}) {
+  for (const auto* reached :
+       {"whole", "cut", "left", "replayed", "rejoined", "fallback", "continued", "deadline", "circuit_open",
+        "cooling_down", "budget_exhausted", "not_repeatable", "retry_after_over_cap"}) {
     EXPECT_GT(tally[reached], 50) << reached;
   }
 }

@@ -19,18 +19,25 @@ struct Answer {
   std::string error_event;
 };
 
-Answer answer_to(const Seen& seen) {
+Answer answer_to(const Seen& seen, Referee& referee) {
   const std::string& path = seen.request.target;
   const std::string word = std::to_string(below(1'000'000'000));
   const std::string stream = "text/event-stream";
   if (contains(path, ":stream")) {
     return {stream, gemini_text(word) + gemini_finish(), "", data_event(R"({"error":{"code":503}})")};
   }
+  const bool streams = contains(seen.body(), R"("stream":true)");
+  if (path.ends_with("/messages") && !streams) {
+    const bool pauses = chance(0.5);
+    if (pauses) referee.vendor_pauses(seen, word);
+    return {"application/json",
+            fmt::format(R"({{"content":["{}"],"stop_reason":"{}"}})", word, pauses ? "pause_turn" : "end_turn")};
+  }
   if (path.ends_with("/messages")) {
     return {stream, message_start() + message_text(word) + typed("message_stop"), "",
             message_error("overloaded_error")};
   }
-  if (contains(seen.body(), R"("stream":true)")) {
+  if (streams) {
     return {stream, chat_role() + chat_text(word) + chat_finish(), chat_done(),
             data_event(R"({"error":{"type":"server_error"}})")};
   }
@@ -77,7 +84,7 @@ Script faulty_answer(const Seen& seen, double fault_rate, Referee& referee) {
   if (faulty && chance(0.2)) return json(one_of({500, 502, 503})).after(delay);
   if (faulty && chance(0.3)) return failing(Cause::dropped).after(chance(0.5) ? delay : 2h);
 
-  const Answer answer = answer_to(seen);
+  const Answer answer = answer_to(seen, referee);
   referee.vendor_answers(std::string(trim(answer.said)));
   return (faulty ? broken(answer) : in_random_pieces(answer.said + answer.closing))
       .after(delay)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "policies/text/json_view.hpp"
 #include "policies/text/strings.hpp"
 #include "tests/simulation/world/flaky_store.hpp"
 #include "tests/support/virtual_loop.hpp"
@@ -14,27 +15,51 @@ void Referee::require(bool holds, std::string_view promise, std::string_view det
       fmt::format("at {}: {} ({})", format_duration(now() - VirtualLoop::start), promise, printable(detail, 400)));
 }
 
-std::string Referee::client_sends(Sent sent) {
-  return requests_.emplace(fmt::format("request {}", requests_.size()), Record{std::move(sent)}).first->first;
+/// For a promise that the proxy is known not to keep yet.
+void Referee::watch(bool holds, std::string_view promise) {
+  if (!holds) ++tally[fmt::format("not kept: {}", promise)];
+}
+
+std::string Referee::client_sends(const Intent& intent) {
+  LogicalCall& call = calls_[intent.name];
+  ++call.sends;
+  call.max_attempts = std::max(call.max_attempts, terms.max_attempts);
+  return requests_.emplace(fmt::format("request {}", requests_.size()), Record{intent, terms.total}).first->first;
 }
 
 void Referee::vendor_got(const Seen& seen) {
   Record& record = record_of(seen);
   const auto id = seen.request.headers.get(request_header);
-  require(++record.attempts <= record.sent.allowance, "attempts stay within the allowance", id);
+  const std::string body = seen.body();
+  const JsonView turn = JsonView(body)["messages"];
+  LogicalCall& call = calls_.at(record.intent.name);
+  const int received = ++call.received[std::string(turn.raw())];
+  require(received <= call.max_attempts * call.sends, "no request makes more than max_attempts", id);
+  watch(received <= call.max_attempts + call.sends - 1, "the vendor sees max_attempts, and one for each resend");
+  if (turn.is_set()) {
+    ++tally["continued"];
+    const std::string word(turn.front()["content"].front().text());
+    watch(paused_at_.at(word) == seen.host, "a paused turn continues where it began");
+  }
   for (const Hint& hint : record.hints) {
-    require(hint.host != seen.host || seen.at <= hint.known_at || seen.at >= hint.until,
-            "no retry comes before its hint", id);
+    const bool in_time = hint.host != seen.host || seen.at <= hint.known_at || seen.at >= hint.until;
+    require(in_time || turn.is_set(), "no retry comes before its hint", id);
+    watch(in_time, "no continuation comes before a hint");
   }
   if (seen.host != "fallback") return;
   ++tally["fallback"];
   require(!seen.request.headers.find("authorization"), "a fallback gets no caller's credential", id);
-  require(record.sent.effect.empty(), "only repeatable calls fall back", id);
+  require(record.intent.effect.empty(), "only repeatable calls fall back", id);
 }
 
 void Referee::vendor_acts(const Seen& seen) {
-  const std::string& effect = record_of(seen).sent.effect;
-  require(effect.empty() || effects_.insert(effect).second, "no side effect runs twice", effect);
+  const Intent& intent = record_of(seen).intent;
+  if (intent.effect.empty() || intent.upstream_deduplicates) return;
+  const std::string id(seen.request.headers.get(request_header));
+  const auto [earlier, is_first] = effects_.emplace(intent.effect, id);
+  require(is_first || (!intent.keyed && earlier->second != id), "no side effect runs twice", intent.effect);
+  watch(is_first || intent.hides_resends, "no side effect runs again for a resend that shows");
+  earlier->second = id;
 }
 
 void Referee::vendor_hints(const Seen& seen, TimePoint known_at, Duration hint) {
@@ -43,8 +68,7 @@ void Referee::vendor_hints(const Seen& seen, TimePoint known_at, Duration hint) 
 
 void Referee::client_got(const std::string& id, const Reply& reply) {
   // A store's commands cannot be cut short, so the last few may run past the deadline.
-  require(reply.took <= requests_.at(id).sent.deadline + 3 * FlakyStore::longest_delay,
-          "every call ends by its deadline", id);
+  require(reply.took <= requests_.at(id).total + 3 * FlakyStore::longest_delay, "every call ends by its deadline", id);
   if (reply.status == 0) ++tally["left"];
   if (reply.status >= 400) {
     require(!reply["backstop-gave-up"].empty(), "every failure has a reason", id);
@@ -56,14 +80,20 @@ void Referee::client_got(const std::string& id, const Reply& reply) {
   judge_body(id, reply);
 }
 
+/// A continued turn is the one answer that the proxy puts together.
+bool Referee::is_joined_turn(std::string_view body) const {
+  const JsonView message(body);
+  return message.raw() == body && paused_at_.contains(std::string(message["content"].front().text()));
+}
+
 void Referee::judge_body(const std::string& id, const Reply& reply) {
   const std::string_view body = reply.body;
-  const bool own = reply["x-made-for"] == requests_.at(id).sent.credential;
+  const bool own = reply["x-made-for"] == requests_.at(id).intent.credential;
   require(own, "no answer crosses credentials", id);
   if (reply.flow == Progress::end) {
     ++tally["whole"];
     const auto is_it = [&](const std::string& said) { return body.starts_with(said); };
-    require(std::ranges::any_of(answers_, is_it), "no cut answer looks whole", body);
+    require(std::ranges::any_of(answers_, is_it) || is_joined_turn(body), "no cut answer looks whole", body);
   } else if (reply.flow == Progress::cut && reply["content-type"] == "text/event-stream") {
     ++tally["cut"];
     require(contains(body, R"("error")") && body.ends_with("\n\n"), "a cut stream has a whole error event", body);

@@ -8,12 +8,20 @@
 
 namespace backstop::test {
 
-/// One request as its client sent it.
-struct Sent {
+/// One logical call, however often its client sends it.
+struct Intent {
+  std::string name;
   std::string credential;
   std::string effect;  // names the side effect that it asks for, if any
-  int allowance = 0;   // of upstream attempts
-  Duration deadline{};
+  bool keyed = false;
+  bool hides_resends = false;  // nothing tells its resend from a second call
+  bool upstream_deduplicates = false;
+};
+
+/// What the policy in force promises.
+struct Terms {
+  int max_attempts = 0;
+  Duration total{};
 };
 
 /// Watches both sides of the proxy, and notes each broken promise. It shares no decision with the code that it judges.
@@ -22,7 +30,7 @@ class Referee {
   static constexpr std::string_view request_header = "x-request";
 
   /// Gives the value for `request_header`.
-  std::string client_sends(Sent sent);
+  std::string client_sends(const Intent& intent);
   void client_got(const std::string& id, const Reply& reply);
 
   void vendor_got(const Seen& seen);
@@ -32,8 +40,11 @@ class Referee {
   /// `said` is all of an answer up to its last word. Only the framing that closes a stream may follow it.
   void vendor_answers(std::string said) { answers_.insert(std::move(said)); }
 
+  void vendor_pauses(const Seen& seen, const std::string& word) { paused_at_[word] = seen.host; }
+
   void require(bool holds, std::string_view promise, std::string_view detail = {});
 
+  Terms terms;
   std::vector<std::string> broken;
   std::map<std::string, long> tally;  // of what happened, to show that the seeds reach it
 
@@ -44,16 +55,25 @@ class Referee {
     TimePoint until;
   };
   struct Record {
-    Sent sent;
-    int attempts = 0;
+    Intent intent;
+    Duration total;
     std::vector<Hint> hints;
+  };
+  struct LogicalCall {
+    int sends = 0;
+    int max_attempts = 0;                 // the highest that any of its sends came under
+    std::map<std::string, int> received;  // by the vendor, for each turn
   };
 
   Record& record_of(const Seen& seen) { return requests_.at(std::string(seen.request.headers.get(request_header))); }
+  void watch(bool holds, std::string_view promise);
+  bool is_joined_turn(std::string_view body) const;
   void judge_body(const std::string& id, const Reply& reply);
 
   std::map<std::string, Record> requests_;
-  std::set<std::string> effects_;
+  std::map<std::string, LogicalCall> calls_;
+  std::map<std::string, std::string> paused_at_;
+  std::map<std::string, std::string> effects_;  // each with the request that caused it
   std::set<std::string> answers_;
 };
 
