@@ -17,6 +17,9 @@ class Redis:
         self.process = subprocess.Popen(list(map(str, self.command)), stdout=subprocess.DEVNULL)
         eventually(lambda: accepts(self.port))
 
+    def cli(self, *words):
+        return subprocess.check_output(["redis-cli", "-p", *map(str, [self.port, *words])], text=True).strip()
+
     def kill(self):
         self.process.kill()
         self.process.wait()

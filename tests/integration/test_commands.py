@@ -9,6 +9,7 @@ import jsonschema
 import pytest
 import yaml
 
+from tests.harness.policies import variables_for
 from tests.harness.proxy import BINARY, ROOT, clean_environment, command
 from tests.harness.vendor import Vendor, reply
 
@@ -26,7 +27,7 @@ def keys_of(schema):
 
 @pytest.mark.parametrize("file", POLICIES, ids=lambda file: str(file.relative_to(ROOT)))
 def test_each_example_is_valid_for_the_loader_and_the_schema(file):
-    result = command("check", file, **dict.fromkeys(re.findall(r"\$\{(\w+)\}", file.read_text()), "example"))
+    result = command("check", file, **variables_for(file))
     assert (result.returncode, result.stderr) == (0, "")
     jsonschema.validate(yaml.safe_load(file.read_text()), SCHEMA)
 

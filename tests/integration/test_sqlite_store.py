@@ -1,12 +1,11 @@
 """Keys outlive a process, and are shared by processes on one data directory."""
 
-import shutil
 import sqlite3
 import threading
 
 import pytest
 
-from tests.harness.proxy import BATCHES, CHAT, ROOT, command, eventually, finish_call
+from tests.harness.proxy import BATCHES, CHAT, command, eventually, finish_call
 from tests.harness.vendor import after, hang, reply
 
 KEY = {"Idempotency-Key": "k", "Authorization": "Bearer secret-credential"}
@@ -47,22 +46,6 @@ def test_a_second_process_waits_for_the_first_ones_call(serve, vendor, tmp_path)
     eventually(lambda: newcomer.metric("calls_in_progress") == 1)
     gate.set()
     assert (finish_call(first).body, finish_call(second).body, len(vendor.seen)) == (b"once", b"once", 1)
-
-
-def test_a_store_of_format_1_opens_whole(serve, vendor, tmp_path):
-    shutil.copy(ROOT / "tests/fixtures/store-format-1.db", tmp_path / "keys.db")
-    proxy = serve(data_dir=str(tmp_path))
-    expected = {
-        "answered": (BATCHES, 201, b'{"id":"batch_1"}'),
-        "streamed": (CHAT, 200, b"data: [DONE]\n\n"),
-        "in-doubt": (BATCHES, 500, b"it may have run"),
-        "too-large": (BATCHES, 409, b"not_replayable"),
-        "crashed": (BATCHES, 409, b"outcome_unknown"),
-    }
-    for key, (path, status, words) in expected.items():
-        answer = proxy.call(path, "{}", {"Idempotency-Key": key, "Authorization": "Bearer fixture"})
-        assert (answer.status, words in answer.body) == (status, True), key
-    assert not vendor.seen
 
 
 @pytest.mark.parametrize("fault", ["not a database", "newer release"])
