@@ -70,19 +70,6 @@ class Anthropic final : public Dialect {
 
   std::string_view model_in_path(std::string_view path) const override { return gemini_dialect().model_in_path(path); }
 
-  bool acts(JsonView request) const override {
-    for (const auto& [key, value] : request) {
-      if (lists_token("mcp_servers,thread", key) && value.is_set()) return true;
-      if (key != "tools") continue;
-      for (const auto& tool : value) {
-        if (tool.value["type"].text().starts_with("mcp")) return true;
-      }
-    }
-    return false;
-  }
-
-  std::string_view stored_object_keys() const override { return "file_id"; }
-
   bool quota_spent(JsonView answer) const override {
     return answer["error"]["details"]["error_code"].text() == "enforced_spend_limit_reached";
   }

@@ -32,12 +32,6 @@ class Dialect {
   /// The model's name where the path holds it, as a view into the path.
   virtual std::string_view model_in_path(std::string_view /*path*/) const { return {}; }
 
-  /// Whether an inference request changes something beyond the bill.
-  virtual bool acts(JsonView /*request*/) const { return false; }
-
-  /// The keys under which an inference request names a file or the like, with commas between them.
-  virtual std::string_view stored_object_keys() const { return {}; }
-
   /// How many parallel answers an inference request asks for, as it writes the number.
   virtual JsonView choices(JsonView /*request*/) const { return {}; }
   virtual bool quota_spent(JsonView /*error_answer*/) const { return false; }

@@ -79,15 +79,6 @@ class Gemini final : public Dialect {
     return at == std::string_view::npos ? std::string_view{} : before(path.substr(at + models.size()), ':');
   }
 
-  bool acts(JsonView request) const override {
-    for (const auto& tool : request["tools"]) {
-      if (tool.value["mcpServers"].is_set() || tool.value["mcp_servers"].is_set()) return true;
-    }
-    return openai_dialect().acts(request);
-  }
-
-  std::string_view stored_object_keys() const override { return "cachedContent,cached_content,fileUri,file_uri"; }
-
   JsonView choices(JsonView request) const override { return request["generationConfig"]["candidateCount"]; }
 
   bool quota_spent(JsonView answer) const override {

@@ -136,19 +136,6 @@ class OpenAi final : public Dialect {
     return at == std::string_view::npos ? std::string_view{} : before(path.substr(at + azure.size()), '/');
   }
 
-  bool acts(JsonView request) const override {
-    for (const auto& [key, value] : request) {
-      if (lists_token("conversation,background,mcp_servers", key) && value.is_set()) return true;
-      if (key != "tools") continue;
-      for (const auto& tool : value) {
-        if (tool.value["type"].text() == "mcp") return true;
-      }
-    }
-    return false;
-  }
-
-  std::string_view stored_object_keys() const override { return "previous_response_id,file_id,vector_store_ids"; }
-
   JsonView choices(JsonView request) const override { return request["n"]; }
 
   bool quota_spent(JsonView answer) const override {

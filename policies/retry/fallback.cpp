@@ -5,16 +5,26 @@
 namespace backstop {
 namespace {
 
-/// At any depth. Text that only mentions the key has its quotes escaped, and a tool's schema gives it an object.
-bool has_id_under(std::string_view body, std::string_view key) {
-  const std::string quoted = json_quote(key);
-  for (auto at = body.find(quoted); at != std::string_view::npos; at = body.find(quoted, at + 1)) {
-    const auto rest = trim(body.substr(at + quoted.size()));
-    if (!rest.starts_with(':')) continue;
-    const JsonView value(rest.substr(1));
-    if (!(value.is_array() ? value.front() : value).text().empty()) return true;
+/// The keys that name a file, a store, a container or earlier output, at any depth and in any dialect.
+constexpr std::string_view
+    stored_object_keys =
+        "file_id,file_ids,vector_store_ids,container_id,skill_id,video_id,buffer_id,previous_response_id,encrypted_"
+        "content,"                                // OpenAI
+        "user_profile_id,fallback_credit_token,"  // Anthropic
+        "cachedContent,cached_content,previous_interaction_id,continuationToken,continuation_token,"
+        "fileSearchStoreNames,"  // Google
+        "file_search_store_names,ragCorpus,rag_corpus,ragCorpora,rag_corpora,datastore";
+
+/// Only a string counts, since a tool's schema may give one of these keys an object.
+bool is_stored_object(std::string_view key, JsonView value) {
+  const auto text = (value.is_array() ? value.front() : value).text();
+  if (key == "type") return text == "item_reference";
+  if (key == "id") return text.starts_with("rs_") || text.starts_with("audio_");  // reasoning or speech that was kept
+  if (key == "prompt" || key == "container") return !value["id"].text().empty();
+  if (key == "uri" || key == "fileUri" || key == "file_uri") {
+    return text.starts_with("files/") || text.starts_with("gs:") || contains(text, "generativelanguage.googleapis.com");
   }
-  return false;
+  return !text.empty() && lists_token(stored_object_keys, key);
 }
 
 }  // namespace
@@ -24,9 +34,15 @@ bool any_account_serves(const Dialect& dialect, std::string_view method, std::st
   return method == "GET" && (contains(path, "/models/") || ends_with_any(path, {"/models"}));
 }
 
-bool names_stored_object(const Dialect& dialect, std::string_view body) {
-  return std::ranges::any_of(split(dialect.stored_object_keys(), ','),
-                             [&](std::string_view key) { return has_id_under(body, key); });
+bool names_stored_object(std::string_view body) {
+  // One pass over the strings. Text that only mentions a key has its quotes escaped.
+  for (auto at = body.find('"'); at != std::string_view::npos; at = body.find('"')) {
+    const auto quoted = JsonView(body.substr(at)).raw();
+    if (quoted.empty()) break;
+    body = trim(body.substr(at + quoted.size()));
+    if (body.starts_with(':') && is_stored_object(JsonView(quoted).text(), JsonView(body.substr(1)))) return true;
+  }
+  return false;
 }
 
 }  // namespace backstop

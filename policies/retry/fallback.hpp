@@ -11,6 +11,6 @@ namespace backstop {
 bool any_account_serves(const Dialect& dialect, std::string_view method, std::string_view path);
 
 /// Whether an inference request refers to something that its account has stored.
-bool names_stored_object(const Dialect& dialect, std::string_view body);
+bool names_stored_object(std::string_view body);
 
 }  // namespace backstop

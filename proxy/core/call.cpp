@@ -5,6 +5,7 @@
 #include "policies/dialects/model_name.hpp"
 #include "policies/idempotency.hpp"
 #include "policies/retry/fallback.hpp"
+#include "policies/retry/side_effects.hpp"
 #include "policies/text/strings.hpp"
 
 namespace backstop {
@@ -46,7 +47,7 @@ bool Call::repeatable() {
     const auto encoding = request.headers.get("content-encoding");
     const bool legible = encoding.empty() || iequals(encoding, "identity");
     repeatable_ = is_idempotent(request.method) || (operation().inference && legible);
-    inspect_json([&](JsonView body) { repeatable_ = *repeatable_ && !dialect().acts(body); });
+    inspect_json([&](JsonView body) { repeatable_ = *repeatable_ && !can_act(body); });
   }
   return *repeatable_;
 }
@@ -54,8 +55,8 @@ bool Call::repeatable() {
 bool Call::may_fall_back() {
   if (route().upstreams.size() == 1 || !repeatable()) return false;
   bool may = request.wants_websocket || any_account_serves(dialect(), request.method, before(request.target, '?'));
-  if (may && request.body) {
-    request.body->inspect([&](std::string_view body) { may = !names_stored_object(dialect(), body); });
+  if (may && operation().inference && request.body) {
+    request.body->inspect([&](std::string_view body) { may = !names_stored_object(body); });
   }
   return may;
 }

@@ -3,6 +3,8 @@
 #include "policies/agents/tool_result.hpp"
 #include "policies/dialects/dialect.hpp"
 #include "policies/dialects/model_name.hpp"
+#include "policies/retry/fallback.hpp"
+#include "policies/retry/side_effects.hpp"
 #include "policies/text/strings.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
@@ -20,8 +22,9 @@ void walk(JsonView value, std::string_view document, int depth) {
 void fuzz(std::string_view input) {
   const JsonView json(input);
   walk(json, input, 6);
+  can_act(json);
+  names_stored_object(input);
   for (const Dialect* dialect : all_dialects()) {
-    dialect->acts(json);
     dialect->quota_spent(json);
     require(contains(input, dialect->stop_reason(json)));
   }

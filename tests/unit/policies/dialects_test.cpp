@@ -26,15 +26,6 @@ TEST(Dialects, OnlyKnownInferenceIsRepeatable) {
   }
 }
 
-TEST(Dialects, ABodyCanMakeInferenceAct) {
-  for (const auto* body : {R"({"conversation":"c"})", R"({"background":true})", R"({"tools":[{},{"type":"mcp"}]})"}) {
-    EXPECT_TRUE(openai_dialect().acts(JsonView(body))) << body;
-  }
-  EXPECT_TRUE(anthropic_dialect().acts(JsonView(R"({"mcp_servers":[{"url":"u"}]})")));
-  EXPECT_FALSE(anthropic_dialect().acts(JsonView(R"({"mcp_servers":[]})")));
-  EXPECT_FALSE(openai_dialect().acts(JsonView(R"({"background":false,"input":"\"background\":true"})")));
-}
-
 TEST(Dialects, SpentQuotaIsKnownByItsFieldsAndNotItsProse) {
   EXPECT_TRUE(openai_dialect().quota_spent(JsonView(R"({"error":{"code":"insufficient_quota"}})")));
   EXPECT_FALSE(openai_dialect().quota_spent(JsonView(R"({"error":{"message":"insufficient_quota"}})")));
