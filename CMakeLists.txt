@@ -16,7 +16,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 find_package(Threads REQUIRED)
 set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS url)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json url)
 find_package(OpenSSL 3.0 REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -31,7 +31,7 @@ find_library(PROMETHEUS_LIBRARY prometheus-cpp-core REQUIRED)
 include(cmake/components.cmake)
 
 # Each folder is a target, and may include only the folders that it links. `./dev lint` checks that.
-backstop_component(policies policies PUBLIC fmt::fmt)
+backstop_component(policies policies PUBLIC fmt::fmt INTERFACE $<LINK_ONLY:Boost::json>)
 backstop_component(async proxy/async PUBLIC policies Boost::headers Threads::Threads)
 backstop_component(core proxy/core PUBLIC async PRIVATE OpenSSL::Crypto)
 backstop_component(pipeline proxy/pipeline PUBLIC core PRIVATE ZLIB::ZLIB)

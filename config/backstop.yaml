@@ -53,6 +53,8 @@ defaults:
       over_cap: give_up # or clamp, backoff
     budget: {ratio: 0.2, min_per_second: 10} # for each route; or off
     # final_status: 424 # replaces a given-up status, for SDKs that ignore x-should-retry
+  # errors: # before the built-in table; the first match wins; then: retry, fall_back or stop
+  #   - {status: 400, contains: Timeout while downloading, then: retry}
   idempotency:
     ttl: 24h
     require_key: false # true: a call that is not repeatable gets 400 without a key

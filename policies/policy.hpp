@@ -2,6 +2,8 @@
 
 #include <bitset>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "policies/text/duration.hpp"
 
@@ -53,6 +55,16 @@ struct RetryPolicy {
   std::optional<int> final_status;
 };
 
+/// One of the policy's `errors`. Each field that is given must match.
+struct ErrorRule {
+  enum class Then { retry, fall_back, stop };
+
+  std::optional<int> status;
+  std::string code;
+  std::string contains;
+  Then then = Then::retry;
+};
+
 struct IdempotencyPolicy {
   Duration ttl = 24h;
   bool require_key = false;
@@ -82,6 +94,7 @@ struct PauseTurnPolicy {
 struct Policy {
   TimeoutPolicy timeouts;
   RetryPolicy retry;
+  std::vector<ErrorRule> errors;
   IdempotencyPolicy idempotency;
   bool cooldown = true;
   BreakerPolicy breaker;

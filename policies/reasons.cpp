@@ -36,6 +36,11 @@ constexpr std::array<std::string_view, 9> give_ups{
     "deadline",      "budget_exhausted", "circuit_open",       "cooling_down",
 };
 
+constexpr std::array<std::string_view, 12> faults{
+    "",      "rate_limit", "overload",  "unavailable",    "timeout",         "server_error",
+    "quota", "auth",       "not_found", "context_length", "content_refusal", "bad_request",
+};
+
 constexpr std::array<std::string_view, 8> waits{
     "backoff", "retry_after", "retry_after_cap", "fallback", "cooldown", "circuit_open", "queue", "duplicate",
 };
@@ -50,6 +55,7 @@ std::optional<GaveUp> gave_up_named(std::string_view name) {
 }
 
 std::string_view name_of(Cause cause) { return causes.at(static_cast<std::size_t>(cause)).name; }
+std::string_view name_of(Fault fault) { return faults.at(static_cast<std::size_t>(fault)); }
 std::string_view name_of(WaitReason reason) { return waits.at(static_cast<std::size_t>(reason)); }
 int status_of(Cause cause) { return causes.at(static_cast<std::size_t>(cause)).status; }
 

@@ -38,12 +38,32 @@ enum class Cause {
   shutting_down,
 };
 
+/// What a vendor's error means, whatever its words and wherever it came.
+enum class Fault {
+  none,  // no more than its status says
+  rate_limit,
+  overload,
+  unavailable,
+  timeout,
+  server_error,
+  // The rest last: the same request would meet them again.
+  quota,
+  auth,
+  not_found,
+  context_length,
+  content_refusal,
+  bad_request,
+};
+
+constexpr bool is_lasting(Fault fault) { return fault >= Fault::quota; }
+
 /// What set the length of a wait.
 enum class WaitReason { backoff, hint, clamped_hint, fallback, cooldown, circuit, queue, duplicate };
 
 std::string_view name_of(GaveUp reason);
 std::optional<GaveUp> gave_up_named(std::string_view name);
 std::string_view name_of(Cause cause);
+std::string_view name_of(Fault fault);
 std::string_view name_of(WaitReason reason);
 
 /// An error of our own, before a dialect gives it a shape.

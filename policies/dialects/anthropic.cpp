@@ -70,10 +70,6 @@ class Anthropic final : public Dialect {
 
   std::string_view model_in_path(std::string_view path) const override { return gemini_dialect().model_in_path(path); }
 
-  bool quota_spent(JsonView answer) const override {
-    return answer["error"]["details"]["error_code"].text() == "enforced_spend_limit_reached";
-  }
-
   std::string_view stop_reason(JsonView answer) const override {
     const auto reason = answer["stop_reason"];
     return reason.exists() ? reason.text() : openai_dialect().stop_reason(answer);

@@ -34,8 +34,7 @@ class Dialect {
 
   /// How many parallel answers an inference request asks for, as it writes the number.
   virtual JsonView choices(JsonView /*request*/) const { return {}; }
-  virtual bool quota_spent(JsonView /*error_answer*/) const { return false; }
-  virtual std::optional<Duration> body_hint(JsonView /*error_answer*/) const { return std::nullopt; }
+
   virtual std::string_view stop_reason(JsonView /*answer*/) const { return {}; }
 
   /// The JSON that makes the vendor's SDKs raise their usual exception.

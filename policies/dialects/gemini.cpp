@@ -23,9 +23,6 @@ std::string error_answer(const Problem& problem) {
                      problem.status, json_quote(problem.message), status_name(problem.status), problem.code);
 }
 
-/// The details of an error, which a streaming endpoint wraps in an array.
-JsonView error_details(JsonView answer) { return (answer.is_array() ? answer.front() : answer)["error"]["details"]; }
-
 bool has_output(JsonView candidate) {
   for (const auto& part : candidate["content"]["parts"]) {
     for (const auto& [key, value] : part.value) {
@@ -80,25 +77,6 @@ class Gemini final : public Dialect {
   }
 
   JsonView choices(JsonView request) const override { return request["generationConfig"]["candidateCount"]; }
-
-  bool quota_spent(JsonView answer) const override {
-    for (const auto& detail : error_details(answer)) {
-      if (!detail.value["@type"].text().ends_with("google.rpc.QuotaFailure")) continue;
-      for (const auto& violation : detail.value["violations"]) {
-        if (contains(violation.value["quotaId"].text(), "PerDay")) return true;
-      }
-    }
-    return false;
-  }
-
-  std::optional<Duration> body_hint(JsonView answer) const override {
-    for (const auto& detail : error_details(answer)) {
-      const auto delay = detail.value["retryDelay"].text();
-      if (!detail.value["@type"].text().ends_with("google.rpc.RetryInfo") || !delay.ends_with('s')) continue;
-      if (const auto hint = parse_count(delay.substr(0, delay.size() - 1), 1s); hint > 0s) return hint;
-    }
-    return std::nullopt;
-  }
 
   std::string_view stop_reason(JsonView answer) const override {
     if (const auto candidate = answer["candidates"].front(); candidate.exists())

@@ -138,15 +138,6 @@ class OpenAi final : public Dialect {
 
   JsonView choices(JsonView request) const override { return request["n"]; }
 
-  bool quota_spent(JsonView answer) const override {
-    constexpr std::string_view codes =
-        "insufficient_quota,credit_balance_exhausted,organization_spend_limit_exceeded,"
-        "project_spend_limit_exceeded,organization_usage_limit_exceeded";
-    const auto error = answer["error"];
-    return lists_token(codes, error["type"].text()) || lists_token(codes, error["code"].text()) ||
-           error["message"].text().starts_with("Request too large");
-  }
-
   std::string_view stop_reason(JsonView answer) const override {
     for (const auto& [key, value] : answer) {
       if (key == "choices") return value.front()["finish_reason"].text();

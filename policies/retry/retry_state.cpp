@@ -51,8 +51,8 @@ RetryDecision RetryState::decide(const Verdict& verdict, const Situation& situat
 std::optional<Stop> RetryState::refusal_to_retry(const Verdict& verdict, const Situation& situation) const {
   const bool may_resend = situation.repeatable || (situation.keyed && policy_->idempotency.upstream_honors_keys);
   if (verdict.kind == Kind::unlisted) return Stop{GaveUp::not_retryable, !situation.repeatable};
-  if (verdict.kind == Kind::hopeless) return Stop{GaveUp::not_retryable};
-  if (verdict.kind == Kind::quota_spent) return Stop{GaveUp::quota_exhausted};
+  if (verdict.kind == Kind::lasting)
+    return Stop{verdict.fault == Fault::quota ? GaveUp::quota_exhausted : GaveUp::not_retryable};
   if (verdict.kind == Kind::out_of_time) return Stop{GaveUp::deadline};
   if (verdict.kind == Kind::in_doubt && !may_resend) return Stop{GaveUp::not_repeatable};
   if (situation.attempts_left < 1) return stop_for(verdict, {GaveUp::attempts_exhausted});

@@ -1,12 +1,17 @@
 #include "policies/retry/verdict.hpp"
 
+#include "policies/retry/known_errors.hpp"
+#include "policies/text/strings.hpp"
+
 namespace backstop {
 namespace {
 
 using enum Verdict::Kind;
 
-bool is_refusal(const ErrorFacts& answer) {
-  return answer.status == 408 || answer.status == 429 || answer.status == 529 || (answer.status == 503 && answer.hint);
+/// Whether the status itself says that nothing was done. An LLM vendor's 408 says that its own work timed out.
+bool is_refusal(const ErrorAnswer& answer, bool has_hint) {
+  if (answer.status == 429 || answer.status == 529 || (answer.status == 503 && has_hint)) return true;
+  return answer.status == (answer.from_llm_vendor ? 498 : 408);
 }
 
 bool is_in(const StatusSet& statuses, int status) {
@@ -14,17 +19,31 @@ bool is_in(const StatusSet& statuses, int status) {
   return index < statuses.size() && statuses[index];
 }
 
-Verdict::Kind kind_of(const ErrorFacts& answer, const StatusSet& listed) {
-  if (answer.status == 429 && answer.quota_spent) return quota_spent;
-  if (answer.should_retry == false) return hopeless;
-  if (answer.should_retry != true && !is_in(listed, answer.status)) return unlisted;
-  return is_refusal(answer) ? refused : in_doubt;
+const ErrorRule* first_rule(const std::vector<ErrorRule>& rules, const VendorError& error, int status, int meant) {
+  const auto found = std::ranges::find_if(rules, [&](const ErrorRule& rule) {
+    return (!rule.status || rule.status == status || rule.status == meant) &&
+           (rule.code.empty() || std::ranges::count(error.codes, to_lower(rule.code)) > 0) &&
+           contains(error.message, to_lower(rule.contains));
+  });
+  return found == rules.end() ? nullptr : &*found;
+}
+
+/// Gives `in_doubt` for every error that may be retried.
+Verdict::Kind kind_of(const ErrorAnswer& answer, Meaning meaning, const StatusSet& listed) {
+  if (meaning.fault == Fault::quota || iequals(answer.should_retry, "false")) return lasting;
+  if (iequals(answer.should_retry, "true")) return in_doubt;
+  // A policy that lists 404, say, has its reasons. One that lists 429 did not mean a refusal that came as one.
+  const bool is_listed = is_in(listed, meaning.status);
+  if (is_lasting(meaning.fault) && !meaning.by_status_alone &&
+      (!is_listed || meaning.status == 408 || meaning.status == 429))
+    return lasting;
+  return is_listed ? in_doubt : unlisted;
 }
 
 Verdict::Kind kind_of(Cause cause, bool sent) {
   switch (cause) {
     case Cause::certificate:
-      return hopeless;
+      return lasting;
     case Cause::deadline:
     case Cause::shutting_down:
       return out_of_time;
@@ -41,15 +60,34 @@ Verdict::Kind kind_of(Cause cause, bool sent) {
 
 }  // namespace
 
-Verdict judge(const ErrorFacts& answer, const StatusSet& listed) {
-  const auto kind = kind_of(answer, listed);
-  const bool down = is_in(server_errors(), answer.status) && !is_refusal(answer);
-  return {.kind = kind,
-          .status = answer.status,
-          .hint = answer.hint,
-          .hint_in_body = answer.hint_in_body,
-          .may_have_acted = kind == in_doubt || down,
-          .signals_outage = down};
+Verdict judge(const ErrorAnswer& answer, const Policy& policy, WallTime now) {
+  const VendorError error(answer.body);
+  const bool inside = answer.status < 400;
+  Meaning meaning = answer.from_llm_vendor || inside ? meaning_of(error, answer.status) : meaning_of(answer.status);
+  const ErrorRule* rule = first_rule(policy.errors, error, answer.status, meaning.status);
+  const bool told_to_retry = rule != nullptr && rule->then == ErrorRule::Then::retry;
+  if (told_to_retry && is_lasting(meaning.fault))
+    meaning.fault = meaning.status == 429 ? Fault::rate_limit : Fault::none;
+
+  Verdict verdict{.fault = meaning.fault, .status = meaning.status};
+  const bool is_rate_limit = meaning.fault == Fault::rate_limit;
+  if (!inside || is_rate_limit) verdict.hint = header_hint(answer.hints, now);
+  if (!verdict.hint) {
+    verdict.hint = body_hint(error, is_rate_limit, now);
+    verdict.hint_in_body = verdict.hint.has_value();
+  }
+
+  verdict.kind = rule == nullptr ? kind_of(answer, meaning, policy.retry.statuses) : told_to_retry ? in_doubt : lasting;
+  verdict.falls_back = rule != nullptr && rule->then == ErrorRule::Then::fall_back;
+
+  // What the vendor may have done follows from the status that it sent, whatever a table or a rule makes of it.
+  const bool did_nothing = is_refusal(answer, verdict.hint.has_value());
+  if (did_nothing && verdict.kind == in_doubt) verdict.kind = refused;
+  const bool broke = is_in(server_errors(), answer.status) || answer.status == 408 || answer.status == 499;
+  verdict.may_have_acted = !did_nothing && (inside || broke || verdict.kind == in_doubt);
+  verdict.signals_outage = verdict.kind != lasting && !did_nothing && is_in(server_errors(), meaning.status) &&
+                           meaning.status != 529 && !(meaning.status == 503 && verdict.hint);
+  return verdict;
 }
 
 Verdict judge(Cause cause, bool sent, const std::optional<Hold>& hold) {

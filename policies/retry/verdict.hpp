@@ -4,6 +4,7 @@
 
 #include "policies/policy.hpp"
 #include "policies/reasons.hpp"
+#include "policies/retry/wait_hint.hpp"
 
 namespace backstop {
 
@@ -26,8 +27,7 @@ struct Verdict {
     refused,   // the vendor said that it did nothing
     in_doubt,  // the vendor may have acted
     unlisted,  // a status that the policy does not retry
-    hopeless,  // a bad certificate, or the vendor's own "do not retry"
-    quota_spent,
+    lasting,   // a known error that would come again, a bad certificate, or somebody's "do not retry"
     out_of_time,
     circuit_open,     // held back until the next probe
     circuit_probing,  // held back until the probe under way ends
@@ -35,10 +35,12 @@ struct Verdict {
   };
 
   Kind kind = Kind::success;
-  int status = 0;  // of the vendor's error
+  Fault fault = Fault::none;
+  int status = 0;  // that the vendor's error means
   std::optional<Duration> hint;
   bool hint_in_body = false;
-  Duration spread{};  // of a hold
+  Duration spread{};        // of a hold
+  bool falls_back = false;  // as the policy says: this upstream is out, and another may answer
   bool may_have_acted = false;
   bool signals_outage = false;  // the vendor is down, and not merely busy or displeased
 
@@ -47,16 +49,16 @@ struct Verdict {
   bool held_back() const { return kind >= Kind::circuit_open; }
 };
 
-/// What is known of a vendor's error answer.
-struct ErrorFacts {
-  int status = 0;
-  std::optional<bool> should_retry;  // the vendor's x-should-retry
-  bool quota_spent = false;
-  std::optional<Duration> hint;
-  bool hint_in_body = false;
+/// A vendor's error, as it came.
+struct ErrorAnswer {
+  int status = 0;  // 200 for one inside a stream or a body
+  std::string_view body;
+  HintHeaders hints;
+  std::string_view should_retry;  // the vendor's x-should-retry
+  bool from_llm_vendor = true;    // and not a generic API, whose errors we do not know
 };
 
-Verdict judge(const ErrorFacts& answer, const StatusSet& listed);
+Verdict judge(const ErrorAnswer& answer, const Policy& policy, WallTime now);
 Verdict judge(Cause cause, bool sent, const std::optional<Hold>& hold);
 
 }  // namespace backstop

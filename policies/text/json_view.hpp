@@ -45,6 +45,10 @@ class JsonView {
   std::string_view text() const;
 
   std::optional<std::int64_t> integer() const;
+  /// A string with its escapes decoded. Empty for any other value.
+  std::string decoded() const;
+  /// A string's bytes, or a number's, since vendors write a code either way.
+  std::string_view label() const { return is_string() ? text() : is_set() && !is_object() && !is_array() ? raw() : ""; }
 
  private:
   std::string_view rest_;  // from the value's first byte to the end of the document

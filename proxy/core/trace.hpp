@@ -16,6 +16,7 @@ struct AttemptRecord {
   Duration length{};
   std::size_t upstream = 0;  // 0 is the primary
   int status = 0;
+  Fault fault = Fault::none;
   std::optional<Cause> cause;  // with neither a status nor a cause, it was cancelled
   bool may_have_acted = false;
   bool may_be_billed = false;  // it gave no answer that we used, yet the vendor may have worked on it

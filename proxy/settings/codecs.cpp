@@ -118,6 +118,23 @@ Codec<std::string> text() {
   return {read, [](const std::string& value) { return value; }, R"({"type":"string"})"};
 }
 
+Codec<std::string> text_or_number() {
+  auto codec = text();
+  codec.schema = R"({"type":["string","number"]})";
+  return codec;
+}
+
+Codec<int> error_status() {
+  auto codec = integer(200, 599);
+  codec.read = [](const Value& value) {
+    const auto status = parse_number<int>(value.text());
+    if (status == 200 || (status >= 400 && status < 600)) return *status;
+    throw std::invalid_argument(fmt::format(
+        "{} is not an error's status: write one from 400 to 599, or 200 for an error inside a 200", value.quoted()));
+  };
+  return codec;
+}
+
 Codec<std::vector<std::string>> text_list() {
   const auto read = [](const Value& list) {
     std::vector<std::string> texts;

@@ -28,6 +28,9 @@ Codec<bool> boolean();
 Codec<bool> section_switch();
 
 Codec<std::string> text();
+Codec<std::string> text_or_number();
+/// 200 stands for an error inside one.
+Codec<int> error_status();
 Codec<std::vector<std::string>> text_list();
 Codec<StatusSet> statuses();
 

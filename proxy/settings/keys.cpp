@@ -4,6 +4,7 @@
 
 #include "policies/dialects/dialect.hpp"
 #include "proxy/settings/codecs.hpp"
+#include "proxy/settings/error_rules.hpp"
 #include "proxy/settings/place_codecs.hpp"
 
 // The field that a key sets, in a target that may be const or not.
@@ -85,6 +86,7 @@ const std::vector<Key<Policy>>& policy_keys() {
     T::key("retry.budget.ratio", FIELD(retry.budget.ratio), number(0, 100), "Retries allowed for each call."),
     T::key("retry.budget.min_per_second", FIELD(retry.budget.min_per_second), number(0, 1'000'000), "Retries allowed on top of those."),
     T::key("retry.final_status", FIELD(retry.final_status), or_off(integer(400, 599)), "Replaces a given-up 408, 429 or 5xx, for SDKs that ignore x-should-retry."),
+    T::key("errors", FIELD(errors), error_rules(), "What to do with errors that the built-in table misjudges. The first match wins."),
     T::key("idempotency.ttl", FIELD(idempotency.ttl), duration(), "How long an answer is kept for its key."),
     T::key("idempotency.require_key", FIELD(idempotency.require_key), boolean(), "Refuse a call that is not repeatable and has no key."),
     T::key("idempotency.on_mismatch", FIELD(idempotency.on_mismatch), choice<OnMismatch>({"reject", "separate"}), "What another request under a known key is."),
@@ -135,6 +137,16 @@ const std::vector<Key<Rule>>& rule_keys() {
   static const std::vector keys{
     T::key("match.method", FIELD(methods), methods(), "A method, or a list of them. By default, any."),
     T::key("match.path", FIELD(path), path_pattern(), "The path after /NAME, where * matches any run of characters."),
+  };
+  return keys;
+}
+const std::vector<Key<ErrorRule>>& error_rule_keys() {
+  using T = Table<ErrorRule>;
+  static const std::vector keys{
+    T::key("status", FIELD(status), optional(error_status(), ""), "The error's status, or the one that it means."),
+    T::key("code", FIELD(code), text_or_number(), "The error's code, type or status name."),
+    T::key("contains", FIELD(contains), text_or_number(), "Words in the error's message, in any letter case."),
+    T::key("then", FIELD(then), choice<ErrorRule::Then>({"retry", "fall_back", "stop"}), "What to do."),
   };
   return keys;
 }

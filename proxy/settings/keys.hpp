@@ -26,6 +26,7 @@ const std::vector<Key<Route>>& route_keys();
 const std::vector<Key<Upstream>>& upstream_keys();
 const std::vector<Key<Upstream>>& fallback_keys();
 const std::vector<Key<Rule>>& rule_keys();
+const std::vector<Key<ErrorRule>>& error_rule_keys();
 
 /// One key of a rule's effective policy.
 struct EffectiveKey {
@@ -36,6 +37,9 @@ struct EffectiveKey {
 
 /// Leaves out the keys under a section that is off.
 std::vector<EffectiveKey> effective_policy(const Rule& rule);
+
+/// The JSON Schema of a list of mappings with these keys. `more` is put in each mapping's.
+std::string list_schema(const std::vector<KeyInfo>& keys, std::string_view more = "");
 
 /// The policy file's JSON Schema, on one line.
 std::string policy_schema();

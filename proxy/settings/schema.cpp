@@ -38,9 +38,11 @@ std::string object_schema(const Keys& keys, const std::string& prefix = "", std:
                      fmt::join(properties, ","));
 }
 
-std::string list_of(const std::string& item) { return fmt::format(R"({{"type":["array","null"],"items":{}}})", item); }
-
 }  // namespace
+
+std::string list_schema(const Keys& keys, std::string_view more) {
+  return fmt::format(R"({{"type":["array","null"],"items":{}}})", object_schema(keys, "", more));
+}
 
 std::string policy_schema() {
   // Defaults, routes and rules share the policy's keys, so those are defined once and referred to.
@@ -49,12 +51,11 @@ std::string policy_schema() {
     const auto name = before(key.path, '.');
     policy.push_back({name, "", fmt::format(R"({{"$ref":"#/properties/defaults/properties/{}"}})", name)});
   }
-  const auto rule = object_schema(joined({}, rule_keys(), policy), "", R"("required":["match"],)");
-  const auto fallback = object_schema(joined({}, upstream_keys(), fallback_keys()));
-  const auto route =
-      object_schema(joined({{"fallbacks", "Upstreams of the same dialect that retries go to.", list_of(fallback)},
-                            {"rules", "Policies for some calls. The first match wins.", list_of(rule)}},
-                           route_keys(), upstream_keys(), policy));
+  const auto rule = list_schema(joined({}, rule_keys(), policy), R"("required":["match"],)");
+  const auto fallback = list_schema(joined({}, upstream_keys(), fallback_keys()));
+  const auto route = object_schema(joined({{"fallbacks", "Upstreams of the same dialect that retries go to.", fallback},
+                                           {"rules", "Policies for some calls. The first match wins.", rule}},
+                                          route_keys(), upstream_keys(), policy));
   const Keys sections{
       {"defaults", "The policy that every route starts from.", object_schema(joined({}, policy_keys()))},
       {"routes", "Route NAME is served under /NAME.",

@@ -27,8 +27,10 @@ std::string steps_as_json(const Trace& trace) {
   in_order(
       trace,
       [&](const AttemptRecord& attempt) {
-        fmt::format_to(out, FMT_COMPILE(R"(,{{"attempt":"{}","upstream":{},"result":"{}","ms":{}}})"),
+        fmt::format_to(out, FMT_COMPILE(R"(,{{"attempt":"{}","upstream":{},"result":"{}","ms":{})"),
                        name_of(attempt.role), attempt.upstream, attempt.result(), milliseconds(attempt.length));
+        if (attempt.fault != Fault::none) fmt::format_to(out, R"(,"means":"{}")", name_of(attempt.fault));
+        steps += '}';
       },
       [&](const WaitRecord& wait) {
         fmt::format_to(out, R"(,{{"wait":"{}","ms":{}}})", name_of(wait.reason), milliseconds(wait.length));
@@ -46,6 +48,7 @@ std::string story_of(const Trace& trace) {
       [&](const AttemptRecord& attempt) {
         fmt::format_to(out, ", {}{} in {}", attempt.role == AttemptRecord::Role::hedge ? "hedge " : "",
                        attempt.result(), format_duration(attempt.length));
+        if (is_lasting(attempt.fault)) fmt::format_to(out, " ({})", name_of(attempt.fault));
         if (attempt.upstream > 0) fmt::format_to(out, " at fallback {}", attempt.upstream);
       },
       [&](const WaitRecord& wait) {

@@ -25,7 +25,6 @@ void fuzz(std::string_view input) {
   can_act(json);
   names_stored_object(input);
   for (const Dialect* dialect : all_dialects()) {
-    dialect->quota_spent(json);
     require(contains(input, dialect->stop_reason(json)));
   }
   require(contains(input, model_in_body(input)));

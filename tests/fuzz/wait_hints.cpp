@@ -1,5 +1,5 @@
 // Whatever a vendor or an SDK says about time, it comes out positive and bounded, or not at all.
-#include "policies/dialects/dialect.hpp"
+#include "policies/retry/verdict.hpp"
 #include "policies/retry/wait_hint.hpp"
 #include "policies/text/strings.hpp"
 #include "policies/timeouts.hpp"
@@ -11,8 +11,8 @@ void fuzz(std::string_view input) {
   const auto first = before(input, '\n');
   const auto second = before(after(input, '\n'), '\n');
   const auto third = after(after(input, '\n'), '\n');
-  for (const auto hint :
-       {header_hint({first, second, third}, WallTime{1'800'000'000s}), gemini_dialect().body_hint(JsonView(input))}) {
+  for (const auto hint : {header_hint({first, second, third}, WallTime{1'800'000'000s}),
+                          judge({429, input}, {}, WallTime{1'800'000'000s}).hint}) {
     require(!hint || (*hint > 0s && *hint <= longest_duration));
   }
 

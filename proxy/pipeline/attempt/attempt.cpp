@@ -26,7 +26,8 @@ class AttemptNote {
   void ended_with(const Outcome& outcome) {
     verdict_ = verdict_of(outcome);
     if (const auto* response = std::get_if<Response>(&outcome)) {
-      record().status = response->status;
+      record().status = response->status < 400 && verdict_->failed() ? verdict_->status : response->status;
+      record().fault = verdict_->fault;
     } else {
       record().cause = std::get<Failure>(outcome).cause;
     }

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "policies/retry/wait_hint.hpp"
 #include "policies/text/strings.hpp"
 #include "proxy/pipeline/attempt/event_body.hpp"
 #include "proxy/pipeline/attempt/gunzip.hpp"
@@ -19,21 +18,14 @@ bool has_media_type(const Response& response, std::string_view type) {
 }
 
 Verdict judge_error(const Response& response, const Call& call) {
-  const Dialect& dialect = call.dialect();
   const Headers& headers = response.headers;
   std::string buffer;
-  const JsonView body(legible_body(response, buffer));
-  ErrorFacts facts{.status = response.status, .quota_spent = dialect.quota_spent(body)};
-  if (const auto advice = headers.get("x-should-retry"); lists_token("true,false", advice)) {
-    facts.should_retry = iequals(advice, "true");
-  }
-  facts.hint = header_hint({headers.get("retry-after-ms"), headers.get("retry-after"), headers.get("date")},
-                           Loop::current().wall_now());
-  if (!facts.hint) {
-    facts.hint = dialect.body_hint(body);
-    facts.hint_in_body = facts.hint.has_value();
-  }
-  return judge(facts, call.policy().retry.statuses);
+  const ErrorAnswer answer{response.status,
+                           legible_body(response, buffer),
+                           {headers.get("retry-after-ms"), headers.get("retry-after"), headers.get("date")},
+                           headers.get("x-should-retry"),
+                           &call.dialect() != &generic_dialect()};
+  return judge(answer, call.policy(), Loop::current().wall_now());
 }
 
 void note_stop_reason(Call& call, Response& response) {

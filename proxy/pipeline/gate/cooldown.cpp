@@ -30,7 +30,7 @@ class CooldownLayer final : public Sender {
     }
     Outcome outcome = co_await next_->send(call, plan);
     const Verdict verdict = verdict_of(outcome);
-    if (verdict.status == 429 && verdict.kind != Verdict::Kind::quota_spent && verdict.hint &&
+    if (verdict.fault == Fault::rate_limit && verdict.kind != Verdict::Kind::lasting && verdict.hint &&
         *verdict.hint <= call.policy().retry.hint_cap) {
       cooldowns_.start(cooldown_key(call, plan), *verdict.hint);
     }

@@ -55,7 +55,7 @@ Script in_random_pieces(std::string_view bytes) {
 
 Script refusal(const Seen& seen, Duration delay, Referee& referee) {
   if (chance(0.3)) return failing(one_of({Cause::connect, Cause::dns, Cause::handshake})).after(delay);
-  if (chance(0.4)) return json(one_of({400, 408, 429, 529})).after(delay);
+  if (chance(0.4)) return json(one_of({400, 429, 498, 529})).after(delay);
   const int seconds = one_of({1, 2, 5, 300});
   referee.vendor_hints(seen, now() + delay, seconds * 1s);
   return json(one_of({429, 503})).after(delay).with("Retry-After", std::to_string(seconds));
@@ -81,7 +81,7 @@ Script faulty_answer(const Seen& seen, double fault_rate, Referee& referee) {
 
   referee.vendor_acts(seen);
   const Duration delay = up_to(one_of<Duration>({100ms, 2s, 8s}));
-  if (faulty && chance(0.2)) return json(one_of({500, 502, 503})).after(delay);
+  if (faulty && chance(0.2)) return json(one_of({408, 499, 500, 502, 503})).after(delay);
   if (faulty && chance(0.3)) return failing(Cause::dropped).after(chance(0.5) ? delay : 2h);
 
   const Answer answer = answer_to(seen, referee);

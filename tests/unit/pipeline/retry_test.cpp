@@ -28,7 +28,9 @@ TEST_F(Retries, FollowTheTableOfWhatHappened) {
   };
   const std::vector<Row> rows{
       {failing(Cause::connect), "", ""},
-      {json(408), "", ""},
+      {json(408), "", "not_repeatable"},
+      {json(498), "", ""},
+      {json(499), "", "not_repeatable"},
       {json(529), "", ""},
       {json(503).with("Retry-After", "1"), "", ""},
       {json(503), "", "not_repeatable"},

@@ -26,20 +26,6 @@ TEST(Dialects, OnlyKnownInferenceIsRepeatable) {
   }
 }
 
-TEST(Dialects, SpentQuotaIsKnownByItsFieldsAndNotItsProse) {
-  EXPECT_TRUE(openai_dialect().quota_spent(JsonView(R"({"error":{"code":"insufficient_quota"}})")));
-  EXPECT_FALSE(openai_dialect().quota_spent(JsonView(R"({"error":{"message":"insufficient_quota"}})")));
-  EXPECT_TRUE(anthropic_dialect().quota_spent(
-      JsonView(R"({"error":{"details":{"error_code":"enforced_spend_limit_reached"}}})")));
-  EXPECT_TRUE(gemini_dialect().quota_spent(JsonView(
-      R"({"error":{"details":[{"@type":"x/google.rpc.QuotaFailure","violations":[{"quotaId":"RequestsPerDay"}]}]}})")));
-}
-
-TEST(Dialects, GeminisHintIsFoundInsideAnArrayToo) {
-  const JsonView answer(R"([{"error":{"details":[{"@type":"x/google.rpc.RetryInfo","retryDelay":"1.250000000s"}]}}])");
-  EXPECT_EQ(gemini_dialect().body_hint(answer), 1250ms);
-}
-
 TEST(Dialects, EachFindsItsStopReason) {
   EXPECT_EQ(openai_dialect().stop_reason(JsonView(R"({"choices":[{"finish_reason":"length"}]})")), "length");
   EXPECT_EQ(

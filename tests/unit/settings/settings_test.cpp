@@ -122,5 +122,22 @@ TEST(Settings, AReloadCannotChangeWhatNeedsARestart) {
   EXPECT_EQ(reloaded.log.level, log::Level::warn);
 }
 
+TEST(Settings, ABadErrorRuleNamesItsLineAndItsFix) {
+  const std::vector<std::array<std::string, 2>> cases{
+      {"{status: 400}", "add then: retry, fall_back or stop"},
+      {"{then: stop}", "would match every error"},
+      {"{status: 302, then: stop}", "from 400 to 599"},
+      {"{code: x, then: fallback}", "did you mean 'fall_back'"},
+      {"{contain: x, then: stop}", "did you mean 'contains'"},
+      {"{contains: '', then: stop}", "is empty"},
+      {"retry", "takes a mapping"},
+  };
+  for (const auto& [rule, fix] : cases) {
+    EXPECT_THAT(load("defaults:\n  errors:\n    - {code: 1113, then: stop}\n    - " + rule).errors,
+                ElementsAre(AllOf(StartsWith("f:4:"), HasSubstr(fix))))
+        << rule;
+  }
+}
+
 }  // namespace
 }  // namespace backstop::test

@@ -1,0 +1,48 @@
+#include "policies/retry/vendor_error.hpp"
+
+#include "policies/text/strings.hpp"
+
+namespace backstop {
+namespace {
+
+constexpr std::size_t longest_plain_message = 4096;
+
+}  // namespace
+
+VendorError::VendorError(std::string_view body) {
+  JsonView answer(without_byte_order_mark(body));
+  if (answer.is_array()) answer = answer.front();  // as Google's streaming endpoints send it
+  if (!answer.is_object()) {
+    message = to_lower(body.substr(0, longest_plain_message));
+    return;
+  }
+
+  fields = answer["error"].is_object() ? answer["error"] : answer["detail"].is_object() ? answer["detail"] : answer;
+  for (const JsonView text : {fields["message"], fields["error"], fields["detail"]}) {
+    if (message.empty()) message = to_lower(text.decoded());
+  }
+
+  std::vector<JsonView> labels{fields["code"],
+                               fields["type"],
+                               fields["status"],
+                               fields["status_code"],
+                               fields["details"]["error_code"],
+                               fields["innererror"]["code"]};
+  for (const JsonView info : details("ErrorInfo")) labels.push_back(info["reason"]);
+  for (const JsonView label : labels) {
+    if (label.label().empty()) continue;
+    codes.push_back(to_lower(label.label()));
+    const auto number = parse_number<int>(label.label());
+    if (!status && number >= 400 && number < 600) status = number;
+  }
+}
+
+std::vector<JsonView> VendorError::details(std::string_view type) const {
+  std::vector<JsonView> found;
+  for (const auto& detail : fields["details"]) {
+    if (detail.value["@type"].text().ends_with(type)) found.push_back(detail.value);
+  }
+  return found;
+}
+
+}  // namespace backstop

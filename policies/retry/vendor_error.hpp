@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "policies/text/json_view.hpp"
+
+namespace backstop {
+
+/// A vendor's error, taken out of whichever shape it came in. It points into the body that it was read from.
+struct VendorError {
+  explicit VendorError(std::string_view body);
+
+  /// The details of one of Google's types, such as RetryInfo.
+  std::vector<JsonView> details(std::string_view type) const;
+
+  JsonView fields;
+  std::vector<std::string> codes;  // its code, type and status name, and those in its details, in lower case
+  std::string message;             // in lower case; of a body that is not JSON, its start
+  std::optional<int> status;       // that it gives for itself
+};
+
+}  // namespace backstop

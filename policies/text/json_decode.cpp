@@ -1,0 +1,14 @@
+#include <boost/json/parse.hpp>
+
+#include "policies/text/json_view.hpp"
+
+namespace backstop {
+
+std::string JsonView::decoded() const {
+  if (!is_string()) return {};
+  boost::json::error_code error;
+  const auto value = boost::json::parse(raw(), error);
+  return error ? std::string(text()) : std::string(value.get_string());
+}
+
+}  // namespace backstop
