@@ -28,6 +28,9 @@ class MessageParser final : public http::basic_parser<IsRequest> {
 
     thread_local std::string framing;
     framing = first_line;
+    // Beast insists on the space before a reason phrase, which clients do not.
+    if (!IsRequest && framing.size() == std::string_view("HTTP/1.1 200\r\n").size())
+      framing.insert(framing.size() - 2, " ");
     int hosts = 0;
     bool closes = false;
     head.headers.remove_if([&](const Headers::Field& field) {

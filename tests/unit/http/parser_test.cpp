@@ -59,5 +59,9 @@ TEST(Headers, HopByHopOnesIncludeThoseThatConnectionNames) {
   EXPECT_EQ(headers[0].name, "X-Kept");
 }
 
+TEST(Parser, TakesAStatusLineWithNoReasonPhrase) {
+  EXPECT_EQ(Parser().parse_head("HTTP/1.1 200\r\n\r\n", Parser::Expect::response).value().status, 200);
+}
+
 }  // namespace
 }  // namespace backstop::test
