@@ -13,13 +13,14 @@ struct CauseFacts {
 
 // These tables are in the order of their enumerations.
 
-constexpr std::array<CauseFacts, 15> causes{{
+constexpr std::array<CauseFacts, 16> causes{{
     {"dns_failed", 502},
     {"connect_failed", 502},
     {"handshake_failed", 502},
     {"bad_certificate", 502},
     {"dropped", 502},
     {"bad_response", 502},
+    {"vendor_error", 502},
     {"connect_timeout", 502},
     {"attempt_timeout", 504},
     {"first_token_timeout", 504},
@@ -36,8 +37,8 @@ constexpr std::array<std::string_view, 9> give_ups{
     "deadline",      "budget_exhausted", "circuit_open",       "cooling_down",
 };
 
-constexpr std::array<std::string_view, 12> faults{
-    "",      "rate_limit", "overload",  "unavailable",    "timeout",         "server_error",
+constexpr std::array<std::string_view, 13> faults{
+    "",      "rate_limit", "overload",  "unavailable",    "timeout",         "server_error", "malformed_call",
     "quota", "auth",       "not_found", "context_length", "content_refusal", "bad_request",
 };
 

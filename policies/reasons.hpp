@@ -27,6 +27,7 @@ enum class Cause {
   certificate,
   dropped,
   bad_response,
+  vendor_error,  // reported inside an answer that was already on its way
   connect_timeout,
   attempt_timeout,
   first_token_timeout,
@@ -46,7 +47,8 @@ enum class Fault {
   unavailable,
   timeout,
   server_error,
-  // The rest last: the same request would meet them again.
+  fumbled,  // the model made a malformed function call
+            // The rest last: the same request would meet them again.
   quota,
   auth,
   not_found,

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "policies/dialects/dialect.hpp"
+#include "policies/streams/grammars.hpp"
 #include "policies/text/strings.hpp"
 
 namespace backstop::anthropic {
@@ -21,38 +22,6 @@ std::string error_answer(const Problem& problem) {
                      error_type(problem.status), json_quote(problem.message), problem.code);
 }
 
-/// A tool_use block is never empty: the model has already chosen its name.
-bool is_empty_block(JsonView block) {
-  const auto type = block["type"].text();
-  return (type == "text" || type == "thinking") && !block[type].is_set();
-}
-
-EventKind read_messages_event(const SseEvent& event, StreamState& state) {
-  const JsonView data(event.data);
-  const auto type = event.name.empty() ? data["type"].text() : event.name;
-  if (type == "content_block_delta" || type == "content_block_stop") return EventKind::content;
-  if (type == "content_block_start") {
-    return is_empty_block(data["content_block"]) ? EventKind::preamble : EventKind::content;
-  }
-  if (type == "message_start") return data["message"]["content"].is_set() ? EventKind::content : EventKind::preamble;
-  if (type == "message_delta") {
-    state.stop_reason = data["delta"]["stop_reason"].text();
-    return EventKind::content;
-  }
-  if (type == "message_stop") return EventKind::final;
-  if (type == "error") {
-    const bool is_json = data["error"].is_object();
-    return state.fail(data["error"],
-                      is_json ? std::string(event.data) : error_answer({500, "stream_error", "the stream failed"}),
-                      event.name == "error");
-  }
-  return type == "ping" ? EventKind::ping : EventKind::unknown;
-}
-
-constexpr StreamGrammar messages_stream{read_messages_event, [](const Problem& problem) {
-                                          return fmt::format("event: error\ndata: {}\n\n", error_answer(problem));
-                                        }};
-
 class Anthropic final : public Dialect {
  public:
   std::string_view name() const override { return "anthropic"; }
@@ -64,16 +33,11 @@ class Anthropic final : public Dialect {
     if (ends_with_any(path, {"/v1/messages", ":rawPredict", ":streamRawPredict"}) || path == "/messages") {
       return {.inference = true, .stream = &messages_stream, .may_pause = true};
     }
-    if (ends_with_any(path, {"/chat/completions"})) return openai_dialect().operation(path);
+
     return {ends_with_any(path, {"/messages/count_tokens", "/v1/complete"})};
   }
 
   std::string_view model_in_path(std::string_view path) const override { return gemini_dialect().model_in_path(path); }
-
-  std::string_view stop_reason(JsonView answer) const override {
-    const auto reason = answer["stop_reason"];
-    return reason.exists() ? reason.text() : openai_dialect().stop_reason(answer);
-  }
 
   std::string error_body(const Problem& problem) const override { return error_answer(problem); }
 };

@@ -18,8 +18,26 @@ const Dialect* find_dialect(std::string_view name) {
   return nullptr;
 }
 
-bool is_token_limit(std::string_view stop_reason) {
-  return lists_token("length,max_tokens,max_output_tokens,model_context_window_exceeded", stop_reason);
+Operation operation_of(const Dialect& dialect, std::string_view path) {
+  Operation operation = dialect.operation(path);
+  for (const Dialect* other : all_dialects()) {
+    if (!operation.inference && other != &dialect) operation = other->operation(path);
+  }
+  if (&dialect != &generic_dialect()) return operation;
+  // On an API that we do not know, only an unmistakable path picks a grammar, and none makes a call repeatable.
+  const bool unmistakable =
+      ends_with_any(path, {"/chat/completions", "/v1/responses", "/v1/messages", ":streamGenerateContent"});
+  return {.stream = unmistakable ? operation.stream : nullptr};
+}
+
+std::size_t choices_asked_for(JsonView request) {
+  JsonView count;
+  for (const auto& [key, value] : request) {
+    if (key == "n") count = value;
+    if (key == "generationConfig") count = value["candidateCount"];
+    if (key == "generation_config") count = value["candidate_count"];
+  }
+  return parse_number<std::size_t>(count.raw()).value_or(1);
 }
 
 bool ends_with_any(std::string_view path, std::initializer_list<std::string_view> endings) {

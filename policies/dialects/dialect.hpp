@@ -27,15 +27,11 @@ class Dialect {
   virtual std::string_view base_url_variable() const { return {}; }
   virtual std::string_view base_url_version() const { return {}; }
 
+  /// Of its own endpoints.
   virtual Operation operation(std::string_view /*path*/) const { return {}; }
 
   /// The model's name where the path holds it, as a view into the path.
   virtual std::string_view model_in_path(std::string_view /*path*/) const { return {}; }
-
-  /// How many parallel answers an inference request asks for, as it writes the number.
-  virtual JsonView choices(JsonView /*request*/) const { return {}; }
-
-  virtual std::string_view stop_reason(JsonView /*answer*/) const { return {}; }
 
   /// The JSON that makes the vendor's SDKs raise their usual exception.
   virtual std::string error_body(const Problem& problem) const = 0;
@@ -49,8 +45,11 @@ const Dialect& generic_dialect();
 std::span<const Dialect* const> all_dialects();
 const Dialect* find_dialect(std::string_view name);
 
-/// Whether a stop reason, in any dialect, says that the answer ran into its token limit.
-bool is_token_limit(std::string_view stop_reason);
+/// What a POST to this path is. Servers speak one another's APIs, so any vendor's endpoints count on a vendor's route.
+Operation operation_of(const Dialect& dialect, std::string_view path);
+
+/// How many parallel answers an inference request asks for.
+std::size_t choices_asked_for(JsonView request);
 
 bool ends_with_any(std::string_view path, std::initializer_list<std::string_view> endings);
 

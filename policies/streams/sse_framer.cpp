@@ -37,9 +37,18 @@ std::optional<SseEvent> SseFramer::next(std::string_view unread) {
     const bool crlf = unread.substr(end).starts_with("\r\n");
     after_cr_ = !crlf && unread[end] == '\r';
     searched_ += crlf ? 2 : 1;
-    if (std::exchange(line_is_empty_, true)) return parse(unread.substr(0, std::exchange(searched_, 0)));
+    // A comment need not wait for a blank line, which a keep-alive may never send.
+    if (std::exchange(line_is_empty_, true) || unread.front() == ':')
+      return parse(unread.substr(0, std::exchange(searched_, 0)));
   }
   return std::nullopt;
+}
+
+std::optional<SseEvent> SseFramer::next_line(std::string_view unread) {
+  const auto end = unread.find('\n', searched_);
+  searched_ = end == std::string_view::npos ? unread.size() : 0;
+  if (end == std::string_view::npos) return std::nullopt;
+  return SseEvent{.size = end + 1, .data = trim(unread.substr(0, end))};
 }
 
 SseEvent SseFramer::parse(std::string_view bytes) {
@@ -54,7 +63,8 @@ SseEvent SseFramer::parse(std::string_view bytes) {
     if (value.starts_with(' ')) value.remove_prefix(1);
 
     if (field == "event") event.name = value;
-    if (field != "data") continue;
+    event.is_error_field |= field == "error";
+    if (field != "data" && field != "error") continue;
     if (++data_lines == 2) joined_data_ = event.data;
     event.data = data_lines == 1 ? value : joined_data_.append("\n").append(value);
   }

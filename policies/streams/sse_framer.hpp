@@ -11,6 +11,7 @@ struct SseEvent {
   std::size_t size = 0;  // its bytes, the closing blank line included
   std::string_view name;
   std::string_view data;
+  bool is_error_field = false;  // its data came as "error:", which older llama.cpp sends and no SDK reads
 };
 
 /// Finds the events in a stream of bytes, wherever the bytes were split and however the lines end.
@@ -19,6 +20,9 @@ class SseFramer {
   /// The event that `unread` starts with, if all of it is there. The caller removes each event's bytes, and
   /// otherwise only appends, so that no byte is searched twice.
   std::optional<SseEvent> next(std::string_view unread);
+
+  /// The same for NDJSON, where each line is the data of an event.
+  std::optional<SseEvent> next_line(std::string_view unread);
 
   /// Reads bytes as one event, though no blank line may close them.
   SseEvent parse(std::string_view bytes);

@@ -5,35 +5,31 @@
 #include "policies/text/strings.hpp"
 
 namespace backstop {
-namespace {
 
-int status_of_error(JsonView error) {
-  const std::string labels =
-      to_lower(fmt::format("{} {} {}", error["type"].text(), error["code"].raw(), error["status"].raw()));
-  const auto mentions = [&](std::initializer_list<std::string_view> words) {
-    return std::ranges::any_of(words, [&](std::string_view word) { return contains(labels, word); });
-  };
-  if (mentions({"overload", "unavailable", "slow_down", "503", "529"})) return 529;
-  if (mentions({"rate_limit", "ratelimit", "too_many_requests", "resource_exhausted", "quota", "429"})) return 429;
-  if (mentions({"invalid", "badrequest", "bad_request", "context_length", "too_large", "400"})) return 400;
-  return contains(to_lower(error["message"].text()), "overloaded") ? 529 : 500;
-}
-
-}  // namespace
-
-void StreamState::note_choice(JsonView index, std::string_view finish_reason) {
+void StreamState::note_choice(JsonView index, std::string_view finish_reason, bool has_output) {
   const auto bit = static_cast<std::size_t>(index.integer().value_or(0)) % choices_begun.size();
   choices_begun.set(bit);
-  if (finish_reason.empty()) return;
-  choices_finished.set(bit);
-  stop_reason = finish_reason;
+  saw_output |= has_output;
+  if (has_output || !finish_reason.empty()) choices_finished.set(bit, !finish_reason.empty());
+  if (!finish_reason.empty()) stop_reason = finish_reason;
 }
 
-EventKind StreamState::fail(JsonView details, std::string body, bool raises) {
-  const bool names_overload =
-      contains(details["type"].text(), "overload") || contains(details["code"].text(), "overload");
-  error = StreamError{status_of_error(details), std::move(body), names_overload, raises};
+EventKind StreamState::fail(std::string body, InnerError::Form form) {
+  error = {std::move(body), form};
   return EventKind::error;
+}
+
+std::string error_body_of(std::string_view data) {
+  const JsonView json(data);
+  if (!json.is_object()) return fmt::format(R"({{"error":{{"message":{}}}}})", json_quote(printable(data, 1024)));
+  return as_error_body(json["error"].is_set() ? json["error"] : json);
+}
+
+std::string StreamGrammar::error_event(std::string_view body) const {
+  const auto given = JsonView(body)["error"].raw();
+  std::string error(given.empty() ? "{}" : given);
+  std::erase_if(error, [](char c) { return c == '\n' || c == '\r'; });
+  return fmt::format("{}{}}}\n{}", error_opening, error, by_lines ? "" : "\n");
 }
 
 }  // namespace backstop

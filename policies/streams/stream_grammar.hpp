@@ -2,12 +2,14 @@
 
 #include <bitset>
 
+#include "policies/dialects/inner_error.hpp"
 #include "policies/reasons.hpp"
 #include "policies/streams/sse_framer.hpp"
 #include "policies/text/json_view.hpp"
 
 namespace backstop {
 
+/// Of an event's several parts, the one that is latest in this list decides.
 enum class EventKind {
   ping,      // counts as silence
   preamble,  // holds no generated output
@@ -17,32 +19,33 @@ enum class EventKind {
   unknown,  // relayed like content, but no proof that the stream is of this dialect
 };
 
-/// An error that a vendor sent inside a 200.
-struct StreamError {
-  int status = 500;             // what it counts as
-  std::string body;             // as the JSON of an error answer
-  bool names_overload = false;  // in so many words, which vouches that the vendor did nothing
-  bool raises = true;           // whether the SDKs raise on the event as it was sent
-};
-
 /// What a grammar remembers between events.
 struct StreamState {
   std::bitset<128> choices_begun;
   std::bitset<128> choices_finished;
   std::string stop_reason;
-  std::optional<StreamError> error;  // set by the event just read
+  bool saw_output = false;
+  std::optional<InnerError> error;  // set by the event just read
 
-  /// Notes one of several parallel answers. `finish_reason` is empty while it goes on.
-  void note_choice(JsonView index, std::string_view finish_reason);
+  /// Notes one of several parallel answers. Output after a finish reason takes that reason back.
+  void note_choice(JsonView index, std::string_view finish_reason, bool has_output);
 
-  /// Notes an error event, whose details are in `details`.
-  EventKind fail(JsonView details, std::string body, bool raises = true);
+  EventKind fail(std::string body, InnerError::Form form = InnerError::Form::raises);
 };
+
+/// The JSON of an error answer, from the data of an error event, whatever that holds.
+std::string error_body_of(std::string_view data);
 
 /// How one kind of event stream is read, and how it is made to raise.
 struct StreamGrammar {
   EventKind (*read)(const SseEvent& event, StreamState& state);
-  std::string (*error_event)(const Problem& problem);
+  std::string (*own_error)(const Problem& problem);  // as the JSON of an error answer
+  std::string_view error_opening;                    // what goes before an error object, to make the SDKs raise on it
+  bool by_lines = false;                             // NDJSON, and not server-sent events
+  bool may_idle_when_done = false;                   // its servers may keep it open after its finish reasons
+
+  /// The event for the error in the JSON of an error answer.
+  std::string error_event(std::string_view body) const;
 };
 
 }  // namespace backstop

@@ -1,16 +1,13 @@
 #include "policies/streams/stream_inspector.hpp"
 
-#include <utility>
-
 #include "policies/text/strings.hpp"
 
 namespace backstop {
-
 namespace {
 
-bool is_whole_object(std::string_view text) {
+bool is_whole_json(std::string_view text) {
   const JsonView json(text);
-  return json.is_object() && !json.raw().empty();
+  return (json.is_object() || json.is_array()) && !json.raw().empty();
 }
 
 }  // namespace
@@ -18,64 +15,95 @@ bool is_whole_object(std::string_view text) {
 bool StreamInspector::take_events(std::string& unread, std::string& out) {
   bool active = false;
   std::size_t taken = 0;
-  while (const auto event = framer_.next(std::string_view(unread).substr(taken))) {
-    const auto bytes = std::string_view(unread).substr(taken, event->size);
-    const bool is_bare = event->data.empty() && is_whole_object(bytes);
-    if ((is_bare ? read_bare_json(bytes) : read(*event)) != EventKind::ping) active = true;
+  for (;;) {
+    const auto rest = std::string_view(unread).substr(taken);
+    if (form_ == Form::undecided) form_ = form_of(rest);
+    if (form_ == Form::other) {
+      has_content_ = true;
+      out += rest;
+      unread.clear();
+      return true;
+    }
+    const auto event = grammar_->by_lines ? framer_.next_line(rest) : framer_.next(rest);
+    if (!event) break;
+    if (take(*event, rest.substr(0, event->size), out) != EventKind::ping) active = true;
     taken += event->size;
   }
-  if (out.empty() && taken == unread.size()) {
-    out.swap(unread);
-  } else {
-    out.append(unread, 0, taken);
-    unread.erase(0, taken);
-  }
+  unread.erase(0, taken);
   return active;
 }
 
 void StreamInspector::take_last_event(std::string& unread, std::string& out) {
-  const SseEvent event = framer_.parse(unread);
-  const bool complete = trim(event.data) == "[DONE]" || is_whole_object(event.data);
-  const bool is_padding = trim(unread).empty() || (unread.starts_with(':') && event.data.empty());
-  if (event.data.empty() && is_whole_object(unread)) {
-    read_bare_json(unread);
-  } else if (complete) {
-    read(event);
-    if (error_ && !saw_final_) error_->raises = false;  // an SDK may never see an event that is not closed
+  const SseEvent event = grammar_->by_lines ? SseEvent{.data = trim(unread)} : framer_.parse(unread);
+  const bool complete = trim(event.data) == "[DONE]" || is_whole_json(event.data) || is_whole_json(unread);
+  const bool is_padding = trim(unread).empty() || unread.starts_with(':');
+  const bool had_failed = error_.has_value();
+
+  std::string last;
+  if (complete) take(event, unread, last);
+  if (error_ && !had_failed && error_->form != InnerError::Form::fumbled) {
+    error_->form = InnerError::Form::silent;  // an SDK may never see an event that is not closed
+    unread.clear();
+  } else if (!error_ || error_->form == InnerError::Form::fumbled) {
+    if (saw_final_ || is_foreign() || (is_whole() && (complete || is_padding))) out += std::exchange(unread, {});
   }
-  if (saw_final_ || is_foreign() || (is_whole() && (complete || is_padding))) out += std::exchange(unread, {});
+}
+
+void StreamInspector::raise_error(std::string& out) {
+  if (!error_ || error_->form == InnerError::Form::raises || error_->form == InnerError::Form::fumbled) return;
+  out += grammar_->error_event(error_->body);
+  error_->form = InnerError::Form::raises;
 }
 
 bool StreamInspector::is_whole() const {
-  return saw_final_ || (!error_ && state_.choices_begun.count() >= std::max<std::size_t>(choices_, 1) &&
+  return saw_final_ || (state_.choices_begun.count() >= std::max<std::size_t>(choices_, 1) &&
                         state_.choices_begun == state_.choices_finished);
 }
 
-/// JSON outside any event: the error of a vendor that failed mid-stream, or a plain answer under the wrong type.
-EventKind StreamInspector::read_bare_json(std::string_view json) {
-  if (!JsonView(json)["error"].is_object()) {
-    has_content_ = saw_unknown_ = true;
-    return EventKind::unknown;
+/// Bytes that cannot be this kind of stream are none of our business, such as a web page or another protocol.
+StreamInspector::Form StreamInspector::form_of(std::string_view start) const {
+  if (std::string_view("\xEF\xBB\xBF").starts_with(start)) return Form::undecided;
+  start = trim(without_byte_order_mark(start));
+  if (start.empty()) return Form::undecided;
+  if (start.starts_with('{')) return Form::expected;
+  if (grammar_->by_lines) return Form::other;
+  for (const std::string_view field : {"data:", "event:", "id:", "retry:", "error:", ":"}) {
+    if (start.starts_with(field)) return Form::expected;
+    if (field.starts_with(start)) return Form::undecided;
   }
-  const bool is_first = !error_;
-  const EventKind kind = read({.data = trim(json)});
-  if (is_first && error_) error_->raises = false;
+  return Form::other;
+}
+
+EventKind StreamInspector::take(SseEvent event, std::string_view bytes, std::string& out) {
+  // JSON outside any event is the error of a vendor that failed mid-stream, or a plain answer under the wrong type.
+  const bool is_bare = !grammar_->by_lines && event.data.empty() && is_whole_json(bytes);
+  const JsonView bare = is_bare ? JsonView(bytes) : JsonView();
+  const JsonView bare_error = (bare.is_array() ? bare.front() : bare)["error"];
+  auto kind = EventKind::unknown;
+  if (event.is_error_field || (is_bare && reports_error(bare_error))) {
+    kind = state_.fail(is_bare ? as_error_body(bare_error) : error_body_of(event.data), InnerError::Form::silent);
+  } else if (!is_bare) {
+    const bool is_filler = event.name == "ping" || (event.data.empty() && event.name.empty());
+    kind = is_filler ? EventKind::ping : grammar_->read(event, state_);
+  }
+  note(kind);
+
+  if (!is_bare || kind != EventKind::error) out += bytes;
+  if (error_ && error_->form == InnerError::Form::silent) raise_error(out);
   return kind;
 }
 
-EventKind StreamInspector::read(const SseEvent& event) {
-  if (event.name == "ping" || (event.data.empty() && event.name.empty())) return EventKind::ping;
-  const EventKind kind = grammar_->read(event, state_);
-  if (state_.error && !error_) {
-    error_ = std::move(state_.error);
-    failed_before_content_ = !has_content_;
+void StreamInspector::note(EventKind kind) {
+  if (auto error = std::exchange(state_.error, std::nullopt)) {
+    if (!error_) failed_before_content_ = !has_content_;
+    const bool says_more =
+        !error_ || error_->form == InnerError::Form::vague || error_->form == InnerError::Form::fumbled;
+    if (says_more) error_ = std::move(error);
   }
-  state_.error.reset();
   has_content_ |= kind == EventKind::content || kind == EventKind::final || kind == EventKind::unknown;
   saw_final_ |= kind == EventKind::final;
   saw_unknown_ |= kind == EventKind::unknown;
   saw_known_ |= kind != EventKind::unknown && kind != EventKind::ping;
-  return kind;
 }
 
 }  // namespace backstop

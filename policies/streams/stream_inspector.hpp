@@ -10,36 +10,44 @@ class StreamInspector {
   explicit StreamInspector(const StreamGrammar& grammar, std::size_t choices = 1)
       : grammar_(&grammar), choices_(choices) {}
 
-  /// Moves the whole events at the front of `unread` to `out`. Gives whether any was more than a ping.
+  /// Moves the whole events at the front of `unread` to `out`. Gives whether any was more than filler.
+  /// A vendor's error that the SDKs would pass over is followed by one that they raise on.
   bool take_events(std::string& unread, std::string& out);
 
   /// At the end of the bytes: moves `unread` to `out` if it lacks only its blank line. Half an event stays.
   void take_last_event(std::string& unread, std::string& out);
 
+  /// Makes sure that the SDKs raise on the vendor's error, if it sent one.
+  void raise_error(std::string& out);
+
   bool has_content() const { return has_content_; }
   bool saw_final_event() const { return saw_final_; }
 
-  /// Whether the stream could end here with nothing missing.
+  /// Whether the stream could end here with nothing missing, errors aside.
   bool is_whole() const;
 
   /// Whether the stream is of another kind than its endpoint promised, so that only its framing can be judged.
-  bool is_foreign() const { return saw_unknown_ && !saw_known_; }
+  bool is_foreign() const { return form_ == Form::other || (saw_unknown_ && !saw_known_); }
 
   /// The first error that the vendor sent.
-  const std::optional<StreamError>& error() const { return error_; }
+  const std::optional<InnerError>& error() const { return error_; }
   bool failed_before_content() const { return failed_before_content_; }
 
   const std::string& stop_reason() const { return state_.stop_reason; }
 
  private:
-  EventKind read(const SseEvent& event);
-  EventKind read_bare_json(std::string_view json);
+  enum class Form { undecided, expected, other };
+
+  Form form_of(std::string_view start) const;
+  EventKind take(SseEvent event, std::string_view bytes, std::string& out);
+  void note(EventKind kind);
 
   const StreamGrammar* grammar_;
   std::size_t choices_;  // that the request asked for
   SseFramer framer_;
   StreamState state_;
-  std::optional<StreamError> error_;
+  std::optional<InnerError> error_;
+  Form form_ = Form::undecided;  // of its first bytes
   bool has_content_ = false;
   bool failed_before_content_ = false;
   bool saw_final_ = false;

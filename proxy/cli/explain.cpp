@@ -53,7 +53,7 @@ int explain_command(const Options& options, std::string method, std::string_view
   const Route& route = route_named(before(target, '/'), loaded.settings);
   const std::string path = "/" + percent_decode(after(target, '/'));
   const Rule& rule = route.rules[route.match(method, path)];
-  const Operation operation = method == "POST" ? route.dialect->operation(path) : Operation{};
+  const Operation operation = method == "POST" ? operation_of(*route.dialect, path) : Operation{};
   const auto source = [&](const KeyOrigin& origin) {
     return fmt::format("{} ({}:{})", origin.scope, options.config, origin.line);
   };

@@ -79,7 +79,7 @@ bool Call::asks_for_stream() {
 
 std::size_t Call::choices() const {
   std::size_t count = 1;
-  inspect_json([&](JsonView body) { count = parse_number<std::size_t>(dialect().choices(body).raw()).value_or(1); });
+  inspect_json([&](JsonView body) { count = choices_asked_for(body); });
   return count;
 }
 

@@ -27,7 +27,7 @@ struct Progress {
     more,
     closing,  // the dialect's final event has been read, and only the end is still to come
     end,
-    spoiled,  // it ended in good order, but reported a failure
+    spoiled,  // it ended in good order, with a failure that is the application's to handle
     cut,
   };
 

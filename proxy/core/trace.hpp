@@ -58,7 +58,8 @@ struct Trace {
   int status = client_left;
   std::optional<GaveUp> gave_up;
   std::optional<Cause> cut;
-  std::string error;  // our own words on a failure of ours
+  Fault cut_means = Fault::none;  // where the vendor's error cut it
+  std::string error;              // our own words on a failure of ours
   std::string stop_reason;
   Sharing sharing = Sharing::none;
   std::string unit_warning;

@@ -52,7 +52,8 @@ void present(Call& call, Response& response, bool client_uses_tls) {
   Headers& headers = response.headers;
 
   if (call.admission.route && !call.admission.via_http_proxy) lead_urls_back(call, headers, client_uses_tls);
-  if (response.gave_up && call.admission.policy != nullptr && call.policy().error_format == ErrorFormat::tool_result) {
+  if (response.gave_up && response.status >= 400 && call.admission.policy != nullptr &&
+      call.policy().error_format == ErrorFormat::tool_result) {
     as_tool_result(call, response);
   }
   write_facts(response);
@@ -69,8 +70,10 @@ void present(Call& call, Response& response, bool client_uses_tls) {
 
 std::string error_event(const Call& call, const ResponseHead& head, Progress cut) {
   if (!head.inspected || cut.raises || call.operation().stream == nullptr) return {};
-  return call.operation().stream->error_event(
-      {status_of(cut.cause), name_of(cut.cause), "Backstop: " + describe(cut.cause, call)});
+  const StreamGrammar& grammar = *call.operation().stream;
+  // Some agents resend only on these words.
+  return grammar.error_event(grammar.own_error(
+      {status_of(cut.cause), name_of(cut.cause), "Backstop: connection lost: " + describe(cut.cause, call)}));
 }
 
 }  // namespace backstop

@@ -17,6 +17,8 @@ std::string describe(Cause cause, const Call& call) {
     case Cause::deadline:
       return fmt::format("the call did not finish within {} ({})", format_duration(timeouts.total),
                          timeouts.total_from_caller ? "Backstop-Timeout" : "timeouts.total");
+    case Cause::vendor_error:
+      return "the upstream reported an error in the middle of its answer";
     case Cause::bad_response:
       return "the upstream's answer is malformed, or holds an event too large to relay";
     case Cause::shutting_down:

@@ -71,7 +71,7 @@ Admission Router::admit(Request& request) const {
   admission.route = entry->route;
   admission.policy = &route.rules[rule].policy;
   admission.chain = entry->chains[rule];
-  if (request.method == "POST") admission.operation = route.dialect->operation(path);
+  if (request.method == "POST") admission.operation = operation_of(*route.dialect, path);
 
   auto& refusal = admission.refusal;
   refusal = check_access(request.headers, *entry, admission.via_http_proxy);

@@ -80,6 +80,7 @@ void log_call(const Trace& trace) {
              {"gave_up", trace.gave_up ? name_of(*trace.gave_up) : ""},
              {"error", trace.error},
              {"cut", trace.cut ? name_of(*trace.cut) : ""},
+             {"cut_means", trace.cut ? name_of(trace.cut_means) : ""},
              {"first_token_ms", trace.first_content ? std::to_string(milliseconds(*trace.first_content)) : "", true},
              {"stop_reason", trace.stop_reason},
              {"shared", name_of(trace.sharing)},

@@ -7,7 +7,7 @@
 
 #include <map>
 
-#include "policies/dialects/dialect.hpp"
+#include "policies/dialects/inner_error.hpp"
 
 namespace backstop {
 namespace {

@@ -3,6 +3,7 @@
 #include "policies/agents/tool_result.hpp"
 #include "policies/dialects/dialect.hpp"
 #include "policies/dialects/model_name.hpp"
+#include "policies/dialects/plain_answer.hpp"
 #include "policies/retry/fallback.hpp"
 #include "policies/retry/side_effects.hpp"
 #include "policies/text/strings.hpp"
@@ -24,9 +25,7 @@ void fuzz(std::string_view input) {
   walk(json, input, 6);
   can_act(json);
   names_stored_object(input);
-  for (const Dialect* dialect : all_dialects()) {
-    require(contains(input, dialect->stop_reason(json)));
-  }
+  require(contains(input, summarize_answer(input, openai_dialect()).stop_reason));
   require(contains(input, model_in_body(input)));
   continuation_request(before(input, '\n'), after(input, '\n'));
   join_messages(before(input, '\n'), after(input, '\n'));

@@ -1,7 +1,7 @@
 // However a stream is split, the same bytes are relayed and the verdict is the same.
 #include <tuple>
 
-#include "policies/dialects/dialect.hpp"
+#include "policies/streams/grammars.hpp"
 #include "policies/streams/stream_inspector.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
@@ -16,7 +16,7 @@ auto inspect(const StreamGrammar& grammar, std::string_view bytes, std::size_t p
     inspector.take_events(unread += bytes.substr(at, piece_size), relayed);
   }
   inspector.take_last_event(unread, relayed);
-  require(relayed + unread == bytes);
+  require(inspector.error() || relayed + unread == bytes);
   return std::tuple{relayed, inspector.is_whole(), inspector.has_content(), inspector.error().has_value(),
                     inspector.stop_reason()};
 }
@@ -25,10 +25,8 @@ auto inspect(const StreamGrammar& grammar, std::string_view bytes, std::size_t p
 
 void fuzz(std::string_view input) {
   const std::size_t piece_size = take_piece_size(input);
-  for (const Operation operation :
-       {openai_dialect().operation("/v1/chat/completions"), openai_dialect().operation("/v1/responses"),
-        anthropic_dialect().operation("/v1/messages"), gemini_dialect().operation("/m:streamGenerateContent")}) {
-    require(inspect(*operation.stream, input, input.size()) == inspect(*operation.stream, input, piece_size));
+  for (const auto* grammar : {&chat_stream, &responses_stream, &messages_stream, &gemini_stream, &ollama_stream}) {
+    require(inspect(*grammar, input, input.size()) == inspect(*grammar, input, piece_size));
   }
 }
 

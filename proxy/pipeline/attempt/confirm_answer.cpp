@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "policies/dialects/plain_answer.hpp"
 #include "policies/text/strings.hpp"
 #include "proxy/pipeline/attempt/event_body.hpp"
 #include "proxy/pipeline/attempt/gunzip.hpp"
+#include "proxy/pipeline/attempt/judge_answer.hpp"
 #include "proxy/pipeline/attempt/read_ahead.hpp"
 #include "proxy/pipeline/failure_text.hpp"
 
@@ -17,21 +19,14 @@ bool has_media_type(const Response& response, std::string_view type) {
   return iequals(trim(before(response.headers.get("content-type"), ';')), type);
 }
 
-Verdict judge_error(const Response& response, const Call& call) {
-  const Headers& headers = response.headers;
+void judge_success(Call& call, Response& response) {
   std::string buffer;
-  const ErrorAnswer answer{response.status,
-                           legible_body(response, buffer),
-                           {headers.get("retry-after-ms"), headers.get("retry-after"), headers.get("date")},
-                           headers.get("x-should-retry"),
-                           &call.dialect() != &generic_dialect()};
-  return judge(answer, call.policy(), Loop::current().wall_now());
-}
-
-void note_stop_reason(Call& call, Response& response) {
-  std::string buffer;
-  const auto reason = call.dialect().stop_reason(JsonView(legible_body(response, buffer)));
-  call.trace.stop_reason = response.stop_reason = printable(reason, Trace::longest_stop_reason);
+  const auto body = legible_body(response, buffer);
+  const bool unreadable = response.stream || (body.empty() && !response.body.empty());
+  if (unreadable || (body.empty() && !has_media_type(response, "application/json"))) return;
+  AnswerSummary summary = summarize_answer(body, call.dialect());
+  call.trace.stop_reason = response.stop_reason = printable(summary.stop_reason, Trace::longest_stop_reason);
+  if (summary.error) fail_answer(call, response, std::move(*summary.error));
 }
 
 Failure broken_off(Cause cause, const Call& call) { return {cause, true, describe(cause, call)}; }
@@ -61,24 +56,11 @@ Task<Outcome> read_plain(Call& call, Response response) {
     }
   }
   if (response.status >= 400) {
-    response.verdict = judge_error(response, call);
-  } else if (call.operation().inference) {
-    note_stop_reason(call, response);
+    response.verdict = judge_error(call, response);
+  } else if (response.status == 200 && call.operation().inference) {
+    judge_success(call, response);
   }
   co_return std::move(response);
-}
-
-/// Turns an error that came inside a 200 into the answer that it should have been.
-Response as_error_answer(Response response, StreamError error, Call& call) {
-  response.stream.reset();
-  response.reason.clear();
-  response.inspected = false;
-  response.status = error.status == 529 && !error.names_overload && !call.repeatable() ? 503 : error.status;
-
-  response.headers.set("Content-Type", "application/json");
-  response.body = std::move(error.body);
-  response.verdict = judge_error(response, call);
-  return response;
 }
 
 /// Wraps the stream in its timeouts, and in an inspector where we know its grammar.
@@ -106,20 +88,24 @@ Task<Outcome> hold_stream(Call& call, Response response, bool inspect, TimePoint
   Progress progress;
   const auto has_content = [&] { return inspector == nullptr ? !held.empty() : inspector->has_content(); };
 
-  while (progress.goes_on() && !has_content() && held.size() < largest_preamble) {
+  // Details may follow a vague error, and a fumbled answer may have to be handed over whole.
+  const auto failed = [&] { return inspector != nullptr && inspector->failed_before_content(); };
+  const auto must_hold = [&] {
+    return failed() ? inspector->error()->form >= InnerError::Form::vague : !has_content();
+  };
+  while (progress.goes_on() && must_hold() && held.size() < largest_preamble) {
     auto reading = response.stream->read(held);
     const bool done = co_await done_by(reading, std::min(go_live, first_token));
-    if (!done && first_token <= go_live) co_return broken_off(Cause::first_token_timeout, call);
+    if (!done && !failed() && first_token <= go_live) co_return broken_off(Cause::first_token_timeout, call);
     if (!done) break;
     progress = reading.result();
-    if (inspector != nullptr && inspector->failed_before_content()) {
-      StreamError error = *inspector->error();
-      co_return as_error_answer(std::move(response), std::move(error), call);
-    }
   }
-  if (progress.flow == Progress::cut && !has_content()) co_return broken_off(progress.cause, call);
-  if (has_content()) call.trace.first_content = call.elapsed();
+
+  std::optional<InnerError> error = failed() ? inspector->error() : std::nullopt;
+  if (!error && progress.flow == Progress::cut && !has_content()) co_return broken_off(progress.cause, call);
+  if (!error && has_content()) call.trace.first_content = call.elapsed();
   put_back(response, std::move(held), progress);
+  if (error) fail_answer(call, response, std::move(*error));
   co_return std::move(response);
 }
 
@@ -127,12 +113,13 @@ Task<Outcome> hold_stream(Call& call, Response response, bool inspect, TimePoint
 
 Task<Outcome> confirm_answer(Call& call, Response response, std::optional<TimePoint> first_token) {
   if (response.status == 101) return ready<Outcome>(std::move(response));
+  const bool is_json = has_media_type(response, "application/json");
+  const bool has_events = has_media_type(response, "text/event-stream");
   const bool inspect = response.status == 200 && call.operation().stream != nullptr &&
-                       has_media_type(response, "text/event-stream") &&
+                       (call.operation().inference ? !is_json : has_events) &&
                        encoding_of(response.headers) != Encoding::other;
   if (inspect && !response.stream) return ready<Outcome>(broken_off(Cause::dropped, call));
-  if (!response.stream || response.status >= 400 ||
-      (has_media_type(response, "application/json") && !call.operation().always_streams)) {
+  if (!response.stream || response.status >= 400 || (is_json && !call.operation().always_streams)) {
     return read_plain(call, std::move(response));
   }
   const auto& patience = call.policy().timeouts.first_token;

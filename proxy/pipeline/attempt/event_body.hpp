@@ -16,6 +16,7 @@ class EventBody final : public TimedBody {
   const StreamInspector& inspector() const { return inspector_; }
 
  private:
+  Duration longest_silence() const;
   Progress progress_after(Progress framing, std::string& out);
 
   StreamInspector inspector_;

@@ -29,7 +29,7 @@ class PrefixedBody final : public Body {
 }  // namespace
 
 void put_back(Response& response, std::string bytes, Progress progress) {
-  if (progress.flow == Progress::end) {
+  if (progress.flow == Progress::end || progress.flow == Progress::spoiled) {
     response.body = std::move(bytes);
     response.stream.reset();
   } else if (!bytes.empty()) {

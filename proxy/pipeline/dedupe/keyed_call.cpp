@@ -169,18 +169,18 @@ class Runner {
   }
 
   KeyResult result_of(const Response& response, const std::string& head, const Flight::Ending& ending) const {
-    const bool whole = ending.progress.flow == Progress::end;
+    const bool whole = ending.progress.flow != Progress::cut;
     // These two redirects ask for the same request again, which will carry the same key.
-    const bool succeeded = !response.gave_up && response.status != 307 && response.status != 308;
-    if (!(whole && succeeded) &&
-        !remembers_failure(succeeded || (response.gave_up && response.gave_up->may_have_acted), keyed_.claim.rights))
+    if (response.status == 307 || response.status == 308) return {};
+    const bool succeeded = ending.progress.flow == Progress::end && !response.gave_up;
+    if (!succeeded && !remembers_failure(!response.gave_up || response.gave_up->may_have_acted, keyed_.claim.rights))
       return {};
 
     const auto log = flight().complete_log();
     if (whole && log && log->size() + ending.last_bytes.size() <= keyed_.largest_answer) {
       return {KeyState::answered, std::string(head).append(*log).append(ending.last_bytes)};
     }
-    if (whole && succeeded) return {KeyState::too_large};
+    if (succeeded) return {KeyState::too_large};
     const Response failure = earlier_stream_failed(dialect_);
     return {KeyState::answered, encode_head(failure) + failure.body};
   }

@@ -148,5 +148,18 @@ TEST_F(Dedupe, NothingIsSentOnceTheDrainIsOver) {
   EXPECT_EQ(requests(), 0U);
 }
 
+TEST_F(Dedupe, AFailureInsideA200IsStoredOnlyForASideEffect) {
+  const std::string failed = R"({"status":"failed","error":{"code":"rate_limit_exceeded"}})";
+  configure("retry: {max_attempts: 1}");
+  vendor.play({json(200, failed), json(200, "good"), json(200, failed), json(200, "twice")});
+  EXPECT_EQ(call(keyed(chat)).status, 429);
+  EXPECT_EQ(call(keyed(chat)).body, "good");
+  for (int calls = 0; calls < 2; ++calls) {
+    const Reply reply = call(keyed("/openai/v1/responses", R"({"conversation":"c"})", "bob"));
+    EXPECT_EQ(reply.status, 200);
+    EXPECT_EQ(reply.body, failed);
+  }
+}
+
 }  // namespace
 }  // namespace backstop::test

@@ -72,11 +72,12 @@ TEST_F(Streams, TheStopReasonIsTraced) {
   EXPECT_EQ(sidecar.last_trace.stop_reason, "length");
 }
 
-TEST_F(Streams, OnlyAnOverloadInSoManyWordsLetsASideEffectBeResent) {
-  for (const auto& [type, attempts] : {std::pair{"service_unavailable_error", "1"}, {"overloaded_error", "2"}}) {
-    vendor.play({events({message_start(), message_error(type)}), events({whole})});
-    EXPECT_EQ(call(post(messages, R"({"mcp_servers":[{}]})"))["backstop-attempts"], attempts);
-  }
+TEST_F(Streams, ASideEffectsEarlyErrorIsInDoubtAndRelayedUnchanged) {
+  vendor.play({events({message_start(), message_error("overloaded_error")}), events({whole})});
+  const Reply reply = call(post(messages, R"({"mcp_servers":[{}]})"));
+  EXPECT_EQ(reply.status, 200);
+  EXPECT_EQ(reply.body, message_start() + message_error("overloaded_error"));
+  EXPECT_EQ(reply["backstop-gave-up"], "not_repeatable");
 }
 
 TEST_F(Streams, EveryChoiceThatWasAskedForMustFinish) {
@@ -99,6 +100,95 @@ TEST_F(Streams, AnErrorOutsideAnyEventIsStillAnError) {
     vendor.play({events({R"({"error":{"code":400}})" + ending})});
     EXPECT_EQ(call(post("/gemini/models/m:streamGenerateContent")).status, 400);
   }
+}
+
+TEST_F(Streams, TheVendorsOwnErrorIsKeptAndMadeToRaiseHoweverItIsFramed) {
+  const std::string own = R"({"code":"own"})";
+  const std::string error = R"({"error":)" + own + "}";
+  const std::string raising = data_event(error);
+  const std::string in_choice = data_event(R"({"choices":[)" + error + "]}");
+  const std::map<std::string, std::string> endings{
+      {raising + chat_done(), raising + chat_done()},
+      {"error: " + error + "\n\n", "error: " + error + "\n\n" + raising},
+      {"{\n\"error\":\n" + own + "}\n", raising},
+      {"data: " + error, raising},
+      {in_choice + chat_done(), in_choice + raising + chat_done()},
+  };
+  for (const auto& [sent, relayed] : endings) {
+    vendor.play({events({chat_text("a"), sent}, 1s)});
+    const Reply reply = call(post(chat));
+    EXPECT_EQ(reply.body, chat_text("a") + relayed);
+    EXPECT_EQ(reply.flow, Progress::cut);
+    EXPECT_EQ(sidecar.last_trace.cut_means, Fault::server_error);
+  }
+}
+
+TEST_F(Streams, AFinishReasonThatSaysTheServerBrokeOffRaisesBeforeDone) {
+  vendor.play({events({chat_text("a"), chat_delta("{}", R"("network_error")"), chat_done()}, 1s)});
+  EXPECT_THAT(call(post(chat)).body, ::testing::ContainsRegex(R"("error":.*network_error.*\[DONE\])"));
+}
+
+TEST_F(Streams, TheRealErrorAfterAnEmptyFailureDecides) {
+  const std::string failed = typed("response.failed", R"("response":{"error":null})");
+  vendor.play({events({failed, typed("error", R"("error":{"code":"insufficient_quota"})")}, 100ms), events({failed})});
+  EXPECT_EQ(call(post("/openai/v1/responses"))["backstop-gave-up"], "quota_exhausted");
+  EXPECT_EQ(call(post("/openai/v1/responses")).status, 500);
+}
+
+TEST_F(Streams, WithNoFinalEventTheBodyMustEndInGoodOrder) {
+  vendor.play({events({gemini_text("a"), gemini_finish()}, 1s).then(Script::Ending::drop)});
+  EXPECT_EQ(call(post("/gemini/models/m:streamGenerateContent")).flow, Progress::cut);
+  vendor.play({events({chat_text("a"), chat_finish()}, 1s).then(Script::Ending::drop)});
+  EXPECT_EQ(call(post(chat)).flow, Progress::cut);
+}
+
+TEST_F(Streams, AFinishedChatThatOnlyBeatsIsEndedAfterFiveSeconds) {
+  std::vector<std::string> pieces(20, ": beat\n");
+  pieces.front() = chat_text("a") + chat_finish();
+  vendor.play({events(pieces, 2s)});
+  const Reply reply = call(post(chat));
+  EXPECT_EQ(reply.body, pieces.front() + ": beat\n: beat\n");
+  EXPECT_EQ(reply.flow, Progress::end);
+  EXPECT_EQ(reply.took, 7s);
+}
+
+TEST_F(Streams, TheEndpointPicksTheGrammarOnAnyRouteAndUnderAnyType) {
+  for (const auto* type : {"", "text/plain"}) {
+    vendor.play({events({message_text("a")}).with("Content-Type", type)});
+    EXPECT_EQ(call(post("/openai/v1/messages")).flow, Progress::cut);
+  }
+  configure("vendor: generic");
+  vendor.play({events({chat_text("a")})});
+  EXPECT_EQ(call(post(chat)).flow, Progress::cut);
+  EXPECT_EQ(call(post("/openai/messages")).flow, Progress::end);
+}
+
+TEST_F(Streams, BytesThatWeCannotReadPassAsTheyCome) {
+  vendor.play({events({"<html>", "\n\nhi"}, 1s).with("Content-Type", "text/html")});
+  EXPECT_EQ(call_and_leave(post(chat), 1500ms).body, "<html>");
+  EXPECT_EQ(call(post(chat)).flow, Progress::end);
+}
+
+TEST_F(Streams, OllamasLinesAreHeldJudgedAndMadeToRaise) {
+  const std::string word = "{\"message\":{\"content\":\"a\"},\"done\":false}\n";
+  const std::string done = R"({"done":true,"done_reason":"length"})";
+  vendor.play({events({"{\"error\":\"runner died\"}\n"}), events({word, done}), events({word, "{\"mess"})});
+  EXPECT_EQ(call(post("/openai/api/chat")).body, word + done);
+  EXPECT_EQ(sidecar.last_trace.stop_reason, "length");
+  EXPECT_THAT(call(post("/openai/api/chat")).body,
+              AllOf(StartsWith(word + R"({"error":"Backstop: connection lost)"), EndsWith("\"}\n")));
+}
+
+TEST_F(Streams, AMalformedCallIsRetriedAndThenHandedOverUnchanged) {
+  const std::string fumbled = gemini_text("", R"(,"finishReason":"MALFORMED_FUNCTION_CALL")");
+  vendor.play({events({fumbled})});
+  for (int calls = 0; calls < 2; ++calls) {
+    const Reply reply = call(post("/gemini/models/m:streamGenerateContent", "{}", {{"Idempotency-Key", "k"}}));
+    EXPECT_EQ(reply.body, fumbled);
+    EXPECT_EQ(reply.flow, Progress::end);
+    EXPECT_NE(reply["backstop-attempts"], "0");
+  }
+  EXPECT_GT(requests(), 5U);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "policies/dialects/dialect.hpp"
 #include "policies/dialects/model_name.hpp"
+#include "policies/dialects/plain_answer.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace backstop::test {
@@ -19,20 +20,58 @@ TEST(Dialects, OnlyKnownInferenceIsRepeatable) {
       {"anthropic", "/v1/sessions/s/messages", false},
       {"gemini", "/v1/projects/p/locations/l/publishers/google/models/m:generateContent", true},
       {"gemini", "/v1beta/models/m:batchGenerateContent", false},
+      {"openai", "/v1/messages", true},
+      {"anthropic", "/api/chat", true},
+      {"gemini", "/v1beta/openai/embeddings", true},
+      {"gemini", "/v1beta/interactions", true},
+      {"gemini", "/v1beta/interactions/i/cancel", false},
       {"generic", "/v1/chat/completions", false},
   };
   for (const auto& [vendor, path, inference] : cases) {
-    EXPECT_EQ(find_dialect(vendor)->operation(path).inference, inference) << path;
+    EXPECT_EQ(operation_of(*find_dialect(vendor), path).inference, inference) << path;
   }
 }
 
-TEST(Dialects, EachFindsItsStopReason) {
-  EXPECT_EQ(openai_dialect().stop_reason(JsonView(R"({"choices":[{"finish_reason":"length"}]})")), "length");
-  EXPECT_EQ(
-      openai_dialect().stop_reason(JsonView(R"({"output":[],"incomplete_details":{"reason":"max_output_tokens"}})")),
-      "max_output_tokens");
-  EXPECT_EQ(anthropic_dialect().stop_reason(JsonView(R"({"stop_reason":"tool_use"})")), "tool_use");
-  EXPECT_EQ(gemini_dialect().stop_reason(JsonView(R"({"promptFeedback":{"blockReason":"SAFETY"}})")), "SAFETY");
+TEST(PlainAnswer, GivesItsStopReasonInAnyDialect) {
+  const std::map<std::string_view, std::string_view> reasons{
+      {R"({"choices":[{"finish_reason":"length"}]})", "length"},
+      {R"({"status":"incomplete","output":[],"incomplete_details":{"reason":"max_output_tokens"}})",
+       "max_output_tokens"},
+      {R"({"status":"completed","error":null,"output":[]})", "completed"},
+      {R"({"content":[],"stop_reason":"refusal"})", "refusal"},
+      {R"({"promptFeedback":{"blockReason":"SAFETY"}})", "SAFETY"},
+      {R"({"done":true,"done_reason":"stop"})", "stop"},
+      {R"({"candidates":[{"content":{"parts":[{"text":"a"}]},"finishReason":"MALFORMED_FUNCTION_CALL"}]})",
+       "MALFORMED_FUNCTION_CALL"},
+      {R"({"choices":[],"error":{"code":0,"message":""}})", ""},
+      {R"({"text":"speech","error":"low volume"})", ""},
+      {R"({"output":[{"type":"mcp_call","status":"failed","error":{"code":500}}]})", ""},
+      {"<html>", ""},
+      {R"({"choices":[{"message":)", ""},
+  };
+  for (const auto& [body, reason] : reasons) {
+    const AnswerSummary summary = summarize_answer(body, openai_dialect());
+    EXPECT_EQ(summary.stop_reason, reason) << body;
+    EXPECT_FALSE(summary.error) << body;
+  }
+}
+
+TEST(PlainAnswer, AFailureInsideKeepsTheVendorsOwnWords) {
+  const std::map<std::string_view, std::string> failures{
+      {R"({"error":{"code":"own"}})", "own"},
+      {R"([{"error":{"code":"own"}}])", "own"},
+      {R"({"error":"own"})", "own"},
+      {R"({"object":"error","message":"own"})", "own"},
+      {R"({"choices":[{},{"finish_reason":"error","error":{"code":"own"}}]})", R"({"error":{"code":"own"}})"},
+      {R"({"choices":[{"finish_reason":"network_error"}]})", "network_error"},
+      {R"({"status":"failed","error":null})", "response_failed"},
+      {R"({"choices":null})", "no choices"},
+      {"\n \n", "blank body"},
+      {R"({"candidates":[{"content":{},"finishReason":"MALFORMED_FUNCTION_CALL"}]})", "MALFORMED_FUNCTION_CALL"},
+  };
+  for (const auto& [body, words] : failures) {
+    EXPECT_THAT(summarize_answer(body, openai_dialect()).error.value_or(InnerError{}).body, HasSubstr(words)) << body;
+  }
 }
 
 TEST(Dialects, AMessageStaysTextInEveryErrorBody) {

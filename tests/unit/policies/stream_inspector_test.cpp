@@ -54,6 +54,9 @@ TEST(StreamInspector, AStreamIsWholeOnlyWithItsLastWord) {
   EXPECT_TRUE(responses(typed("response.incomplete")).is_whole());
   EXPECT_FALSE(messages(typed("message_delta", R"("delta":{"stop_reason":"end_turn"})")).is_whole());
   EXPECT_FALSE(gemini(gemini_text("a")).is_whole());
+  EXPECT_FALSE(gemini(gemini_finish() + gemini_text("a")).is_whole());
+  EXPECT_FALSE(chat(chat_finish() + chat_text("a")).is_whole());
+  EXPECT_TRUE(chat(chat_finish() + chat_delta("{}")).is_whole());
   EXPECT_TRUE(gemini(data_event(R"({"promptFeedback":{"blockReason":"SAFETY"}})")).is_whole());
 }
 
@@ -63,10 +66,7 @@ TEST(StreamInspector, IsNotFooledByTextThatLooksLikeProtocol) {
   EXPECT_FALSE(inspector.error());
 }
 
-TEST(StreamInspector, AnErrorEventCountsAsAStatus) {
-  const std::map<std::string_view, int> cases{
-      {"overloaded_error", 529}, {"rate_limit_error", 429}, {"invalid_request_error", 400}, {"api_error", 500}};
-  for (const auto& [type, status] : cases) EXPECT_EQ(messages(message_error(type)).error().value().status, status);
+TEST(StreamInspector, AnErrorKnowsWhetherContentCameFirst) {
   EXPECT_TRUE(responses(typed("response.failed", R"("response":{"error":{}})")).failed_before_content());
   EXPECT_FALSE(messages(message_text("a") + message_error("api_error")).failed_before_content());
 }

@@ -1,0 +1,59 @@
+// OpenAI's chat and text completions.
+
+#include "policies/dialects/dialect.hpp"
+#include "policies/streams/grammars.hpp"
+#include "policies/text/strings.hpp"
+
+namespace backstop {
+namespace {
+
+EventKind read_chat_choice(JsonView choice, StreamState& state) {
+  JsonView index;
+  std::string_view finish_reason;
+  bool output = false;
+  for (const auto& [key, value] : choice) {
+    if (key == "index") index = value;
+    if (key == "finish_reason") finish_reason = value.text();
+    if (key == "delta" || key == "message") output = output || message_has_output(value);
+    if (key == "text") output = output || value.is_set();
+    if (key == "error" && reports_error(value)) return state.fail(as_error_body(value), InnerError::Form::silent);
+  }
+  state.note_choice(index, finish_reason, output);
+  if (finish_reason.empty()) return output ? EventKind::content : EventKind::preamble;
+  if (!is_broken_off(finish_reason)) return EventKind::content;
+  return state.fail(chat_stream.own_error(problem_of_finish(finish_reason)), InnerError::Form::silent);
+}
+
+EventKind read_chat_event(const SseEvent& event, StreamState& state) {
+  if (event.data.starts_with("[DONE]")) return EventKind::final;
+
+  const JsonView chunk(event.data);
+  auto kind = EventKind::unknown;
+  for (const auto& [key, value] : chunk) {
+    if (key == "error" && reports_error(value)) return state.fail(std::string(event.data));
+    if (key != "choices") continue;
+    kind = EventKind::preamble;
+    for (const auto& choice : value) kind = std::max(kind, read_chat_choice(choice.value, state));
+  }
+  if (kind != EventKind::unknown) return kind;
+  if (event.name == "error" || chunk["object"].text() == "error")
+    return state.fail(error_body_of(event.data), InnerError::Form::silent);
+  return chunk["type"].text() == "ping" ? EventKind::ping : kind;
+}
+
+}  // namespace
+
+bool message_has_output(JsonView message) {
+  for (const auto& [key, value] : message) {
+    if (key != "role" && value.is_set()) return true;
+  }
+  return false;
+}
+
+constinit const StreamGrammar chat_stream{
+    .read = read_chat_event,
+    .own_error = [](const Problem& problem) { return openai_dialect().error_body(problem); },
+    .error_opening = R"(data: {"error":)",
+    .may_idle_when_done = true};
+
+}  // namespace backstop

@@ -1,0 +1,54 @@
+// OpenAI's Responses.
+
+#include "policies/dialects/dialect.hpp"
+#include "policies/streams/grammars.hpp"
+#include "policies/text/strings.hpp"
+
+namespace backstop {
+namespace {
+
+bool is_empty_output(JsonView item) {
+  return lists_token("message,reasoning", item["type"].text()) && !item["content"].is_set() &&
+         !item["summary"].is_set();
+}
+
+EventKind read_last_response(std::string_view type, JsonView response, StreamState& state) {
+  const auto cut_by = response["incomplete_details"]["reason"].text();
+  const auto status = response["status"].text();
+  state.stop_reason = !cut_by.empty() ? cut_by : !status.empty() ? status : after(type, '.');
+  if (type != "response.failed" && status != "failed") return EventKind::final;
+
+  if (reports_error(response["error"])) return state.fail(as_error_body(response["error"]), InnerError::Form::silent);
+  return state.fail(
+      responses_stream.own_error({502, "response_failed", "Backstop: connection lost: the response failed"}),
+      InnerError::Form::vague);
+}
+
+EventKind read_responses_event(const SseEvent& event, StreamState& state) {
+  const JsonView data(event.data);
+  const auto type = event.name.empty() ? data["type"].text() : event.name;
+  if (type.ends_with(".delta") && type.starts_with("response.")) {
+    return data["delta"].is_set() ? EventKind::content : EventKind::preamble;
+  }
+  if (type == "keepalive" || type == "ping") return EventKind::ping;
+  if (!type.starts_with("response.")) {
+    if (reports_error(data["error"])) return state.fail(as_error_body(data["error"]));
+    return type == "error" ? state.fail(error_body_of(event.data), InnerError::Form::silent) : EventKind::unknown;
+  }
+  if (lists_token("response.completed,response.incomplete,response.failed,response.done", type)) {
+    return read_last_response(type, data["response"], state);
+  }
+  const bool is_empty =
+      lists_token("response.created,response.queued,response.in_progress", type) ||
+      (type == "response.output_item.added" && is_empty_output(data["item"])) ||
+      (type.ends_with("_part.added") && !data["part"]["text"].is_set() && !data["part"]["refusal"].is_set());
+  return is_empty ? EventKind::preamble : EventKind::content;
+}
+
+}  // namespace
+
+constinit const StreamGrammar responses_stream{
+    read_responses_event, [](const Problem& problem) { return openai_dialect().error_body(problem); },
+    "event: error\ndata: {\"type\":\"error\",\"error\":"};
+
+}  // namespace backstop
