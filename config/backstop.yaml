@@ -55,6 +55,9 @@ defaults:
     # final_status: 424 # replaces a given-up status, for SDKs that ignore x-should-retry
   # errors: # before the built-in table; the first match wins; then: retry, fall_back or stop
   #   - {status: 400, contains: Timeout while downloading, then: retry}
+  failover:
+    after: 1 # the attempts that an upstream gets before the next one is tried
+    when: [quota] # lasting errors that still fall back; also auth, not_found, context_length
   idempotency:
     ttl: 24h
     require_key: false # true: a call that is not repeatable gets 400 without a key

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "policies/reasons.hpp"
 #include "policies/text/duration.hpp"
 
 namespace backstop {
@@ -65,6 +66,11 @@ struct ErrorRule {
   Then then = Then::retry;
 };
 
+struct FailoverPolicy {
+  int after = 1;
+  std::vector<Fault> when{Fault::quota};
+};
+
 struct IdempotencyPolicy {
   Duration ttl = 24h;
   bool require_key = false;
@@ -95,6 +101,7 @@ struct Policy {
   TimeoutPolicy timeouts;
   RetryPolicy retry;
   std::vector<ErrorRule> errors;
+  FailoverPolicy failover;
   IdempotencyPolicy idempotency;
   bool cooldown = true;
   BreakerPolicy breaker;

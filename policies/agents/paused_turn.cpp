@@ -36,6 +36,16 @@ std::string summed(JsonView earlier, JsonView later, int depth = 0) {
   return fmt::format("{{{}}}", after(members, ','));
 }
 
+/// A request's `container`, which may also list skills, made to name this one.
+std::string with_id(JsonView container, JsonView id) {
+  if (!container.is_object()) return std::string(id.raw());
+  std::string merged = fmt::format(R"({{"id":{})", id.raw());
+  for (const auto& [key, value] : container) {
+    if (key != "id") merged += fmt::format(",\"{}\":{}", key, value.raw());
+  }
+  return merged + "}";
+}
+
 }  // namespace
 
 std::optional<std::string> continuation_request(std::string_view request, std::string_view paused) {
@@ -47,10 +57,12 @@ std::optional<std::string> continuation_request(std::string_view request, std::s
   std::string replacement = concatenated(messages, JsonView(turn));
   // Code that was running in a container goes on only in that container.
   const auto container = JsonView(paused)["container"]["id"];
-  if (container.is_string() && !JsonView(request)["container"].exists()) {
-    replacement += fmt::format(R"(,"container":{})", container.raw());
-  }
-  return splice(request, messages.raw(), replacement);
+  const auto asked_for = JsonView(request)["container"];
+  if (container.is_string() && !asked_for.exists()) replacement += fmt::format(R"(,"container":{})", container.raw());
+  const std::string continued = splice(request, messages.raw(), replacement);
+  const auto given = JsonView(continued)["container"];
+  if (!container.is_string() || given.raw().empty()) return continued;
+  return splice(continued, given.raw(), with_id(given, container));
 }
 
 std::optional<std::string> join_messages(std::string_view earlier, std::string_view later) {

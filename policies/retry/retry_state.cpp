@@ -1,5 +1,8 @@
 #include "policies/retry/retry_state.hpp"
 
+#include <span>
+#include <utility>
+
 #include "policies/text/strings.hpp"
 
 namespace backstop {
@@ -8,11 +11,18 @@ namespace {
 using Kind = Verdict::Kind;
 
 constexpr int hint_jitter_divisor = 10;
+/// A longer one is not waited out while another upstream could answer.
+constexpr Duration longest_hint_to_stay = 5s;
 
 /// A call that was held back was never tried in its SDK's place, so the SDK stays free to try.
 Stop stop_for(const Verdict& verdict, Stop otherwise) {
   if (!verdict.held_back()) return otherwise;
   return {verdict.kind == Kind::cooling_down ? GaveUp::cooling_down : GaveUp::circuit_open, false};
+}
+
+Stop stop_at_lasting(const Verdict& verdict, const Situation& situation) {
+  if (verdict.kind == Kind::unlisted) return {GaveUp::not_retryable, !situation.repeatable};
+  return {verdict.fault == Fault::quota ? GaveUp::quota_exhausted : GaveUp::not_retryable};
 }
 
 }  // namespace
@@ -27,14 +37,50 @@ int final_status(const RetryPolicy& policy, int status) {
   return sdks_retry_it ? policy.final_status.value_or(status) : status;
 }
 
-RetryState::RetryState(const Policy& policy, std::size_t upstreams)
-    : policy_(&policy), backoff_(policy.retry.backoff), standings_(upstreams) {}
+RetryState::RetryState(const Policy& policy, Candidates candidates)
+    : policy_(&policy),
+      backoff_(policy.retry.backoff),
+      standings_(candidates.count, {.dropped = !candidates.may_move}),
+      current_(candidates.first) {
+  standings_[current_].dropped = false;
+}
 
 RetryDecision RetryState::decide(const Verdict& verdict, const Situation& situation) {
-  if (const auto stop = refusal_to_retry(verdict, situation)) return *stop;
+  ++tries_here_;
+  if (current_ == 0) primary_verdict_ = verdict;
+  if (!drops_upstream(verdict)) {
+    if (const auto stop = refusal_to_retry(verdict, situation)) return *stop;
+    learn(verdict, situation.now);
+    return move_on(verdict, situation);
+  }
 
-  learn(verdict, situation.now);
-  const std::size_t upstream = next_upstream(situation);
+  // If nothing else can be tried, the call ends as it would have without this fallback.
+  const bool hides_primary = current_ != 0 && primary_verdict_;
+  const Verdict standing_verdict = hides_primary ? *primary_verdict_ : verdict;
+  drop_upstream(verdict);
+  const bool can_move = situation.attempts_left > 0 && !std::ranges::all_of(standings_, &Standing::dropped);
+  RetryDecision decision =
+      can_move ? move_on(standing_verdict, situation) : stop_for(standing_verdict, {GaveUp::attempts_exhausted});
+  if (auto* stop = std::get_if<Stop>(&decision)) {
+    if (standing_verdict.is_final()) *stop = stop_at_lasting(standing_verdict, situation);
+    stop->hides_primary = hides_primary;
+  }
+  return decision;
+}
+
+bool RetryState::drops_upstream(const Verdict& verdict) const {
+  return verdict.is_final() && (verdict.falls_back || current_ != 0);
+}
+
+void RetryState::drop_upstream(const Verdict& verdict) {
+  standings_[current_].dropped = true;
+  if (verdict.fault != Fault::content_refusal || verdict.falls_back) return;
+  for (Standing& fallback : std::span(standings_).subspan(1))
+    fallback.dropped = true;  // a refusal is not shopped around
+}
+
+RetryDecision RetryState::move_on(const Verdict& verdict, const Situation& situation) {
+  const std::size_t upstream = next_upstream(verdict, situation);
   if (standings_[upstream].ready_at == never) return stop_for(verdict, {GaveUp::retry_after_over_cap});
 
   const TryAgain next = plan(upstream, situation);
@@ -43,16 +89,14 @@ RetryDecision RetryState::decide(const Verdict& verdict, const Situation& situat
   if (resume >= situation.deadline) return stop_for(verdict, {GaveUp::deadline});
   if (resume >= situation.sdk_deadline) return stop_for(verdict, {GaveUp::deadline, situation.attempts_made > 1});
 
-  current_ = upstream;
+  if (std::exchange(current_, upstream) != upstream) tries_here_ = 0;
   waited_for_probe_ = next.reason == WaitReason::circuit;
   return next;
 }
 
 std::optional<Stop> RetryState::refusal_to_retry(const Verdict& verdict, const Situation& situation) const {
   const bool may_resend = situation.repeatable || (situation.keyed && policy_->idempotency.upstream_honors_keys);
-  if (verdict.kind == Kind::unlisted) return Stop{GaveUp::not_retryable, !situation.repeatable};
-  if (verdict.kind == Kind::lasting)
-    return Stop{verdict.fault == Fault::quota ? GaveUp::quota_exhausted : GaveUp::not_retryable};
+  if (verdict.is_final()) return stop_at_lasting(verdict, situation);
   if (verdict.kind == Kind::out_of_time) return Stop{GaveUp::deadline};
   if (verdict.kind == Kind::in_doubt && !may_resend) return Stop{GaveUp::not_repeatable};
   if (situation.attempts_left < 1) return stop_for(verdict, {GaveUp::attempts_exhausted});
@@ -81,17 +125,24 @@ void RetryState::learn(const Verdict& verdict, TimePoint now) {
   }
 }
 
-/// The next upstream in turn that has not asked for time, or else the one that will be ready first.
-std::size_t RetryState::next_upstream(const Situation& situation) const {
+/// The same one while it has tries left. Else the next in turn that has not asked for time, or the one ready first.
+std::size_t RetryState::next_upstream(const Verdict& verdict, const Situation& situation) const {
   const auto ready = [&](std::size_t i) {
     return std::max(situation.now, standings_[i].ready_at.value_or(situation.now));
   };
-  std::size_t best = (current_ + 1) % standings_.size();
-  for (std::size_t step = 2; step <= standings_.size(); ++step) {
+  const bool is_down = verdict.timed_out || verdict.kind == Kind::circuit_open || verdict.kind == Kind::circuit_probing;
+  const TimePoint latest_to_stay =
+      std::min({situation.now + longest_hint_to_stay, situation.deadline, situation.sdk_deadline});
+  if (!standings_[current_].dropped && !is_down && tries_here_ < policy_->failover.after &&
+      ready(current_) <= latest_to_stay)
+    return current_;
+
+  std::optional<std::size_t> best;
+  for (std::size_t step = 1; step <= standings_.size(); ++step) {
     const std::size_t candidate = (current_ + step) % standings_.size();
-    if (ready(candidate) < ready(best)) best = candidate;
+    if (!standings_[candidate].dropped && (!best || ready(candidate) < ready(*best))) best = candidate;
   }
-  return best;
+  return *best;
 }
 
 TryAgain RetryState::plan(std::size_t upstream, const Situation& situation) {

@@ -32,16 +32,23 @@ struct TryAgain {
 
 struct Stop {
   GaveUp reason = GaveUp::not_retryable;
-  bool stops_sdk = true;  // whether to send x-should-retry: false
+  bool stops_sdk = true;       // whether to send x-should-retry: false
+  bool hides_primary = false;  // the last answer is only a broken fallback's, so the primary's is the one to give
 };
 
 using RetryDecision = std::variant<TryAgain, Stop>;
 
+/// The upstreams that a call may go to, by their index. 0 is the primary.
+struct Candidates {
+  std::size_t count = 1;  // on the route
+  std::size_t first = 0;  // where its first attempt goes
+  bool may_move = false;
+};
+
 /// Decides, for one call, whether to try again, where and when.
 class RetryState {
  public:
-  /// `upstreams` counts those that the call may go to, the primary first.
-  RetryState(const Policy& policy, std::size_t upstreams);
+  RetryState(const Policy& policy, Candidates candidates);
 
   RetryDecision decide(const Verdict& verdict, const Situation& situation);
 
@@ -53,17 +60,23 @@ class RetryState {
     Duration slack{};  // the most jitter that a wait for ready_at may gain
     WaitReason reason = WaitReason::backoff;
     bool probing = false;
+    bool dropped = false;  // for the rest of the call
   };
 
+  RetryDecision move_on(const Verdict& verdict, const Situation& situation);
+  bool drops_upstream(const Verdict& verdict) const;
+  void drop_upstream(const Verdict& verdict);
   std::optional<Stop> refusal_to_retry(const Verdict& verdict, const Situation& situation) const;
   void learn(const Verdict& verdict, TimePoint now);
-  std::size_t next_upstream(const Situation& situation) const;
+  std::size_t next_upstream(const Verdict& verdict, const Situation& situation) const;
   TryAgain plan(std::size_t upstream, const Situation& situation);
 
   const Policy* policy_;
   Backoff backoff_;
   std::vector<Standing> standings_;
   std::size_t current_ = 0;
+  int tries_here_ = 0;  // in a row
+  std::optional<Verdict> primary_verdict_;
   int waits_ = 0;
   bool waited_for_probe_ = false;
 };

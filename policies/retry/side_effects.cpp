@@ -1,5 +1,6 @@
 #include "policies/retry/side_effects.hpp"
 
+#include "policies/idempotency.hpp"
 #include "policies/text/strings.hpp"
 
 namespace backstop {
@@ -51,6 +52,11 @@ struct Reach {
 };
 
 }  // namespace
+
+bool is_repeatable(const Policy& policy, std::string_view method, const Operation& operation, std::string_view body) {
+  if (policy.repeatable) return *policy.repeatable;
+  return is_idempotent(method) || (operation.inference && !can_act(JsonView(without_byte_order_mark(body))));
+}
 
 bool can_act(JsonView request) {
   Reach reach;

@@ -78,7 +78,9 @@ Verdict judge(const ErrorAnswer& answer, const Policy& policy, WallTime now) {
   }
 
   verdict.kind = rule == nullptr ? kind_of(answer, meaning, policy.retry.statuses) : told_to_retry ? in_doubt : lasting;
-  verdict.falls_back = rule != nullptr && rule->then == ErrorRule::Then::fall_back;
+  verdict.falls_back = rule != nullptr
+                           ? rule->then == ErrorRule::Then::fall_back
+                           : !verdict.is_passing() && std::ranges::count(policy.failover.when, meaning.fault) > 0;
 
   // What the vendor may have done follows from the status that it sent, whatever a table or a rule makes of it.
   const bool did_nothing = is_refusal(answer, verdict.hint.has_value());
@@ -92,7 +94,8 @@ Verdict judge(const ErrorAnswer& answer, const Policy& policy, WallTime now) {
 
 Verdict judge(Cause cause, bool sent, const std::optional<Hold>& hold) {
   if (hold) return {.kind = kind_of(cause, sent), .hint = hold->remaining, .spread = hold->spread};
-  return {.kind = kind_of(cause, sent), .may_have_acted = sent, .signals_outage = true};
+  const bool timed_out = status_of(cause) == 504 || cause == Cause::connect_timeout;
+  return {.kind = kind_of(cause, sent), .timed_out = timed_out, .may_have_acted = sent, .signals_outage = true};
 }
 
 }  // namespace backstop

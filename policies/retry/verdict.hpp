@@ -40,12 +40,14 @@ struct Verdict {
   std::optional<Duration> hint;
   bool hint_in_body = false;
   Duration spread{};        // of a hold
+  bool timed_out = false;   // by one of our own timeouts
   bool falls_back = false;  // as the policy says: this upstream is out, and another may answer
   bool may_have_acted = false;
   bool signals_outage = false;  // the vendor is down, and not merely busy or displeased
 
   bool failed() const { return kind != Kind::success; }
   bool is_passing() const { return kind == Kind::unsent || kind == Kind::refused || kind == Kind::in_doubt; }
+  bool is_final() const { return kind == Kind::unlisted || kind == Kind::lasting; }
   bool held_back() const { return kind >= Kind::circuit_open; }
 };
 

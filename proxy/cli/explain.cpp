@@ -2,6 +2,7 @@
 
 #include "policies/dialects/dialect.hpp"
 #include "policies/retry/fallback.hpp"
+#include "policies/retry/side_effects.hpp"
 #include "policies/retry/worst_case.hpp"
 #include "policies/text/strings.hpp"
 #include "proxy/cli/commands.hpp"
@@ -22,7 +23,7 @@ const Route& route_named(std::string_view name, const Settings& settings) {
 std::string_view repeatability(const Policy& policy, std::string_view method, const Operation& operation) {
   if (policy.repeatable) return *policy.repeatable ? "yes, as the policy says" : "no, as the policy says";
   if (is_idempotent(method)) return "yes, by its method";
-  if (operation.inference) return "yes, as inference, unless its body has MCP tools, a conversation or background";
+  if (operation.inference) return "yes, as inference, unless its body can act, as with MCP tools or a kept container";
   return "no: it may have a side effect";
 }
 
@@ -58,10 +59,13 @@ int explain_command(const Options& options, std::string method, std::string_view
     return fmt::format("{} ({}:{})", origin.scope, options.config, origin.line);
   };
 
+  const bool repeatable = is_repeatable(rule.policy, method, operation, {});
+  const bool may_fall_back =
+      repeatable && rule.policy.retry.max_attempts > 1 && any_account_serves(*route.dialect, method, path);
   const auto match = rule.origins.find("match");
   fmt::print("Route:       {}, in the {} dialect\n", route.name, route.dialect->name());
   for (const Upstream& upstream : route.upstreams) {
-    if (upstream.fallback && !any_account_serves(*route.dialect, method, before(path, '?'))) break;
+    if (upstream.fallback && !may_fall_back) break;
     fmt::print("{:<12} {}{}{}\n", upstream.fallback ? "Fallback:" : "Upstream:", upstream.url(), printable(path),
                upstream.model.empty() ? "" : ", with the model " + upstream.model);
   }
@@ -71,7 +75,7 @@ int explain_command(const Options& options, std::string method, std::string_view
     fmt::print("  {:<33} {:<36} {}\n", key, value, origin == nullptr ? "built-in default" : source(*origin));
   }
 
-  print_worst_case(rule.policy, rule.policy.repeatable.value_or(is_idempotent(method) || operation.inference));
+  print_worst_case(rule.policy, repeatable);
   if (route.dialect == &gemini_dialect() && !rule.policy.retry.final_status) {
     fmt::print(
         "\nGoogle's SDKs send no retry count and ignore x-should-retry. If yours sets retry_options, its retries\n"

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "policies/dialects/model_name.hpp"
-#include "policies/idempotency.hpp"
 #include "policies/retry/fallback.hpp"
 #include "policies/retry/side_effects.hpp"
 #include "policies/text/strings.hpp"
@@ -41,15 +40,20 @@ void Call::inspect_json(const std::function<void(JsonView)>& inspector) const {
 }
 
 bool Call::repeatable() {
-  if (!repeatable_) repeatable_ = policy().repeatable;
   if (!repeatable_) {
-    // We cannot see into a compressed request, so it may hold anything.
-    const auto encoding = request.headers.get("content-encoding");
-    const bool legible = encoding.empty() || iequals(encoding, "identity");
-    repeatable_ = is_idempotent(request.method) || (operation().inference && legible);
-    inspect_json([&](JsonView body) { repeatable_ = *repeatable_ && !can_act(body); });
+    repeatable_ =
+        request.body ? is_repeatable_with(*request.body) : is_repeatable(policy(), request.method, operation(), {});
   }
   return *repeatable_;
+}
+
+bool Call::is_repeatable_with(const Payload& body) const {
+  // We cannot see into a compressed request, so it may hold anything.
+  const auto encoding = request.headers.get("content-encoding");
+  if (!encoding.empty() && !iequals(encoding, "identity")) return is_repeatable(policy(), request.method, {}, {});
+  bool repeatable = false;
+  body.inspect([&](std::string_view text) { repeatable = is_repeatable(policy(), request.method, operation(), text); });
+  return repeatable;
 }
 
 bool Call::may_fall_back() {

@@ -31,6 +31,8 @@ class Call : public std::enable_shared_from_this<Call> {
 
   // These read the body, so they are worked out only when asked for.
   bool repeatable();
+  /// The same, were this its body.
+  bool is_repeatable_with(const Payload& body) const;
   bool may_fall_back();
   const std::string& model();
   const std::string& model_at(const Upstream& upstream) { return upstream.model.empty() ? model() : upstream.model; }

@@ -10,7 +10,8 @@ struct Exchange {
   Request request;  // its target follows the upstream's own path
   Duration connect_timeout{};
   bool costly_to_lose = false;  // worth a system call to check that a pooled connection still lives
-  bool sent = false;            // set by the transport before the first byte leaves
+  bool needs_new_connection = false;
+  bool sent = false;  // set by the transport before the first byte leaves
 };
 
 /// The way to one upstream.

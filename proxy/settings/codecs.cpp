@@ -157,6 +157,28 @@ Codec<StatusSet> statuses() {
           R"({"type":"array","items":{"anyOf":[{"type":"integer","minimum":400,"maximum":599},{"type":"string"}]}})"};
 }
 
+Codec<std::vector<Fault>> failover_faults() {
+  static constexpr std::array faults{Fault::quota, Fault::auth, Fault::not_found, Fault::context_length};
+  const auto names_of = [](const auto& some) {
+    std::vector<std::string_view> names(some.size());
+    std::ranges::transform(some, names.begin(), [](Fault fault) { return name_of(fault); });
+    return names;
+  };
+  const auto index = choice_index(names_of(faults));
+  const auto read = [read_index = index.read](const Value& list) {
+    if (list.node().kind == Node::null)
+      throw std::invalid_argument("has no value: write a list such as [quota, auth], or [] for none");
+    std::vector<Fault> chosen;
+    if (list.is_off()) return chosen;
+    for (const Value& element : list.elements())
+      element.check("failover.when", [&] { chosen.push_back(faults.at(read_index(element))); });
+    return chosen;
+  };
+  return {read,
+          [names_of](const std::vector<Fault>& some) { return fmt::format("[{}]", fmt::join(names_of(some), ", ")); },
+          schema_or_off(fmt::format(R"({{"type":["array","string"],"items":{}}})", index.schema))};
+}
+
 Codec<std::size_t> choice_index(std::vector<std::string_view> names) {
   const auto read = [names](const Value& value) {
     const std::string text = value.text();

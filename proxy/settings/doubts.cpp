@@ -20,17 +20,44 @@ std::string needless_prefix(const Route& route, const Rule& rule) {
   return !base_url_has_version && rule.path.starts_with(version + "/") ? version : "";
 }
 
+bool leaves_a_hung_upstream(const Rule& rule) {
+  const TimeoutPolicy& timeouts = rule.policy.timeouts;
+  // Left unset, `attempt` is as long as the SDKs' own timeout.
+  return std::min(timeouts.attempt.value_or(longest_duration), timeouts.first_token.value_or(longest_duration)) <
+         timeouts.total;
+}
+
+std::vector<std::string> doubts_about_fallbacks(const Route& route) {
+  std::vector<std::string> doubts;
+  if (route.dialect != &generic_dialect() && std::ranges::any_of(route.upstreams, lacks_a_key)) {
+    doubts.push_back(fmt::format(
+        "a fallback of route {} has no key, and never gets the caller's: give it one in request_headers", route.name));
+  }
+  if (std::ranges::none_of(route.rules, leaves_a_hung_upstream)) {
+    doubts.push_back(
+        fmt::format("if the primary of route {} hangs, the call runs out of time before it reaches a fallback: set "
+                    "timeouts.attempt or timeouts.first_token, below timeouts.total and the client's timeout",
+                    route.name));
+  }
+  if (std::ranges::none_of(
+          route.rules, [](const Rule& rule) { return rule.policy.failover.after < rule.policy.retry.max_attempts; })) {
+    doubts.push_back(
+        fmt::format("the primary of route {} may use every attempt, and leave none for a fallback: raise "
+                    "retry.max_attempts above failover.after",
+                    route.name));
+  }
+  return doubts;
+}
+
 }  // namespace
 
 std::vector<Diagnostic> doubts_about(const Route& route) {
-  if (route.dialect == &generic_dialect()) return {};
   std::vector<Diagnostic> doubts;
-  if (std::ranges::any_of(route.upstreams, lacks_a_key)) {
-    doubts.push_back({{route.rules.back().origins.at("fallbacks").line, 1},
-                      fmt::format("a fallback of route {} has no key, and never gets the caller's: give it one in "
-                                  "request_headers",
-                                  route.name)});
+  if (route.upstreams.size() > 1) {
+    const Position at{route.rules.back().origins.at("fallbacks").line, 1};
+    for (std::string& doubt : doubts_about_fallbacks(route)) doubts.push_back({at, std::move(doubt)});
   }
+  if (route.dialect == &generic_dialect()) return doubts;
   for (const Rule& rule : route.rules) {
     const std::string prefix = needless_prefix(route, rule);
     if (prefix.empty()) continue;

@@ -87,6 +87,8 @@ const std::vector<Key<Policy>>& policy_keys() {
     T::key("retry.budget.min_per_second", FIELD(retry.budget.min_per_second), number(0, 1'000'000), "Retries allowed on top of those."),
     T::key("retry.final_status", FIELD(retry.final_status), or_off(integer(400, 599)), "Replaces a given-up 408, 429 or 5xx, for SDKs that ignore x-should-retry."),
     T::key("errors", FIELD(errors), error_rules(), "What to do with errors that the built-in table misjudges. The first match wins."),
+    T::key("failover.after", FIELD(failover.after), integer(1, 100), "The attempts that an upstream gets before the next one is tried."),
+    T::key("failover.when", FIELD(failover.when), failover_faults(), "The lasting errors after which a fallback is still tried."),
     T::key("idempotency.ttl", FIELD(idempotency.ttl), duration(), "How long an answer is kept for its key."),
     T::key("idempotency.require_key", FIELD(idempotency.require_key), boolean(), "Refuse a call that is not repeatable and has no key."),
     T::key("idempotency.on_mismatch", FIELD(idempotency.on_mismatch), choice<OnMismatch>({"reject", "separate"}), "What another request under a known key is."),

@@ -100,7 +100,8 @@ class HttpTransport final : public Transport {
       : authority_(upstream.authority), base_path_(upstream.base_path), pool_(std::move(pool)) {}
 
   Task<Outcome> send(Exchange& exchange) override {
-    auto connection = pool_->take_idle(exchange.costly_to_lose);
+    auto connection = exchange.needs_new_connection ? nullptr : pool_->take_idle(exchange.costly_to_lose);
+    const bool was_pooled = connection != nullptr;
     if (!connection) {
       auto dialed = co_await within(now() + exchange.connect_timeout, pool_->connect());
       if (!dialed) co_return connect_timed_out(exchange.connect_timeout);
@@ -115,6 +116,7 @@ class HttpTransport final : public Transport {
     for (;;) {
       auto read = co_await body->reader().read_head(Parser::Expect::response, longest_response_head);
       auto* head = std::get_if<Head>(&read);
+      if (head == nullptr && was_pooled) pool_->close_idle();  // whatever forgot this one has forgotten those too
       if (head == nullptr) co_return no_answer(std::get<ReadError>(read));
       if (head->status < 100 || (head->status == 101 && !request.wants_websocket))
         co_return no_answer(ReadError::malformed);

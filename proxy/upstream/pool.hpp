@@ -37,6 +37,8 @@ class Pool {
 
   void put_back(std::unique_ptr<Connection> connection);
 
+  void close_idle() { idle_.clear(); }
+
  private:
   struct Idle {
     std::unique_ptr<Connection> connection;  // null once it has died

@@ -141,3 +141,10 @@ def test_the_demo_measures_its_counts():
 def test_version_and_help():
     assert re.fullmatch(r"backstop \d+\.\d+\.\d+\n", command("--version").stdout)
     assert all(name in command("--help").stdout for name in ("serve", "run", "check", "explain", "demo", "health"))
+
+
+@pytest.mark.parametrize(("path", "falls_back"), [("/openai/v1/chat/completions", True), ("/openai/v1/batches", False)])
+def test_explain_names_a_fallback_only_for_a_call_that_can_use_it(path, falls_back):
+    file = ROOT / "config/examples/azure-fallback.yaml"
+    shown = command("explain", "--config", file, "POST", path, **variables_for(file)).stdout
+    assert ("Upstream:" in shown, "Fallback:" in shown) == (True, falls_back)

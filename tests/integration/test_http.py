@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from tests.harness.dialects import OPENAI
-from tests.harness.proxy import BATCHES, CHAT, eventually
+from tests.harness.proxy import BATCHES, CHAT, eventually, finish_call
 from tests.harness.vendor import drop, hang, raw, reply, stream
 
 
@@ -95,3 +95,13 @@ def test_a_pooled_connection_that_died_is_noticed_and_its_session_resumed(serve,
     eventually(lambda: proxy.metric("pool_connections") == 0)
     assert proxy.call(BATCHES).headers["backstop-attempts"] == "1"
     assert [seen.resumed_tls for seen in vendor.seen] == [False, True]
+
+
+def test_connections_that_the_upstream_has_forgotten_cost_one_attempt_in_all(serve, vendor):
+    proxy, all_in = serve(), threading.Barrier(8)
+    vendor.play(lambda exchange: (all_in.wait(30), reply()(exchange)))
+    for call in [proxy.begin(CHAT) for _ in range(8)]:
+        finish_call(call)
+    forgotten = {seen.client_port for seen in vendor.seen}
+    vendor.play(lambda exchange: (drop if exchange.seen.client_port in forgotten else reply())(exchange))
+    assert [proxy.call(CHAT).headers["backstop-attempts"] for _ in range(3)] == ["2", "1", "1"]

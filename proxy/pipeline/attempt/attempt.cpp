@@ -52,7 +52,7 @@ class Attempt final : public Sender {
 
     const TimeoutPolicy& policy = call.policy().timeouts;
     Exchange exchange{outbound_request(call, plan), policy.connect,
-                      !call.operation().inference && !is_idempotent(call.request.method)};
+                      !call.operation().inference && !is_idempotent(call.request.method), plan.needs_new_connection};
     AttemptNote note(call, plan, exchange);
 
     const TimePoint start = now();

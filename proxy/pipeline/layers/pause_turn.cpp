@@ -42,7 +42,8 @@ class PauseTurn final : public Handler {
         call.deadline(), call.caller.listens_until() - call.timeouts().declared.value_or(0s) / sdk_margin_divisor);
     if (!body || now() >= limit) co_return std::nullopt;
 
-    AttemptPlan plan{.role = AttemptRecord::Role::continuation, .body = Payload::of(*body)};
+    AttemptPlan plan{
+        .upstream = paused.upstream, .role = AttemptRecord::Role::continuation, .body = Payload::of(*body)};
     auto answer = co_await within(limit, next_->run(call, std::move(plan)));
     if (!answer || answer->gave_up) co_return std::nullopt;
 

@@ -11,12 +11,18 @@ Situation situation_of(Call& call, const AttemptPlan& plan, int attempts_left) {
           .sdk_deadline = call.caller.listens_until(),
           .attempts_made = call.attempts_made(),
           .attempts_left = attempts_left,
-          .repeatable = call.repeatable(),
+          .repeatable = call.repeatable() && (!plan.body || call.is_repeatable_with(*plan.body)),
           .keyed = call.admission.key && !plan.body,
           .draw = Loop::current().draw()};
 }
 
-Response give_up(Call& call, Outcome outcome, const Verdict& verdict, Stop stop) {
+Candidates candidates_for(Call& call, const AttemptPlan& plan) {
+  // A paused turn lives in the account where it began.
+  return {call.route().upstreams.size(), plan.upstream, !plan.body && call.may_fall_back()};
+}
+
+Response give_up(Call& call, Outcome outcome, Stop stop) {
+  const Verdict verdict = verdict_of(outcome);
   const auto* failure = std::get_if<Failure>(&outcome);
   if (failure != nullptr) call.trace.error = failure->detail;
   Response response = failure == nullptr ? std::get<Response>(std::move(outcome))
@@ -35,21 +41,28 @@ Task<Response> RetryLoop::run(Call& call, AttemptPlan plan) {
   int last_attempt =
       call.attempts_made() + attempt_allowance(policy, call.request.headers.get("x-stainless-retry-count"));
 
+  std::optional<Outcome> primarys;  // its latest failure, while a fallback is tried
   for (std::optional<RetryState> state;;) {
     plan.spare_attempts = last_attempt - call.attempts_made() - 1;
     Outcome outcome = co_await next_->send(call, plan);
     const Verdict verdict = verdict_of(outcome);
     if (!verdict.failed()) co_return std::get<Response>(std::move(outcome));
 
-    if (!state) state.emplace(call.policy(), call.may_fall_back() ? call.route().upstreams.size() : 1);
+    if (!state) state.emplace(call.policy(), candidates_for(call, plan));
     RetryDecision decision = state->decide(verdict, situation_of(call, plan, last_attempt - call.attempts_made()));
     if (std::holds_alternative<TryAgain>(decision) && !verdict.held_back() && !budget_->try_spend(policy.budget)) {
       decision = Stop{GaveUp::budget_exhausted};
     }
-    if (const auto* stop = std::get_if<Stop>(&decision)) co_return give_up(call, std::move(outcome), verdict, *stop);
+    if (const auto* stop = std::get_if<Stop>(&decision)) {
+      co_return give_up(call, std::move(stop->hides_primary && primarys ? *primarys : outcome), *stop);
+    }
 
-    outcome = Failure{};  // the wait should hold neither the answer nor its connection
     const TryAgain next = std::get<TryAgain>(decision);
+    const auto* failure = std::get_if<Failure>(&outcome);
+    plan.needs_new_connection = failure != nullptr && failure->sent;
+    const bool holds_connection = failure == nullptr && std::get<Response>(outcome).stream;
+    if (plan.upstream == 0 && next.upstream != 0 && !holds_connection) primarys = std::move(outcome);
+    outcome = Failure{};  // the wait should not hold the answer's connection
     plan.upstream = next.upstream;
     if (!verdict.held_back()) plan.role = AttemptRecord::Role::retry;
     if (next.wait_uses_attempt) --last_attempt;

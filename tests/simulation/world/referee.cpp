@@ -39,7 +39,7 @@ void Referee::vendor_got(const Seen& seen) {
   if (turn.is_set()) {
     ++tally["continued"];
     const std::string word(turn.front()["content"].front().text());
-    watch(paused_at_.at(word) == seen.host, "a paused turn continues where it began");
+    require(paused_at_.at(word) == seen.host, "a paused turn continues where it began", id);
   }
   for (const Hint& hint : record.hints) {
     const bool in_time = hint.host != seen.host || seen.at <= hint.known_at || seen.at >= hint.until;

@@ -13,6 +13,9 @@ inline const std::string chat = "/openai/v1/chat/completions";
 inline const std::string batches = "/openai/v1/batches";
 inline const std::string messages = "/anthropic/v1/messages";
 
+inline constexpr std::string_view with_fallback =
+    "fallbacks: [{upstream: 'http://second', model: small, request_headers: {api-key: own}}]";
+
 /// The real pipeline between a scripted vendor and a test, on a virtual clock.
 class PipelineTest : public ::testing::Test {
  protected:

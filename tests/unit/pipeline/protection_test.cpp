@@ -7,9 +7,6 @@ namespace {
 
 using Protection = PipelineTest;
 
-constexpr std::string_view with_fallback =
-    "fallbacks: [{upstream: 'http://second', model: small, request_headers: {api-key: own}}]";
-
 TEST_F(Protection, AnEmptyBudgetStopsRetries) {
   configure("retry: {budget: {ratio: 0, min_per_second: 0.2}}");
   vendor.play({json(529)});
@@ -49,50 +46,6 @@ TEST_F(Protection, AVendorThatShedsLoadIsNotDown) {
   configure("breaker: {min_calls: 2}");
   vendor.play({json(529), json(503).with("Retry-After", "1")});
   EXPECT_EQ(call(post(chat))["backstop-attempts"], "5");
-}
-
-TEST_F(Protection, AFallbackIsTriedAtOnceWithItsOwnModelAndKey) {
-  configure(fmt::format("retry: {{backoff: {{jitter: none}}}}, {}", with_fallback));
-  vendor.play({json(500), json(500), json(500), json(200)});
-  const Reply reply = call(post(chat + "?key=mine&v=1", R"({"t":0.70,"model":"large"})", {{"Authorization", "mine"}}));
-  EXPECT_THAT(times(), ElementsAre(0s, 0s, 1s, 3s));
-  EXPECT_EQ(reply["backstop-upstream"], "http://second");
-  const Seen& second = vendor.seen.at(1);
-  EXPECT_EQ(second.body(), R"({"t":0.70,"model":"small"})");
-  EXPECT_EQ(second.request.target, "/v1/chat/completions?v=1");
-  EXPECT_EQ(second.request.headers.get("api-key"), "own");
-  EXPECT_FALSE(second.request.headers.find("authorization"));
-}
-
-TEST_F(Protection, ASideEffectNeverFallsBack) {
-  configure(with_fallback);
-  vendor.play({json(429), json(200)});
-  call(post(batches));
-  EXPECT_EQ(vendor.seen.at(1).host, "primary");
-}
-
-TEST_F(Protection, ACallAboutAnAccountsOwnObjectsNeverFallsBack) {
-  configure(with_fallback);
-  const auto retry_goes_to = [&](std::string method, std::string path, std::string_view body = "{}") {
-    vendor.play({json(500), json(200)});
-    Request request = post(std::move(path), body);
-    request.method = std::move(method);
-    return std::string(call(std::move(request))["backstop-upstream"]);
-  };
-  const std::string responses = "/openai/v1/responses";
-  EXPECT_EQ(retry_goes_to("GET", "/openai/v1/files"), "http://primary");
-  EXPECT_EQ(retry_goes_to("DELETE", "/openai/v1/models/tuned"), "http://primary");
-  EXPECT_EQ(retry_goes_to("POST", responses, R"({"previous_response_id" : "r1"})"), "http://primary");
-  EXPECT_EQ(retry_goes_to("POST", responses, R"({"tools":[{"vector_store_ids":["v"]}]})"), "http://primary");
-  EXPECT_EQ(retry_goes_to("POST", messages, R"({"messages":[{"source":{"file_id":"f"}}]})"), "http://primary");
-
-  EXPECT_EQ(retry_goes_to("GET", "/openai/v1/models?limit=1"), "http://second");
-  EXPECT_EQ(retry_goes_to("POST", responses, R"({"previous_response_id":null})"), "http://second");
-  EXPECT_EQ(retry_goes_to("POST", chat, R"({"text":"\"file_id\":\"f\"","file_id":{"required":["file_id"]}})"),
-            "http://second");
-
-  configure(fmt::format("vendor: generic, {}", with_fallback));
-  EXPECT_EQ(retry_goes_to("GET", "/openai/v1/files"), "http://second");
 }
 
 TEST_F(Protection, AHedgeWinsAndTheLoserIsCancelled) {
@@ -142,22 +95,6 @@ TEST_F(Protection, AnUpstreamThatHangsPastTheRoutesTotalOpensItsCircuit) {
   call(post(chat, "{}"));
   EXPECT_EQ(call(post(chat, "{}"))["backstop-upstream"], "http://second");
   EXPECT_EQ(vendor.seen.at(1).host, "primary");
-}
-
-TEST_F(Protection, AFallbackLosesEveryCredentialButNothingElse) {
-  configure(with_fallback);
-  vendor.play({json(500), json(200)});
-  call(post(chat + "?token=a&keyword=b&subscription-key=c&page_token=d", "{}", {{"Sec-WebSocket-Key", "k"}}));
-  EXPECT_EQ(vendor.seen.at(1).request.target, "/v1/chat/completions?keyword=b&page_token=d");
-  EXPECT_EQ(vendor.seen.at(1).request.headers.get("sec-websocket-key"), "k");
-}
-
-TEST_F(Protection, AFallbackOnTheSameUpstreamKeepsTheRoutesOwnKey) {
-  configure("request_headers: {api-key: routes}, fallbacks: [{model: small}, {upstream: 'http://third'}]");
-  vendor.play({json(500), json(500), json(200)});
-  call(post(chat));
-  EXPECT_EQ(vendor.seen.at(1).request.headers.get("api-key"), "routes");
-  EXPECT_FALSE(vendor.seen.at(2).request.headers.find("api-key"));
 }
 
 }  // namespace

@@ -33,5 +33,15 @@ TEST(ToolResult, KeepsTextInAnyLanguageAndDropsWhatIsNotText) {
   EXPECT_THAT(tool_result_block("t", {.status = 409, .answer = "在庫なし\xff\xfe"}), EndsWith(R"(在庫なし"})"));
 }
 
+TEST(PausedTurn, TheContainersIdIsMergedIntoTheRequestsOwn) {
+  const auto container = [](std::string_view given) {
+    const auto request = continuation_request(fmt::format(R"({{"container":{},"messages":[]}})", given),
+                                              R"({"content":[],"container":{"id":"c"}})");
+    return std::string(JsonView(request.value())["container"].raw());
+  };
+  EXPECT_EQ(container(R"({"skills":[1],"id":null})"), R"({"id":"c","skills":[1]})");
+  EXPECT_EQ(container("null"), R"("c")");
+}
+
 }  // namespace
 }  // namespace backstop::test

@@ -51,11 +51,18 @@ TEST(Settings, ALikelySlipGetsAWarning) {
     EXPECT_THAT(loaded.errors, IsEmpty());
     return loaded.warnings;
   };
-  EXPECT_THAT(warnings("fallbacks: [{model: small}]"), ElementsAre(AllOf(StartsWith("f:2:"), HasSubstr("has no key"))));
+  EXPECT_THAT(warnings("timeouts: {attempt: 1m}, fallbacks: [{model: small}]"),
+              ElementsAre(AllOf(StartsWith("f:2:"), HasSubstr("has no key"))));
+  for (const std::string timeouts : {"", "timeouts: {attempt: 1m, total: 1m},"}) {
+    EXPECT_THAT(warnings(timeouts + "fallbacks: [{upstream: 'http://b'}]"), ElementsAre(HasSubstr("hangs")));
+  }
+  EXPECT_THAT(warnings("timeouts: {attempt: 1m}, failover: {after: 5}, fallbacks: [{upstream: 'http://b'}]"),
+              ElementsAre(HasSubstr("every attempt")));
   EXPECT_THAT(warnings("rules: [{match: {path: /openai/v1/embeddings}}]"), ElementsAre(HasSubstr("drop /openai ")));
   EXPECT_THAT(warnings("upstream: 'http://vllm/v1', rules: [{match: {path: /v1/embeddings}}]"),
               ElementsAre(HasSubstr("drop /v1 ")));
-  EXPECT_THAT(warnings("request_headers: {api-key: k}, fallbacks: [{model: small}, {upstream: 'http://vllm'}], "
+  EXPECT_THAT(warnings("timeouts: {first_token: 9s}, request_headers: {api-key: k}, fallbacks: [{model: small}, "
+                       "{upstream: 'http://vllm'}], "
                        "rules: [{match: {path: /v1/embeddings}}, {match: {path: /openai/deployments/*}}]"),
               IsEmpty());
 }
