@@ -40,6 +40,7 @@ defaults:
     total: 1h # the whole call: attempts, waits and stream
     on_too_short: rescue # or warn, for a timeout in the wrong unit
     rejoin: 10s # how long a timed-out call waits for its SDK's retry; or off
+  # client: 30s # the caller's own timeout, for a client that does not declare it
   retry:
     max_attempts: 5 # the first attempt, the SDK's retries, fallbacks and hedges included
     statuses: [408, 429, 5xx] # 5xx stands for all but 501 and 505
@@ -58,6 +59,7 @@ defaults:
   failover:
     after: 1 # the attempts that an upstream gets before the next one is tried
     when: [quota] # lasting errors that still fall back; also auth, not_found, context_length
+  streams: {delivery: live} # or whole: hold a stream to its end, so that a late cut is retried
   idempotency:
     ttl: 24h
     require_key: false # true: a call that is not repeatable gets 400 without a key

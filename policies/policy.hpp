@@ -13,6 +13,7 @@ namespace backstop {
 enum class OnTooShort { rescue, warn };
 enum class Jitter { full, equal, decorrelated, none };
 enum class OverCap { give_up, clamp, backoff };
+enum class Delivery { live, whole };
 enum class OnMismatch { reject, separate };
 enum class ErrorFormat { vendor, tool_result };
 
@@ -26,6 +27,7 @@ struct TimeoutPolicy {
   Duration total = 1h;
   OnTooShort on_too_short = OnTooShort::rescue;
   std::optional<Duration> rejoin = 10s;
+  std::optional<Duration> client;  // stands in for a timeout that the client does not declare
 };
 
 using StatusSet = std::bitset<600>;
@@ -102,6 +104,7 @@ struct Policy {
   RetryPolicy retry;
   std::vector<ErrorRule> errors;
   FailoverPolicy failover;
+  Delivery delivery = Delivery::live;
   IdempotencyPolicy idempotency;
   bool cooldown = true;
   BreakerPolicy breaker;

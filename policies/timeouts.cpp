@@ -6,7 +6,6 @@ namespace backstop {
 namespace {
 
 constexpr Duration least_gemini_timeout = 10s;
-constexpr Duration longest_blind_hold = 10s;
 
 /// Google's SDKs round up to whole seconds and the Node SDKs round down, so these hide a few milliseconds.
 bool is_too_short(std::string_view header, Duration value) {
@@ -31,6 +30,11 @@ CallTimeouts resolve_timeouts(const TimeoutPolicy& policy, const TimeoutHeaders&
     break;
   }
 
+  if (!timeouts.declared && policy.client) {
+    timeouts.declared = policy.client;
+    timeouts.declared_in = "timeouts.client";
+  }
+
   const Duration patience = std::max(default_patience, timeouts.declared.value_or(0s));
   timeouts.attempt = std::min(policy.attempt.value_or(patience), timeouts.total);
   timeouts.idle = std::min(policy.idle.value_or(patience), timeouts.total);
@@ -48,11 +52,6 @@ std::optional<long> upstream_timeout(std::string_view header, std::string_view v
   const long left = seconds_rounded_up(std::max(least, std::min(*declared, timeouts.total) - elapsed));
   const bool rejected_as_it_is = header == server_timeout_header && *declared < least;
   return rejected_as_it_is || std::chrono::seconds{left} < *declared ? std::optional{left} : std::nullopt;
-}
-
-TimePoint end_of_hold(const TimeoutPolicy& policy, const CallTimeouts& timeouts, TimePoint arrival, TimePoint head) {
-  const auto patience = timeouts.sdk_patience();
-  return std::min(patience ? arrival + *patience / 2 : never, policy.first_token ? never : head + longest_blind_hold);
 }
 
 bool sdk_will_resend(const CallTimeouts& timeouts, Duration elapsed) {

@@ -38,9 +38,6 @@ CallTimeouts resolve_timeouts(const TimeoutPolicy& policy, const TimeoutHeaders&
 std::optional<long> upstream_timeout(std::string_view header, std::string_view value, const CallTimeouts& timeouts,
                                      Duration elapsed);
 
-/// When a stream that has shown no content must go live all the same.
-TimePoint end_of_hold(const TimeoutPolicy& policy, const CallTimeouts& timeouts, TimePoint arrival, TimePoint head);
-
 /// Whether a client that hung up after `elapsed` did so because its SDK timed out, and will send the call again.
 bool sdk_will_resend(const CallTimeouts& timeouts, Duration elapsed);
 

@@ -2,6 +2,7 @@
 # An agent whose model calls and tool calls both go through Backstop.
 routes:
   anthropic:
+    streams: {delivery: whole} # nobody watches the tokens, so a stream that breaks late is retried
     pause_turn: {max_continuations: 5}
   orders:
     upstream: ${ORDERS_URL:-https://orders.internal}

@@ -6,6 +6,7 @@ defaults:
     max_attempts: 12
     backoff: {base: 2s, max: 2m}
     retry_after: {cap: 10m, over_cap: clamp}
+  streams: {delivery: whole} # a stream that breaks late is retried
   max_in_flight: 32
 routes:
   openai: {}

@@ -1,5 +1,7 @@
 #include "policies/streams/stream_inspector.hpp"
 
+#include <utility>
+
 #include "policies/text/strings.hpp"
 
 namespace backstop {

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "policies/clients/known_clients.hpp"
 #include "policies/dialects/dialect.hpp"
 #include "policies/route.hpp"
 #include "policies/timeouts.hpp"
@@ -16,6 +17,7 @@ struct Admission {
   const Policy* policy = nullptr;      // of the route's rule that matched
   std::shared_ptr<Handler> chain;      // the layers that this policy needs
   std::string path;                    // after /NAME and with no query, ready for a log
+  const KnownClient* client = &identify_client({});
   Operation operation;
   CallTimeouts timeouts;
   std::string unit_warning;

@@ -26,6 +26,8 @@ class Call : public std::enable_shared_from_this<Call> {
   Duration elapsed() const { return now() - arrival; }
 
   int attempts_made() const { return static_cast<int>(trace.attempts.size()); }
+  /// Whether the latest attempt has shown content, which under whole delivery is long before it ends.
+  bool shows_content() const { return !trace.attempts.empty() && trace.first_content >= trace.attempts.back().start; }
   /// Whether any attempt that has ended may have taken effect.
   bool may_have_acted() const { return std::ranges::any_of(trace.attempts, &AttemptRecord::may_have_acted); }
 
@@ -51,7 +53,7 @@ class Call : public std::enable_shared_from_this<Call> {
   const Admission admission;
   const TimePoint arrival = now();
   Request request;  // its target is the part after /NAME
-  Caller caller{arrival, timeouts().sdk_patience()};
+  Caller caller{{arrival, timeouts().sdk_patience(), admission.client->restarts_timer_on_102}};
   Trace trace;
 
  private:

@@ -1,31 +1,49 @@
 #pragma once
 
-#include <optional>
+#include <functional>
 
-#include "policies/text/duration.hpp"
+#include "policies/streams/holding.hpp"
+#include "proxy/async/signal.hpp"
 
 namespace backstop {
 
 /// The client that waits for a call: how long it listens, and what it needs to hear meanwhile.
 class Caller {
  public:
-  Caller(TimePoint arrival, std::optional<Duration> timeout) : timeout_(timeout), timer_began_(arrival) {}
+  explicit Caller(ClientTimer timer) : timer_(timer) {}
 
-  /// When its own timeout fires.
-  TimePoint listens_until() const { return timeout_ ? timer_began_ + *timeout_ : never; }
-  void restart_timer(TimePoint now) { timer_began_ = now; }
+  const ClientTimer& timer() const { return timer_; }
+  void restart_timer() { timer_.began = now(); }
 
   bool has_left() const { return has_left_; }
   void leave() { has_left_ = true; }
 
-  /// How often it needs a 102 while it waits.
-  std::optional<Duration> heartbeat() const { return heartbeat_; }
+  /// Notes what would have kept a direct call alive: bytes from the vendor, or its taking more of an upload.
+  void note_life() {
+    if (!std::exchange(has_news_, true)) news_.notify();
+    if (others_) others_();
+  }
+  /// Passes each sign of life on, to the clients that share this one's call.
+  void share_life(std::function<void()> others) { others_ = std::move(others); }
+
+  /// Asks for a 102 this often, whatever the vendor does.
   void need_heartbeat(Duration every) { heartbeat_ = every; }
+  bool takes_heartbeats() const { return heartbeat_ || timer_.restarts_on_102; }
+
+  /// Ends when a 102 is due, which is then taken as sent.
+  Task<> next_heartbeat() {
+    if (!heartbeat_) co_await news_.wait_unless(has_news_);
+    co_await sleep_until(heartbeat_ ? now() + *heartbeat_ : heartbeat_due(timer_));
+    has_news_ = false;
+    if (timer_.restarts_on_102) restart_timer();
+  }
 
  private:
-  std::optional<Duration> timeout_;
-  TimePoint timer_began_;
+  ClientTimer timer_;
   std::optional<Duration> heartbeat_;
+  Signal news_;
+  std::function<void()> others_;
+  bool has_news_ = false;
   bool has_left_ = false;
 };
 

@@ -3,8 +3,13 @@
 #include <fmt/core.h>
 
 #include "policies/dialects/dialect.hpp"
+#include "policies/text/strings.hpp"
 
 namespace backstop {
+
+bool ResponseHead::has_media_type(std::string_view type) const {
+  return iequals(trim(before(headers.get("content-type"), ';')), type);
+}
 
 Response error_response(const Dialect& dialect, const Problem& problem, GaveUp reason) {
   Response response;

@@ -75,6 +75,8 @@ struct ResponseHead {
   std::optional<GiveUp> gave_up;
   bool refused_by_us = false;
   bool replayed = false;  // it was made for an earlier request with the same key
+
+  bool has_media_type(std::string_view type) const;
 };
 
 struct Response : ResponseHead {

@@ -11,7 +11,8 @@ struct Exchange {
   Duration connect_timeout{};
   bool costly_to_lose = false;  // worth a system call to check that a pooled connection still lives
   bool needs_new_connection = false;
-  bool sent = false;  // set by the transport before the first byte leaves
+  std::function<void()> on_sign_of_life;  // before the head: an upload going on, or an interim response
+  bool sent = false;                      // set by the transport before the first byte leaves
 };
 
 /// The way to one upstream.

@@ -56,20 +56,21 @@ Task<std::optional<Response>> Session::answer(Call& call) {
   if (problem && problem->status == 0) co_return answer_to_the_departed(call);
   if (problem) co_return own_error(call, *problem, problem->status == 408);
 
+  if (call.caller.timer().restarts_on_102) call.caller.restart_timer();  // it begins to read only now
   auto handling = call.admission.chain->handle(call);
   if (!handling.start()) {
-    const auto heartbeat = call.caller.heartbeat();
-    auto gone = heartbeat ? beat_until_gone(*heartbeat) : connection_.until_gone();
+    auto gone = call.caller.takes_heartbeats() ? beat_until_gone(call.caller) : connection_.until_gone();
     co_await either(handling, gone);
   }
   if (handling.done()) co_return handling.result();
   co_return answer_to_the_departed(call);
 }
 
-Task<> Session::beat_until_gone(Duration heartbeat) {
+Task<> Session::beat_until_gone(Caller& caller) {
   for (auto gone = connection_.until_gone();;) {
-    const bool done = co_await done_by(gone, now() + heartbeat);
-    if (done) co_return;
+    auto due = caller.next_heartbeat();
+    co_await either(gone, due);
+    if (gone.done()) co_return;
     co_await connection_.send_processing();
   }
 }

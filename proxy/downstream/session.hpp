@@ -38,7 +38,7 @@ class Session {
  private:
   Task<> serve(std::shared_ptr<Call> call);
   Task<std::optional<Response>> answer(Call& call);
-  Task<> beat_until_gone(Duration heartbeat);
+  Task<> beat_until_gone(Caller& caller);
   Task<> deliver(Call& call, Response response);
   std::optional<Response> answer_to_the_departed(Call& call) const;
 

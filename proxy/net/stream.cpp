@@ -136,6 +136,7 @@ Task<bool> Stream::write(std::string_view first, std::string_view second, std::s
     }
     if (unsent_.empty()) co_return true;
     co_await socket_.writable();
+    if (on_drain) on_drain();
   }
 }
 

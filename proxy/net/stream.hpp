@@ -31,6 +31,9 @@ class Stream {
   /// Writes all the pieces, and gives whether it could. A short write is never left half done by a cancellation.
   Task<bool> write(std::string_view first, std::string_view second = {}, std::string_view third = {});
 
+  /// Called whenever a write that had to wait can go on.
+  std::function<void()> on_drain;
+
   /// Tells the peer that nothing more is coming, without waiting for its answer.
   void finish_writing();
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "policies/clients/sdk.hpp"
+#include "policies/clients/unit_warning.hpp"
 #include "policies/credentials.hpp"
 #include "policies/text/strings.hpp"
 
@@ -26,6 +26,7 @@ CallTimeouts timeouts_of(const Headers& headers, const TimeoutPolicy& policy) {
 
 std::optional<Problem> read_headers(const Headers& headers, Admission& admission) {
   const TimeoutPolicy& policy = admission.policy->timeouts;
+  admission.client = &identify_client(headers.get("user-agent"));
   try {
     admission.key = idempotency_key(headers.find("idempotency-key"), headers.find("x-idempotency-key"));
     admission.timeouts = timeouts_of(headers, policy);
@@ -33,7 +34,7 @@ std::optional<Problem> read_headers(const Headers& headers, Admission& admission
     return Problem{400, "bad_header", error.what()};
   }
   if (admission.timeouts.mistake != UnitMistake::none) {
-    admission.unit_warning = unit_warning(identify_sdk(headers.get("user-agent")), admission.timeouts, policy.total);
+    admission.unit_warning = unit_warning(*admission.client, admission.timeouts, policy.total);
   }
   return std::nullopt;
 }

@@ -24,7 +24,7 @@ bool leaves_a_hung_upstream(const Rule& rule) {
   const TimeoutPolicy& timeouts = rule.policy.timeouts;
   // Left unset, `attempt` is as long as the SDKs' own timeout.
   return std::min(timeouts.attempt.value_or(longest_duration), timeouts.first_token.value_or(longest_duration)) <
-         timeouts.total;
+         std::min(timeouts.total, timeouts.client.value_or(longest_duration));
 }
 
 std::vector<std::string> doubts_about_fallbacks(const Route& route) {

@@ -110,17 +110,21 @@ class HttpTransport final : public Transport {
     }
 
     const Request& request = exchange.request;
+    Stream& stream = *connection->stream;
     auto body = std::make_unique<UpstreamBody>(pool_, std::move(connection));
+    stream.on_drain = exchange.on_sign_of_life;
     exchange.sent = true;
     body->start_sending(request_head(request, authority_, base_path_), request.body);
     for (;;) {
       auto read = co_await body->reader().read_head(Parser::Expect::response, longest_response_head);
       auto* head = std::get_if<Head>(&read);
+      if (head != nullptr && head->status < 200 && exchange.on_sign_of_life) exchange.on_sign_of_life();
       if (head == nullptr && was_pooled) pool_->close_idle();  // whatever forgot this one has forgotten those too
       if (head == nullptr) co_return no_answer(std::get<ReadError>(read));
       if (head->status < 100 || (head->status == 101 && !request.wants_websocket))
         co_return no_answer(ReadError::malformed);
       if (head->status == 101 || head->status >= 200) {
+        stream.on_drain = nullptr;
         co_return response_from(std::move(*head), std::move(body), request.method == "HEAD");
       }
     }

@@ -52,7 +52,8 @@ class Attempt final : public Sender {
 
     const TimeoutPolicy& policy = call.policy().timeouts;
     Exchange exchange{outbound_request(call, plan), policy.connect,
-                      !call.operation().inference && !is_idempotent(call.request.method), plan.needs_new_connection};
+                      !call.operation().inference && !is_idempotent(call.request.method), plan.needs_new_connection,
+                      [&call] { call.caller.note_life(); }};
     AttemptNote note(call, plan, exchange);
 
     const TimePoint start = now();

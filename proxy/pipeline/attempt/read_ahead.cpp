@@ -1,9 +1,9 @@
 #include "proxy/pipeline/attempt/read_ahead.hpp"
 
+#include "proxy/async/loop.hpp"
+
 namespace backstop {
 namespace {
-
-constexpr std::size_t largest_gathered = 12 * mib;
 
 class PrefixedBody final : public Body {
  public:
@@ -37,15 +37,18 @@ void put_back(Response& response, std::string bytes, Progress progress) {
   }
 }
 
-Task<Progress> gather(Response& response) {
+Task<Progress> gather(Response& response, TimePoint limit) {
   std::string bytes;
   Progress progress;
   MemoryLease lease(answer_memory);
   const std::uint64_t expected = response.stream_length.value_or(0);
-  if (expected > largest_gathered || !lease.cover(expected)) co_return progress;
+  if (expected > largest_held || !lease.cover(expected)) co_return progress;
   bytes.reserve(expected);
-  while (progress.goes_on() && bytes.size() <= largest_gathered && lease.cover(bytes.size())) {
-    progress = co_await response.stream->read(bytes);
+  while (progress.goes_on() && bytes.size() <= largest_held && lease.cover(bytes.size())) {
+    auto reading = response.stream->read(bytes);
+    const bool done = co_await done_by(reading, limit);
+    if (!done) break;
+    progress = reading.result();
   }
   put_back(response, std::move(bytes), progress);
   co_return progress;

@@ -4,11 +4,14 @@
 
 namespace backstop {
 
+/// The most of one answer that is held back from its client.
+inline constexpr std::size_t largest_held = 12 * mib;
+
 /// Puts bytes that were read from a response's stream back in front of it. `progress` is how it stood after them.
 /// If they were all of it, the response becomes whole.
 void put_back(Response& response, std::string bytes, Progress progress);
 
-/// Reads a response's stream until it is over or memory says to stop, and puts the bytes back.
-Task<Progress> gather(Response& response);
+/// Reads a response's stream until it is over, or memory or `limit` says to stop, and puts the bytes back.
+Task<Progress> gather(Response& response, TimePoint limit = never);
 
 }  // namespace backstop

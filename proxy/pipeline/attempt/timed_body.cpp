@@ -1,10 +1,13 @@
 #include "proxy/pipeline/attempt/timed_body.hpp"
 
+#include "policies/text/strings.hpp"
+
 namespace backstop {
 
 Task<Progress> TimedBody::read(std::string& out) {
+  const std::size_t before = out.size();
   if (last_.goes_on()) last_ = co_await read_inner(out, call_.timeouts().idle);
-  note_activity();
+  if (filler_ == Filler::none || !trim(std::string_view(out).substr(before)).empty()) note_activity();
   co_return last_;
 }
 
@@ -14,6 +17,7 @@ Task<Progress> TimedBody::read_inner(std::string& out, Duration longest_silence)
   const TimePoint limit = std::min(last_activity_ + longest_silence, call_.deadline());
   auto reading = inner_->read(out);
   const bool done = co_await done_by(reading, limit);
+  if (done) call_.caller.note_life();
   if (done) co_return reading.result();
   co_return Progress{Progress::cut, limit == call_.deadline() ? Cause::deadline : Cause::idle_timeout};
 }

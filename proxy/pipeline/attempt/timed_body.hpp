@@ -7,7 +7,11 @@ namespace backstop {
 /// Cuts a body that is silent for the call's `idle`, or outlasts its deadline.
 class TimedBody : public Body {
  public:
-  TimedBody(std::unique_ptr<Body> inner, Call& call) : call_(call), inner_(std::move(inner)) {}
+  /// What counts as silence.
+  enum class Filler { none, blanks };
+
+  TimedBody(std::unique_ptr<Body> inner, Call& call, Filler filler = Filler::none)
+      : call_(call), inner_(std::move(inner)), filler_(filler) {}
 
   Task<Progress> read(std::string& out) override;
 
@@ -20,6 +24,7 @@ class TimedBody : public Body {
 
  private:
   std::unique_ptr<Body> inner_;
+  Filler filler_;
   TimePoint last_activity_ = now();
 };
 

@@ -49,6 +49,15 @@ void Flight::publish(const ResponseHead& head, std::string_view bytes, Progress 
   progress_ = progress;
   overflowed_ = overflowed_ || std::max<std::uint64_t>(log_.size(), head_->stream_length.value_or(0)) > log_limit_ ||
                 !lease_.cover(log_.size());
+  wake_subscribers();
+}
+
+void Flight::note_life() {
+  const std::scoped_lock lock(mutex_);
+  if (!head_) wake_subscribers();
+}
+
+void Flight::wake_subscribers() {
   for (Subscription* subscriber : subscribers_) {
     if (std::exchange(subscriber->waiting_, false)) subscriber->news_.wake();
   }
@@ -71,11 +80,12 @@ Flight::Subscription::~Subscription() {
   if (flight_->overflowed_) flight_->room_.wake();
 }
 
-Task<std::optional<Response>> Flight::Subscription::receive(std::unique_ptr<Subscription> self) {
+Task<std::optional<Response>> Flight::Subscription::receive(std::unique_ptr<Subscription> self, Caller* caller) {
   std::optional<Response> response = self->take_head();
   while (!response) {
     const bool in_time = co_await self->await_news();
     if (!in_time) co_return std::nullopt;
+    if (caller != nullptr) caller->note_life();
     response = self->take_head();
   }
   if (self->ended_well_ && response->stream_length <= largest_piece) {

@@ -3,6 +3,7 @@
 #include <list>
 
 #include "proxy/async/signal.hpp"
+#include "proxy/core/caller.hpp"
 #include "proxy/core/message.hpp"
 
 namespace backstop {
@@ -25,6 +26,8 @@ class Flight : public std::enable_shared_from_this<Flight> {
   /// Null if the first bytes are gone. The subscription's reads give up at `deadline`.
   std::unique_ptr<Subscription> subscribe(TimePoint deadline);
   bool has_subscribers();
+  /// Tells those who wait for the head that the vendor is alive.
+  void note_life();
 
   /// Publishes a response's head and all of its body but the last bytes, which it returns for finish().
   /// Of a whole response it publishes nothing yet. `on_piece` sees each piece while the log is complete.
@@ -39,6 +42,7 @@ class Flight : public std::enable_shared_from_this<Flight> {
 
  private:
   void publish(const ResponseHead& head, std::string_view bytes, Progress progress);
+  void wake_subscribers();
   bool drop_delivered_bytes();
 
   std::mutex mutex_;
@@ -58,8 +62,8 @@ class Flight::Subscription final : public Body {
   Subscription(const Subscription&) = delete;
   ~Subscription() override;
 
-  /// Waits for the head. Gives nothing if the deadline came first.
-  static Task<std::optional<Response>> receive(std::unique_ptr<Subscription> self);
+  /// Waits for the head, and passes signs of life on to `caller`, if given. Gives nothing if the deadline came first.
+  static Task<std::optional<Response>> receive(std::unique_ptr<Subscription> self, Caller* caller = nullptr);
 
   Task<Progress> read(std::string& out) override;
 

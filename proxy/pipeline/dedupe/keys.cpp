@@ -38,6 +38,7 @@ class Keys final : public Handler {
     if (!joined.subscription) co_return not_replayable(call.dialect());
 
     if (joined.started) {
+      call.caller.share_life([flight = joined.started] { flight->note_life(); });
       KeyedCall keyed{call.shared_from_this(), joined.started, std::move(id), std::move(claim), largest_answer_};
       Loop::current().spawn(run_keyed_call(std::move(keyed), *next_, shared_));
       auto response = co_await Flight::Subscription::receive(std::move(joined.subscription));

@@ -38,7 +38,8 @@ Task<> keep(KeptCalls& kept_calls, std::shared_ptr<Call> call, Task<Response> ru
     kept_calls.remove(kept);
     end_unfinished(*flight, dialect);
   });
-  call->caller.restart_timer(now());  // the retry's timer, at least
+  call->caller.share_life([flight] { flight->note_life(); });
+  call->caller.restart_timer();  // the retry's timer, at least
   std::string identity = co_await identity_of(*call);
   kept_calls.identify(*kept, std::move(identity));
 

@@ -25,8 +25,8 @@ class Hedge final : public Sender {
     auto first = next_->send(call, plan);
     const bool done = co_await done_by(first, now() + call.policy().hedge.after);
     const bool still_queued = call.attempts_made() == made_before;
-    if (done || still_queued || plan.spare_attempts < 1 || (plan.body && !call.is_repeatable_with(*plan.body)) ||
-        !may_hedge(call))
+    if (done || still_queued || call.shows_content() || plan.spare_attempts < 1 ||
+        (plan.body && !call.is_repeatable_with(*plan.body)) || !may_hedge(call))
       co_return co_await first;
 
     const AttemptPlan hedge{plan.upstream, AttemptRecord::Role::hedge, plan.body, plan.spare_attempts - 1};

@@ -39,7 +39,7 @@ class PauseTurn final : public Handler {
     std::optional<std::string> body;
     call.request.body->inspect([&](std::string_view request) { body = continuation_request(request, earlier); });
     const TimePoint limit = std::min(
-        call.deadline(), call.caller.listens_until() - call.timeouts().declared.value_or(0s) / sdk_margin_divisor);
+        call.deadline(), call.caller.timer().fires_at() - call.timeouts().declared.value_or(0s) / sdk_margin_divisor);
     if (!body || now() >= limit) co_return std::nullopt;
 
     AttemptPlan plan{

@@ -1,5 +1,4 @@
 // Keeps a client listening whose own timer would end the call too soon.
-#include "policies/clients/sdk.hpp"
 #include "proxy/pipeline/attempt/read_ahead.hpp"
 #include "proxy/pipeline/chain.hpp"
 
@@ -17,10 +16,10 @@ class Rescue final : public Handler {
   Rescue(HandlerPtr next, std::atomic<int>& rescues) : next_(std::move(next)), rescues_(rescues) {}
 
   Task<Response> handle(Call& call) override {
-    const Sdk sdk = identify_sdk(call.request.headers.get("user-agent"));
-    if (sdk.runs_on_node && !call.request.wants_websocket) call.caller.need_heartbeat(node_heartbeat);
-    const bool can_be_rescued = call.timeouts().mistake == UnitMistake::too_short && sdk.times_each_read &&
-                                sdk.counts_milliseconds && call.policy().timeouts.on_too_short == OnTooShort::rescue;
+    const KnownClient& client = *call.admission.client;
+    if (client.runs_on_node && !call.request.wants_websocket) call.caller.need_heartbeat(node_heartbeat);
+    const bool can_be_rescued = call.timeouts().mistake == UnitMistake::too_short && client.restarts_timer_on_102 &&
+                                client.counts_milliseconds && call.policy().timeouts.on_too_short == OnTooShort::rescue;
     return can_be_rescued ? rescue(call) : next_->handle(call);
   }
 

@@ -8,7 +8,7 @@ namespace {
 Situation situation_of(Call& call, const AttemptPlan& plan, int attempts_left) {
   return {.now = now(),
           .deadline = call.deadline(),
-          .sdk_deadline = call.caller.listens_until(),
+          .sdk_deadline = call.caller.timer().fires_at(),
           .attempts_made = call.attempts_made(),
           .attempts_left = attempts_left,
           .repeatable = call.repeatable() && (!plan.body || call.is_repeatable_with(*plan.body)),

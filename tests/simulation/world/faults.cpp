@@ -36,6 +36,7 @@ struct DrawnPolicy {
     set("  budget", {"on", "off", "{min_per_second: 0.2}"});
     set("  final_status", {"off", "off", "424"});
     set("failover", {"{after: 1}", "{after: 2, when: [quota, auth]}"});
+    set("streams", {"{delivery: live}", "{delivery: live}", "{delivery: whole}"});
     set("cooldown", {"on", "off"});
     set("breaker", {"off", "{min_calls: 3, failure_ratio: 0.5, open_for: 3s}"});
     set("hedge", {"off", "off", "{after: 500ms}"});

@@ -84,7 +84,15 @@ Script faulty_answer(const Seen& seen, double fault_rate, Referee& referee) {
   if (faulty && chance(0.2)) return json(one_of({408, 499, 500, 502, 503})).after(delay);
   if (faulty && chance(0.3)) return failing(Cause::dropped).after(chance(0.5) ? delay : 2h);
 
-  const Answer answer = answer_to(seen, referee);
+  Answer answer = answer_to(seen, referee);
+  if (chance(0.2)) answer.said.insert(0, 600, '\n');  // keep-alive filler
+  if (faulty && chance(0.3) && answer.error_event.empty() && !seen.request.target.ends_with("/batches")) {
+    return in_random_pieces(std::string(below(600), '\n') +
+                            one_of({"", R"({"error":{"code":502}})", R"({"choices":null})"}))
+        .after(delay)
+        .with("Content-Type", answer.type)
+        .with("x-made-for", std::string(seen.request.headers.get("x-made-for")));
+  }
   referee.vendor_answers(std::string(trim(answer.said)));
   return (faulty ? broken(answer) : in_random_pieces(answer.said + answer.closing))
       .after(delay)

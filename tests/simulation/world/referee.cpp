@@ -87,7 +87,7 @@ bool Referee::is_joined_turn(std::string_view body) const {
 }
 
 void Referee::judge_body(const std::string& id, const Reply& reply) {
-  const std::string_view body = reply.body;
+  const std::string_view body = trim(reply.body);
   const bool own = reply["x-made-for"] == requests_.at(id).intent.credential;
   require(own, "no answer crosses credentials", id);
   if (reply.flow == Progress::end) {
@@ -96,7 +96,7 @@ void Referee::judge_body(const std::string& id, const Reply& reply) {
     require(std::ranges::any_of(answers_, is_it) || is_joined_turn(body), "no cut answer looks whole", body);
   } else if (reply.flow == Progress::cut && reply["content-type"] == "text/event-stream") {
     ++tally["cut"];
-    require(contains(body, R"("error")") && body.ends_with("\n\n"), "a cut stream has a whole error event", body);
+    require(contains(body, R"("error")") && reply.body.ends_with("\n\n"), "a cut stream has a whole error event", body);
   }
 }
 

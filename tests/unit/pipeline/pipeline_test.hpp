@@ -35,6 +35,10 @@ class PipelineTest : public ::testing::Test {
   Reply call_and_leave(Request request, Duration patience) {
     return loop.run(sidecar.call(std::move(request), {now() + patience}));
   }
+  /// The client hangs up when it has heard nothing for this long.
+  Reply call_with_read_timeout(Request request, Duration timeout) {
+    return loop.run(sidecar.call(std::move(request), {never, timeout}));
+  }
   /// Starts a call that goes on beside others.
   Task<Reply> begin(Request request) {
     auto task = sidecar.call(std::move(request));

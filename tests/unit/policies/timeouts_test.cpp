@@ -1,6 +1,6 @@
 #include "policies/timeouts.hpp"
 
-#include "policies/clients/sdk.hpp"
+#include "policies/clients/unit_warning.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace backstop::test {
@@ -31,11 +31,11 @@ TEST(Timeouts, UnitMistakesAreSpotted) {
 }
 
 TEST(Timeouts, AWarningNamesTheSdkItsUnitAndTheFix) {
-  EXPECT_THAT(unit_warning(identify_sdk("google-genai-sdk/1.68 gl-python/3.12"),
+  EXPECT_THAT(unit_warning(identify_client("google-genai-sdk/1.68 gl-python/3.12"),
                            resolve_timeouts({}, {.server_timeout = "1"}), 1h),
               AllOf(HasSubstr("Python google-genai"), HasSubstr("milliseconds"), HasSubstr("30000")));
   EXPECT_THAT(
-      unit_warning(identify_sdk("AsyncOpenAI/Python 2.29"), resolve_timeouts({}, {.read_timeout = "30000"}), 1h),
+      unit_warning(identify_client("AsyncOpenAI/Python 2.29"), resolve_timeouts({}, {.read_timeout = "30000"}), 1h),
       AllOf(HasSubstr("Python openai"), HasSubstr("in seconds"), EndsWith("timeout=30")));
   EXPECT_THAT(unit_warning({}, resolve_timeouts({.total = 5min}, {.read_timeout = "900"}), 5min),
               EndsWith("raise timeouts.total"));

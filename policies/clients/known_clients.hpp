@@ -1,0 +1,20 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace backstop {
+
+/// What we know of one kind of client. The defaults are the safe guesses for any other.
+struct KnownClient {
+  std::string_view name;
+  std::array<std::string_view, 2> marks;  // that its User-Agent holds
+  bool counts_milliseconds = false;       // in its timeout option
+  bool restarts_timer_on_102 = false;     // it times each read, and reads past an interim response
+  bool runs_on_node = false;
+};
+
+/// An unknown client has no name.
+const KnownClient& identify_client(std::string_view user_agent);
+
+}  // namespace backstop
