@@ -53,6 +53,7 @@ defaults:
       cap: 60s # the longest wait hint that is simply obeyed
       over_cap: give_up # or clamp, backoff
     budget: {ratio: 0.2, min_per_second: 10} # for each route; or off
+    resends: 2m # how long a failed call is remembered, to know its client's resend; or off
     # final_status: 424 # replaces a given-up status, for SDKs that ignore x-should-retry
   # errors: # before the built-in table; the first match wins; then: retry, fall_back or stop
   #   - {status: 400, contains: Timeout while downloading, then: retry}

@@ -31,6 +31,15 @@ bool identifies_caller(std::string_view name) {
          lists_token("openai-organization,openai-project,x-goog-user-project", name);
 }
 
+std::string_view lasting_credential(std::string_view name, std::string_view value) {
+  if (!identifies_caller(name) || mentions(name, {"trace", "span", "request-id", "correlation", "timestamp", "-date"}))
+    return {};
+  // SigV4 signs each send anew, with the day in its scope. Only the key's id stays.
+  constexpr std::string_view key_id = "Credential=";
+  const auto at = value.starts_with("AWS4-") ? value.find(key_id) : std::string_view::npos;
+  return at == std::string_view::npos ? value : before(value.substr(at), '/');
+}
+
 std::string query_credentials(std::string_view target) {
   std::string found;
   for (const auto parameter : split(after(target, '?'), '&')) {

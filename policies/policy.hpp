@@ -55,6 +55,7 @@ struct RetryPolicy {
   Duration hint_cap = 60s;
   OverCap over_cap = OverCap::give_up;
   BudgetPolicy budget;
+  std::optional<Duration> resends = 2min;
   std::optional<int> final_status;
 };
 

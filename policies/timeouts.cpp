@@ -54,10 +54,15 @@ std::optional<long> upstream_timeout(std::string_view header, std::string_view v
   return rejected_as_it_is || std::chrono::seconds{left} < *declared ? std::optional{left} : std::nullopt;
 }
 
-bool sdk_will_resend(const CallTimeouts& timeouts, Duration elapsed) {
-  // Google's SDKs count no retries, so a resend of theirs cannot be told from a second call.
-  return timeouts.declared && timeouts.declared_in != server_timeout_header &&
-         elapsed >= scaled(*timeouts.declared, 0.9);
+bool hides_timeout(const CallTimeouts& timeouts) {
+  return !timeouts.declared || timeouts.declared_in == server_timeout_header;  // which is rounded up
+}
+
+bool has_timed_out(const CallTimeouts& timeouts, std::optional<Duration> learnt_timeout, Duration elapsed) {
+  // A too-short one of Google's is rescued, so it tells nothing.
+  const bool is_rescued = timeouts.mistake == UnitMistake::too_short && timeouts.declared_in == server_timeout_header;
+  const auto timeout = learnt_timeout || is_rescued ? learnt_timeout : timeouts.declared;
+  return timeout && elapsed >= scaled(*timeout, 0.9);
 }
 
 }  // namespace backstop

@@ -38,7 +38,10 @@ CallTimeouts resolve_timeouts(const TimeoutPolicy& policy, const TimeoutHeaders&
 std::optional<long> upstream_timeout(std::string_view header, std::string_view value, const CallTimeouts& timeouts,
                                      Duration elapsed);
 
-/// Whether a client that hung up after `elapsed` did so because its SDK timed out, and will send the call again.
-bool sdk_will_resend(const CallTimeouts& timeouts, Duration elapsed);
+/// Whether a client that hung up after `elapsed` did so because its timeout fired, and so may send the call again.
+bool has_timed_out(const CallTimeouts& timeouts, std::optional<Duration> learnt_timeout, Duration elapsed);
+
+/// Whether a hang-up and a resend say more of a client's timeout than its headers do.
+bool hides_timeout(const CallTimeouts& timeouts);
 
 }  // namespace backstop

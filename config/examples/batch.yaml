@@ -10,5 +10,4 @@ defaults:
   max_in_flight: 32
 routes:
   openai: {}
-  gemini:
-    retry: {final_status: 424} # stops a Google SDK that has retry_options set
+  gemini: {}

@@ -12,6 +12,8 @@ struct KnownClient {
   bool counts_milliseconds = false;       // in its timeout option
   bool restarts_timer_on_102 = false;     // it times each read, and reads past an interim response
   bool runs_on_node = false;
+  bool needs_clean_end = false;  // it recovers from a cut stream that ends in good order, and dies of an abort
+  std::string_view resends_to;   // an endpoint to which it resends by itself, with nothing to show it
 };
 
 /// An unknown client has no name.

@@ -3,8 +3,6 @@
 #include <span>
 #include <utility>
 
-#include "policies/text/strings.hpp"
-
 namespace backstop {
 namespace {
 
@@ -26,11 +24,6 @@ Stop stop_at_lasting(const Verdict& verdict, const Situation& situation) {
 }
 
 }  // namespace
-
-int attempt_allowance(const RetryPolicy& policy, std::string_view sdk_retry_count) {
-  const int used = std::max(0, parse_number<int>(sdk_retry_count).value_or(0));
-  return std::max(1, policy.max_attempts - used);
-}
 
 int final_status(const RetryPolicy& policy, int status) {
   const bool sdks_retry_it = status == 408 || status == 429 || status >= 500;
@@ -59,8 +52,8 @@ RetryDecision RetryState::decide(const Verdict& verdict, const Situation& situat
   const Verdict standing_verdict = hides_primary ? *primary_verdict_ : verdict;
   drop_upstream(verdict);
   const bool can_move = situation.attempts_left > 0 && !std::ranges::all_of(standings_, &Standing::dropped);
-  RetryDecision decision =
-      can_move ? move_on(standing_verdict, situation) : stop_for(standing_verdict, {GaveUp::attempts_exhausted});
+  RetryDecision decision = can_move ? move_on(standing_verdict, situation)
+                                    : stop_for(standing_verdict, {GaveUp::attempts_exhausted, !situation.is_extra});
   if (auto* stop = std::get_if<Stop>(&decision)) {
     if (standing_verdict.is_final()) *stop = stop_at_lasting(standing_verdict, situation);
     stop->hides_primary = hides_primary;
@@ -85,9 +78,10 @@ RetryDecision RetryState::move_on(const Verdict& verdict, const Situation& situa
 
   const TryAgain next = plan(upstream, situation);
   const TimePoint resume = situation.now + next.wait;
-  if (next.wait_uses_attempt && situation.attempts_left < 2) return stop_for(verdict, {GaveUp::attempts_exhausted});
+  if (next.wait_uses_attempt && situation.attempts_left < 2)
+    return stop_for(verdict, {GaveUp::attempts_exhausted, !situation.is_extra});
   if (resume >= situation.deadline) return stop_for(verdict, {GaveUp::deadline});
-  if (resume >= situation.sdk_deadline) return stop_for(verdict, {GaveUp::deadline, situation.attempts_made > 1});
+  if (resume >= situation.sdk_deadline) return stop_for(verdict, {GaveUp::deadline, false});
 
   if (std::exchange(current_, upstream) != upstream) tries_here_ = 0;
   waited_for_probe_ = next.reason == WaitReason::circuit;
@@ -99,7 +93,7 @@ std::optional<Stop> RetryState::refusal_to_retry(const Verdict& verdict, const S
   if (verdict.is_final()) return stop_at_lasting(verdict, situation);
   if (verdict.kind == Kind::out_of_time) return Stop{GaveUp::deadline};
   if (verdict.kind == Kind::in_doubt && !may_resend) return Stop{GaveUp::not_repeatable};
-  if (situation.attempts_left < 1) return stop_for(verdict, {GaveUp::attempts_exhausted});
+  if (situation.attempts_left < 1) return stop_for(verdict, {GaveUp::attempts_exhausted, !situation.is_extra});
   return std::nullopt;
 }
 

@@ -8,19 +8,24 @@
 
 namespace backstop {
 
-/// The attempts that a call may make, after those that its SDK has already used.
-int attempt_allowance(const RetryPolicy& policy, std::string_view sdk_retry_count);
+/// What a client's earlier sends of a call came to.
+struct EarlierSends {
+  int attempts = 0;
+  std::optional<std::size_t> hung_upstream;  // that had not answered when the client's timeout fired
+  std::optional<Duration> learnt_timeout;    // of a client that declares none
+};
 
 /// Where a call stands when an attempt has failed.
 struct Situation {
   TimePoint now;
   TimePoint deadline = never;
   TimePoint sdk_deadline = never;  // when the SDK stops listening
-  int attempts_made = 1;
+
   int attempts_left = 0;
   bool repeatable = true;
   bool keyed = false;
-  double draw = 0;  // uniform in [0, 1)
+  bool is_extra = false;  // a resend that found the allowance used up, and may be a new call with the same bytes
+  double draw = 0;        // uniform in [0, 1)
 };
 
 struct TryAgain {

@@ -35,7 +35,8 @@ void print_worst_case(const Policy& policy, bool repeatable) {
   fmt::print("  Each attempt may take {}. The waits add up to {} by backoff, or {} on the vendor's hints.\n",
              format_duration(worst.each_attempt), format_duration(worst.backoff_waits),
              format_duration(worst.hinted_waits));
-  fmt::print("  The SDK's own retries, fallbacks and hedges all count among those attempts.\n");
+  fmt::print(
+      "  Fallbacks, hedges and the client's resends count among those attempts. A resend past them gets one more.\n");
   if (policy.pause_turn.enabled) fmt::print("  Each continuation of a paused turn has that many attempts again.\n");
   if (!repeatable) {
     fmt::print("  Only attempts that were unsent or refused are retried{}.\n",
@@ -76,11 +77,7 @@ int explain_command(const Options& options, std::string method, std::string_view
   }
 
   print_worst_case(rule.policy, repeatable);
-  if (route.dialect == &gemini_dialect() && !rule.policy.retry.final_status) {
-    fmt::print(
-        "\nGoogle's SDKs send no retry count and ignore x-should-retry. If yours sets retry_options, its retries\n"
-        "multiply these attempts: set retry.final_status: 424 on this route to stop them.\n");
-  }
+
   return 0;
 }
 

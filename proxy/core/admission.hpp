@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "policies/clients/known_clients.hpp"
+#include "policies/clients/resend_marks.hpp"
 #include "policies/dialects/dialect.hpp"
 #include "policies/route.hpp"
 #include "policies/timeouts.hpp"
@@ -18,6 +19,7 @@ struct Admission {
   std::shared_ptr<Handler> chain;      // the layers that this policy needs
   std::string path;                    // after /NAME and with no query, ready for a log
   const KnownClient* client = &identify_client({});
+  ResendMarks marks;
   Operation operation;
   CallTimeouts timeouts;
   std::string unit_warning;

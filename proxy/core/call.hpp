@@ -1,5 +1,6 @@
 #pragma once
 
+#include "policies/retry/retry_state.hpp"
 #include "proxy/async/loop.hpp"
 #include "proxy/core/admission.hpp"
 #include "proxy/core/caller.hpp"
@@ -54,6 +55,7 @@ class Call : public std::enable_shared_from_this<Call> {
   const TimePoint arrival = now();
   Request request;  // its target is the part after /NAME
   Caller caller{{arrival, timeouts().sdk_patience(), admission.client->restarts_timer_on_102}};
+  EarlierSends earlier{admission.marks.count};  // by its counter, until the resends layer knows more
   Trace trace;
 
  private:

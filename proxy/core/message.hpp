@@ -19,6 +19,7 @@ struct Request {
   Headers headers;
   std::shared_ptr<const Payload> body;  // null when the request has none
   bool wants_websocket = false;
+  std::optional<std::uint64_t> declared_length;  // of the body, known before it has come
 };
 
 /// How a body stands after a read.

@@ -17,10 +17,11 @@ struct AttemptRecord {
   std::size_t upstream = 0;  // 0 is the primary
   int status = 0;
   Fault fault = Fault::none;
-  std::optional<Cause> cause;  // with neither a status nor a cause, it was cancelled
+  std::optional<Cause> cause;
   bool may_have_acted = false;
   bool may_be_billed = false;  // it gave no answer that we used, yet the vendor may have worked on it
 
+  bool was_cancelled() const { return status == 0 && !cause; }
   /// The status, the cause's name, or "cancelled".
   std::string result() const;
 };
@@ -65,6 +66,7 @@ struct Trace {
   std::string unit_warning;
   std::string store_warning;
   bool rescued = false;
+  bool is_resend = false;  // of a call that we remembered
 };
 
 class Observer {

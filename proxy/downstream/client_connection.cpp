@@ -66,7 +66,8 @@ Task<std::optional<Request>> ClientConnection::read_head(std::size_t limit) {
   body_length_ = head.content_length;
   const bool wants_websocket = head.method == "GET" && lists_token(head.headers.get("upgrade"), "websocket");
   head.headers.remove_hop_by_hop();
-  co_return Request{std::move(head.method), std::move(head.target), std::move(head.headers), nullptr, wants_websocket};
+  co_return Request{
+      std::move(head.method), std::move(head.target), std::move(head.headers), nullptr, wants_websocket, body_length_};
 }
 
 Task<std::optional<Request>> ClientConnection::refuse(Problem problem) {
@@ -162,11 +163,11 @@ Task<bool> ClientConnection::write_piece(std::string head, std::string_view byte
   co_return co_await stream_.write(head, bytes, tail);
 }
 
-Task<> ClientConnection::abort(std::string last_bytes) {
+Task<> ClientConnection::break_off(std::string last_bytes, bool cleanly) {
   keep_alive_ = false;
-  if (http_1_0_) stream_.socket().reset_on_close();  // its streams end with the connection
-  if (last_bytes.empty() && !http_1_0_) co_return;
-  co_await within(now() + longest_linger, write_piece(std::string(), last_bytes, false));
+  if (http_1_0_ && !cleanly) stream_.socket().reset_on_close();  // its streams end with the connection
+  if (last_bytes.empty() && !http_1_0_ && !cleanly) co_return;
+  co_await within(now() + longest_linger, write_piece(std::string(), last_bytes, cleanly));
   co_await sleep_for(time_to_read_error);
 }
 

@@ -19,7 +19,7 @@ class ClientConnection final : public ClientLink {
   Task<> until_gone() override { return reader_.until_closed(); }
   Task<bool> send_processing() override;
   Task<std::optional<Progress>> send(Response& response) override;
-  Task<> abort(std::string last_bytes) override;
+  Task<> break_off(std::string last_bytes, bool cleanly) override;
   Task<> tunnel(Response& response) override;
 
   bool keeps_alive() const override { return keep_alive_; }

@@ -23,10 +23,11 @@ class ClientLink {
   /// Sends a 102, if the client's version of HTTP has them.
   virtual Task<bool> send_processing() = 0;
 
-  /// Sends an answer, and gives how its body ended, or nothing if the client left. After a cut, call abort().
+  /// Sends an answer, and gives how its body ended, or nothing if the client left. After a cut, call break_off().
   virtual Task<std::optional<Progress>> send(Response& response) = 0;
-  /// Sends `last_bytes`, and ends the stream in a way that no client takes for its end. Do not close().
-  virtual Task<> abort(std::string last_bytes) = 0;
+  /// Sends `last_bytes`, and ends the stream in a way that no client takes for its end, unless `cleanly`. Do not
+  /// close().
+  virtual Task<> break_off(std::string last_bytes, bool cleanly) = 0;
   /// Sends a 101, and then relays bytes both ways until either side closes.
   virtual Task<> tunnel(Response& response) = 0;
 

@@ -51,8 +51,10 @@ Task<std::optional<Response>> Session::answer(Call& call) {
     co_return refusal(call.dialect(), *problem);
   }
   const auto settings = host_.settings;
+  auto expecting = host_.router->expect_body(call);
   const auto problem = co_await connection_.read_body(call.request, settings->limits.request_body,
                                                       settings->data_dir.native(), call.deadline());
+  expecting = {};
   if (problem && problem->status == 0) co_return answer_to_the_departed(call);
   if (problem) co_return own_error(call, *problem, problem->status == 408);
 
@@ -105,7 +107,8 @@ Task<> Session::deliver(Call& call, Response response) {
 
   call.trace.cut = ending->cause;
   response.stream.reset();
-  co_await connection_.abort(error_event(call, response, *ending));
+  const bool clean = response.inspected && call.admission.client->needs_clean_end;
+  co_await connection_.break_off(error_event(call, response, *ending), clean);
 }
 
 }  // namespace backstop

@@ -19,10 +19,14 @@ InFlightLimit::Load in_flight_load(const Route& route, SharedState& shared);
 
 std::uint64_t breaker_id(const Upstream& upstream);
 
+/// Keeps the calls waiting that this one may be the retry of, until it is cancelled. Run it while the body arrives.
+Task<> await_upload(const Call& call, EarlierCalls<KeptCall>& kept_calls);
+
 // The layers, outermost first.
 HandlerPtr rescue_layer(HandlerPtr next, SharedState& shared);
 HandlerPtr keys_layer(HandlerPtr next, SharedState& shared, std::uint64_t largest_answer);
-HandlerPtr rejoin_layer(HandlerPtr next, KeptCalls& kept_calls);
+HandlerPtr rejoin_layer(HandlerPtr next, EarlierCalls<KeptCall>& kept_calls);
+HandlerPtr resends_layer(HandlerPtr next, EarlierCalls<FailedCall>& failed_calls);
 HandlerPtr pause_turn_layer(std::unique_ptr<RetryLoop> next);
 // The RetryLoop stands here.
 SenderPtr hedge_layer(SenderPtr next, std::shared_ptr<SharedBudget> budget);

@@ -27,6 +27,8 @@ CallTimeouts timeouts_of(const Headers& headers, const TimeoutPolicy& policy) {
 std::optional<Problem> read_headers(const Headers& headers, Admission& admission) {
   const TimeoutPolicy& policy = admission.policy->timeouts;
   admission.client = &identify_client(headers.get("user-agent"));
+  admission.marks =
+      read_resend_marks([&](std::string_view name) { return headers.get(name); }, *admission.client, admission.path);
   try {
     admission.key = idempotency_key(headers.find("idempotency-key"), headers.find("x-idempotency-key"));
     admission.timeouts = timeouts_of(headers, policy);
@@ -43,7 +45,7 @@ std::optional<Problem> read_headers(const Headers& headers, Admission& admission
 
 Router::Router(std::vector<Route> routes, AccessPolicy access, const Limits& limits, SharedState& shared,
                const TransportFactory& transports)
-    : access_(std::move(access)) {
+    : access_(std::move(access)), shared_(shared) {
   for (Route& listed : routes) {
     const auto route = std::make_shared<const Route>(std::move(listed));
     Transports ways;
@@ -81,6 +83,13 @@ Admission Router::admit(Request& request) const {
   }
   if (!refusal) refusal = read_headers(request.headers, admission);
   return admission;
+}
+
+Task<> Router::expect_body(const Call& call) const {
+  if (shared_.kept_calls.empty() || !call.policy().timeouts.rejoin) return {};
+  auto waiting = await_upload(call, shared_.kept_calls);
+  waiting.start();
+  return waiting;
 }
 
 /// Leaves the target as the part that follows the route.

@@ -14,6 +14,9 @@ class Router {
   /// Judges a request by its head. It takes the route's prefix and our own token out of it.
   Admission admit(Request& request) const;
 
+  /// To run while a call's body arrives. It may be an empty task.
+  Task<> expect_body(const Call& call) const;
+
  private:
   struct Entry {
     std::shared_ptr<const Route> route;
@@ -27,6 +30,7 @@ class Router {
 
   std::vector<Entry> entries_;
   AccessPolicy access_;
+  SharedState& shared_;
 };
 
 }  // namespace backstop

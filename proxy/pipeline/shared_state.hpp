@@ -1,8 +1,8 @@
 #pragma once
 
 #include "proxy/core/store.hpp"
-#include "proxy/pipeline/dedupe/kept_calls.hpp"
 #include "proxy/pipeline/dedupe/keyed_flights.hpp"
+#include "proxy/pipeline/dedupe/resend_notes.hpp"
 #include "proxy/pipeline/gate/breaker_table.hpp"
 #include "proxy/pipeline/gate/cooldown_table.hpp"
 #include "proxy/pipeline/gate/in_flight_limit.hpp"
@@ -15,7 +15,8 @@ namespace backstop {
 struct SharedState {
   Store* store = nullptr;
   KeyedFlights flights;
-  KeptCalls kept_calls;
+  EarlierCalls<KeptCall> kept_calls;
+  EarlierCalls<FailedCall> failed_calls;
   Breakers breakers;
   Cooldowns cooldowns;
   NamedTable<SharedBudget> budgets;

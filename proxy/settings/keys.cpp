@@ -86,6 +86,7 @@ const std::vector<Key<Policy>>& policy_keys() {
     T::section("retry.budget", FIELD(retry.budget.enabled), "Bounds a route's retries in any 10 seconds."),
     T::key("retry.budget.ratio", FIELD(retry.budget.ratio), number(0, 100), "Retries allowed for each call."),
     T::key("retry.budget.min_per_second", FIELD(retry.budget.min_per_second), number(0, 1'000'000), "Retries allowed on top of those."),
+    T::key("retry.resends", FIELD(retry.resends), or_off(duration()), "How long a failed call is remembered, to know its client's resend."),
     T::key("retry.final_status", FIELD(retry.final_status), or_off(integer(400, 599)), "Replaces a given-up 408, 429 or 5xx, for SDKs that ignore x-should-retry."),
     T::key("errors", FIELD(errors), error_rules(), "What to do with errors that the built-in table misjudges. The first match wins."),
     T::key("failover.after", FIELD(failover.after), integer(1, 100), "The attempts that an upstream gets before the next one is tried."),

@@ -91,6 +91,7 @@ void log_call(const Trace& trace) {
              {"sdk_timeout", timeouts.declared ? format_duration(*timeouts.declared) : ""},
              {"sdk_timeout_from", timeouts.declared_in},
              {"rescued", trace.rescued ? "true" : "", true},
+             {"resend", trace.is_resend ? "true" : "", true},
              {"traceparent", trace.traceparent}});
 }
 

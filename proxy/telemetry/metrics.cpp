@@ -83,6 +83,8 @@ struct Metrics::Families {
   Counters unit_warnings{registry, "backstop_timeout_warnings_total", "kind",
                          "Calls whose timeout looks to be in the wrong unit."};
   Counters rescues{registry, "backstop_rescues_total", "", "Calls kept alive past a timeout that was too short."};
+  Counters resends{registry, "backstop_client_resends_total", "",
+                   "Requests taken for a client's resend of a failed call."};
   Counters store_errors{registry, "backstop_store_errors_total", "", "Keyed calls that found the store down or full."};
   Latencies latency{registry, "backstop_request_duration_seconds", "Whole calls, with their waits and streams."};
   Latencies first_token{registry, "backstop_time_to_first_token_seconds",
@@ -127,6 +129,7 @@ void Metrics::record(const Trace& trace) {
   if (trace.timeouts.mistake != UnitMistake::none) {
     all.unit_warnings.add(route, trace.timeouts.mistake == UnitMistake::too_short ? "too_short" : "too_long");
   }
+  if (trace.is_resend) all.resends.add(route, "");
   if (trace.rescued) all.rescues.add(route, "");
   if (!trace.store_warning.empty()) all.store_errors.add(route, "");
 }

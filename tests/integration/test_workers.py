@@ -55,7 +55,9 @@ def test_workers_share_the_budget_the_breaker_and_cooldowns(serve, vendor):
         workers=4,
     )
     with ThreadPoolExecutor(4) as pool:
-        assert set(pool.map(lambda _: proxy.call(CHAT).headers["backstop-gave-up"], range(20))) == {"budget_exhausted"}
+        assert set(pool.map(lambda n: proxy.call(CHAT, str(n)).headers["backstop-gave-up"], range(20))) == {
+            "budget_exhausted"
+        }
         assert set(pool.map(lambda _: proxy.call(CHAT).headers["backstop-gave-up"], range(8))) == {"circuit_open"}
         vendor.play(reply(429, headers={"Retry-After": 50}))
         proxy.call(CHAT, '{"model":"other"}')

@@ -11,7 +11,7 @@ from google import genai
 from websockets.sync.client import connect
 from websockets.sync.server import serve as serve_websocket
 
-from tests.harness.dialects import ANTHROPIC, GEMINI, MESSAGE, OPENAI, data, error, typed
+from tests.harness.dialects import ANTHROPIC, MESSAGE, OPENAI, data, error, typed
 from tests.harness.proxy import ROOT, command
 from tests.harness.vendor import reply, stream
 
@@ -78,7 +78,7 @@ def test_azures_client_and_paths_are_repeatable(serve, vendor):
 
 
 def test_final_status_stops_googles_own_retries(serve, vendor):
-    vendor.play(reply(503, GEMINI.spent_quota))
+    vendor.play(reply(503, error("busy", code=503)))
     options = {"base_url": serve({"retry": {"final_status": 424}}).url + "/gemini", "retry_options": {"attempts": 3}}
     with genai.Client(api_key="k", http_options=options) as client, pytest.raises(genai.errors.ClientError):
         client.models.generate_content(model="m", contents="hi")

@@ -46,9 +46,9 @@ Task<Progress> ScriptedClient::receive(Response& response) {
   co_return progress;
 }
 
-Task<> ScriptedClient::abort(std::string last_bytes) {
+Task<> ScriptedClient::break_off(std::string last_bytes, bool cleanly) {
   reply.body += last_bytes;
-  reply.flow = Progress::cut;
+  reply.flow = cleanly ? Progress::end : Progress::cut;
   co_return;
 }
 

@@ -35,7 +35,7 @@ class ScriptedClient final : public ClientLink {
   Task<> until_gone() override;
   Task<bool> send_processing() override;
   Task<std::optional<Progress>> send(Response& response) override;
-  Task<> abort(std::string last_bytes) override;
+  Task<> break_off(std::string last_bytes, bool cleanly) override;
   Task<> tunnel(Response& response) override;
   bool keeps_alive() const override { return request_.has_value(); }
   void close_after_answer() override {}

@@ -52,6 +52,13 @@ Response earlier_stream_failed(const Dialect& dialect) {
                             "upstream, and use a new key to send it again"});
 }
 
+Response earlier_send_in_doubt(const Dialect& dialect) {
+  return in_doubt(dialect,
+                  {502, "outcome_unknown",
+                   "the client's earlier send of this call got no whole answer, and may have taken effect, so it "
+                   "was not sent again: check with the upstream"});
+}
+
 Response still_running(const Call& call) {
   return in_doubt(
       call.dialect(),

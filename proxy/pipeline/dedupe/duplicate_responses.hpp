@@ -13,6 +13,7 @@ Response outcome_unknown(const Dialect& dialect);
 Response not_replayable(const Dialect& dialect);
 Response store_unavailable(const Dialect& dialect);
 Response earlier_stream_failed(const Dialect& dialect);
+Response earlier_send_in_doubt(const Dialect& dialect);
 Response still_running(const Call& call);
 
 /// A subscriber's answer, or a 504 if its own deadline comes first.

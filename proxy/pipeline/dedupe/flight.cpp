@@ -15,9 +15,13 @@ std::unique_ptr<Flight::Subscription> Flight::subscribe(TimePoint deadline) {
   return subscription;
 }
 
-bool Flight::has_subscribers() {
-  const std::scoped_lock lock(mutex_);
-  return !subscribers_.empty();
+Task<> Flight::until_deserted() {
+  const auto has_subscribers = [this] {
+    const std::scoped_lock lock(mutex_);
+    return !subscribers_.empty();
+  };
+  watched_ = true;
+  while (has_subscribers()) co_await deserted_.wait();
 }
 
 Task<Flight::Ending> Flight::relay(Response& response, std::function<void(std::string_view)> on_piece) {
@@ -77,6 +81,7 @@ bool Flight::drop_delivered_bytes() {
 Flight::Subscription::~Subscription() {
   const std::scoped_lock lock(flight_->mutex_);
   flight_->subscribers_.erase(place_);
+  if (flight_->watched_ && flight_->subscribers_.empty()) flight_->deserted_.wake();
   if (flight_->overflowed_) flight_->room_.wake();
 }
 

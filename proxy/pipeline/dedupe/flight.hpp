@@ -25,7 +25,8 @@ class Flight : public std::enable_shared_from_this<Flight> {
 
   /// Null if the first bytes are gone. The subscription's reads give up at `deadline`.
   std::unique_ptr<Subscription> subscribe(TimePoint deadline);
-  bool has_subscribers();
+  /// For the filling task: ends when nobody subscribes any more.
+  Task<> until_deserted();
   /// Tells those who wait for the head that the vendor is alive.
   void note_life();
 
@@ -55,6 +56,8 @@ class Flight : public std::enable_shared_from_this<Flight> {
   Progress progress_;
   std::list<Subscription*> subscribers_;
   Wakeup room_;
+  Wakeup deserted_;
+  std::atomic<bool> watched_ = false;
 };
 
 class Flight::Subscription final : public Body {

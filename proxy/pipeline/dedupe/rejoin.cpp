@@ -1,54 +1,56 @@
-// Keeps a call whose SDK timed out, and hands it to that SDK's retry.
-#include "policies/text/strings.hpp"
-#include "proxy/core/sha256.hpp"
+// Keeps a call whose client timed out, and hands it to that client's retry.
+
 #include "proxy/pipeline/chain.hpp"
+#include "proxy/pipeline/dedupe/call_identity.hpp"
 #include "proxy/pipeline/dedupe/duplicate_responses.hpp"
-#include "proxy/pipeline/dedupe/fingerprint.hpp"
 
 namespace backstop {
 namespace {
 
-constexpr std::uint64_t largest_kept_answer = 32 * mib;
-constexpr Duration interest_poll = 50ms;
-constexpr Duration identity_poll = 5ms;
+using KeptCalls = EarlierCalls<KeptCall>;
 
-int retry_count(const Call& call) {
-  return parse_number<int>(call.request.headers.get("x-stainless-retry-count")).value_or(0);
+constexpr std::uint64_t largest_kept_answer = 32 * mib;
+
+bool timed_out(const Call& call, std::optional<Duration> learnt_timeout) {
+  return call.policy().timeouts.rejoin && call.caller.has_left() &&
+         has_timed_out(call.timeouts(), learnt_timeout, call.elapsed());
 }
 
-bool timed_out(const Call& call) { return call.caller.has_left() && sdk_will_resend(call.timeouts(), call.elapsed()); }
+/// Frees a note's flight when nobody has come for it in time.
+Task<> expire(KeptCalls& kept_calls, KeptCalls::Ticket ticket, Task<std::string> identifying) {
+  co_await kept_calls.identify(ticket, std::move(identifying));
+  while (const auto until = kept_calls.expiry(ticket)) co_await sleep_until(*until);
+}
 
-Task<std::string> identity_of(const Call& call) {
-  const std::string fingerprint = co_await fingerprint_of(call.request);
-  co_return Sha256().add_field(call.route().name).add_field(credentials_of(call.request)).add(fingerprint).digest();
+/// Lets the next send of `call` find the flight.
+void offer(KeptCalls& kept_calls, const Call& call, std::shared_ptr<Flight> flight,
+           std::optional<Duration> learnt_timeout) {
+  std::shared_ptr<Flight::Subscription> interest = flight->subscribe(never);
+  KeptCall kept{std::move(flight), std::move(interest), call.admission.marks.count, learnt_timeout};
+  const auto ticket =
+      kept_calls.add(outline_of(call, KnownBy::bytes), std::move(kept), now() + *call.policy().timeouts.rejoin);
+  Loop::current().spawn(expire(kept_calls, ticket, identity_of(call, KnownBy::bytes)));
 }
 
 Task<> fill(Flight& flight, Call& call, Task<Response> running) {
   Response response = co_await running;
   if (response.stream) call.release_request();
   auto ending = co_await flight.relay(response);
+  response.stream.reset();
   flight.finish(response, std::move(ending));
 }
 
 /// Lets the call run on for as long as somebody has it, or may come for it.
 Task<> keep(KeptCalls& kept_calls, std::shared_ptr<Call> call, Task<Response> running) {
   const auto flight = std::make_shared<Flight>(largest_kept_answer);
-  const auto kept = kept_calls.keep(flight, retry_count(*call), now() + *call->policy().timeouts.rejoin);
-  const OnExit close([&, &dialect = call->dialect()] {
-    kept_calls.remove(kept);
-    end_unfinished(*flight, dialect);
-  });
+  const OnExit close([&] { end_unfinished(*flight, call->dialect()); });
+  offer(kept_calls, *call, flight, call->earlier.learnt_timeout);
   call->caller.share_life([flight] { flight->note_life(); });
   call->caller.restart_timer();  // the retry's timer, at least
-  std::string identity = co_await identity_of(*call);
-  kept_calls.identify(*kept, std::move(identity));
 
-  for (auto filling = fill(*flight, *call, std::move(running)); !filling.done();) {
-    if (kept_calls.remove_if_unwanted(kept)) co_return;
-    co_await done_by(filling, now() + interest_poll);
-  }
-  call.reset();  // its line in the log need not wait
-  while (!kept_calls.remove_if_unwanted(kept)) co_await sleep_for(interest_poll);
+  auto filling = fill(*flight, *call, std::move(running));
+  auto deserted = flight->until_deserted();
+  co_await either(filling, deserted);
 }
 
 class Rejoin final : public Handler {
@@ -56,40 +58,48 @@ class Rejoin final : public Handler {
   Rejoin(HandlerPtr next, KeptCalls& kept_calls) : next_(std::move(next)), kept_calls_(kept_calls) {}
 
   Task<Response> handle(Call& call) override {
-    if (call.admission.key || !call.timeouts().declared || call.request.wants_websocket) return next_->handle(call);
-    return kept_calls_.empty() || retry_count(call) < 1 ? run(call) : take_over_or_run(call);
+    if (call.admission.key || call.request.wants_websocket) return next_->handle(call);
+    const bool may_be_retry = !kept_calls_.empty() && kept_calls_.has_outline(outline_of(call, KnownBy::bytes));
+    return may_be_retry ? take_over_or_run(call) : run(call);
   }
 
  private:
   Task<Response> run(Call& call) {
     auto running = next_->handle(call);
     const OnExit keep_if_timed_out([&] {
-      if (!running.done() && timed_out(call))
-        Loop::current().spawn(keep(kept_calls_, call.shared_from_this(), std::move(running)));
+      if (running.done() || !timed_out(call, call.earlier.learnt_timeout)) return;
+      Loop::current().spawn(keep(kept_calls_, call.shared_from_this(), std::move(running)));
     });
     co_return co_await running;
   }
 
   Task<Response> take_over_or_run(Call& call) {
-    const std::string identity = co_await identity_of(call);
-    auto kept = kept_calls_.take(identity, retry_count(call));
-    for (bool settled = false; !kept && !settled;) {
-      settled = kept_calls_.all_identified();
-      if (!settled) co_await sleep_for(identity_poll);
-      kept = kept_calls_.take(identity, retry_count(call));
-    }
-    if (!kept) co_return co_await run(call);
+    const std::string outline = outline_of(call, KnownBy::bytes);
+    const std::string identity = co_await identity_of(call, KnownBy::bytes);
+    co_await kept_calls_.until_identified(outline);
 
-    // A repeatable call that outlasts a second timer may be hung, so the next retry starts afresh.
+    // Nobody else will get a kept generation, so any identical request may have it.
     const bool repeatable = call.repeatable();
-    const OnExit give_back([&] {
-      kept_calls_.give_back(*kept, !repeatable && timed_out(call) ? now() + *call.policy().timeouts.rejoin : now());
-    });
-    auto subscription = kept->flight->subscribe(call.deadline());
+    const auto may_take = [&](const KeptCall& kept) {
+      return (repeatable && call.operation().inference) || call.admission.marks.proves_resend_of(kept.count);
+    };
+    auto taken = kept_calls_.take(outline + identity, may_take);
+    if (!taken) co_return co_await run(call);
+
+    KeptCall& kept = taken->first;
+    auto subscription = kept.flight->subscribe(call.deadline());
+    kept.interest.reset();
     if (!subscription && repeatable) co_return co_await run(call);
     if (!subscription) co_return not_replayable(call.dialect());
+
     call.trace.sharing = Sharing::rejoined;
-    co_return co_await receive_shared(call, std::move(subscription));
+    auto receiving = receive_shared(call, std::move(subscription));
+    // A repeatable call that outlasts a second timer may be hung, so the next retry starts afresh.
+    const OnExit offer_again([&] {
+      if (!receiving.done() && !repeatable && timed_out(call, kept.learnt_timeout))
+        offer(kept_calls_, call, kept.flight, kept.learnt_timeout);
+    });
+    co_return co_await receiving;
   }
 
   HandlerPtr next_;
@@ -100,6 +110,14 @@ class Rejoin final : public Handler {
 
 HandlerPtr rejoin_layer(HandlerPtr next, KeptCalls& kept_calls) {
   return std::make_unique<Rejoin>(std::move(next), kept_calls);
+}
+
+Task<> await_upload(const Call& call, KeptCalls& kept_calls) {
+  const std::string outline = outline_of(call, KnownBy::bytes);
+  for (const Duration patience = *call.policy().timeouts.rejoin;;) {
+    kept_calls.prolong(outline, now() + patience);
+    co_await sleep_for(patience / 2);
+  }
 }
 
 }  // namespace backstop

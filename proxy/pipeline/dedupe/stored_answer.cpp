@@ -52,4 +52,11 @@ std::optional<DecodedHead> decode_head(std::string_view bytes) {
   return decoded;
 }
 
+Response decode_answer(std::string_view bytes) {
+  DecodedHead decoded = decode_head(bytes).value();
+  Response response(std::move(decoded.head));
+  response.body = bytes.substr(decoded.size);
+  return response;
+}
+
 }  // namespace backstop

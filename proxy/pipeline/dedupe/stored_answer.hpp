@@ -21,4 +21,7 @@ struct DecodedHead {
 /// Gives nothing unless `bytes` start with a whole head of a version that we know.
 std::optional<DecodedHead> decode_head(std::string_view bytes);
 
+/// Of a whole answer that this process encoded.
+Response decode_answer(std::string_view bytes);
+
 }  // namespace backstop

@@ -5,14 +5,15 @@
 namespace backstop {
 namespace {
 
-Situation situation_of(Call& call, const AttemptPlan& plan, int attempts_left) {
+Situation situation_of(Call& call, const AttemptPlan& plan, int attempts_left, bool is_extra) {
   return {.now = now(),
           .deadline = call.deadline(),
           .sdk_deadline = call.caller.timer().fires_at(),
-          .attempts_made = call.attempts_made(),
+
           .attempts_left = attempts_left,
           .repeatable = call.repeatable() && (!plan.body || call.is_repeatable_with(*plan.body)),
           .keyed = call.admission.key && !plan.body,
+          .is_extra = is_extra,
           .draw = Loop::current().draw()};
 }
 
@@ -35,11 +36,16 @@ Response give_up(Call& call, Outcome outcome, Stop stop) {
 
 }  // namespace
 
-Task<Response> RetryLoop::run(Call& call, AttemptPlan plan) {
+Task<Response> RetryLoop::handle(Call& call) {
+  const auto& hung = call.earlier.hung_upstream;
+  const std::size_t first = hung && call.may_fall_back() ? (*hung + 1) % call.route().upstreams.size() : 0;
+  return run(call, {.upstream = first}, call.earlier.attempts);
+}
+
+Task<Response> RetryLoop::run(Call& call, AttemptPlan plan, int used) {
   const RetryPolicy& policy = call.policy().retry;
   budget_->count_call();
-  int last_attempt =
-      call.attempts_made() + attempt_allowance(policy, call.request.headers.get("x-stainless-retry-count"));
+  int last_attempt = call.attempts_made() + std::max(1, policy.max_attempts - used);
 
   std::optional<Outcome> primarys;  // its latest failure, while a fallback is tried
   for (std::optional<RetryState> state;;) {
@@ -49,9 +55,10 @@ Task<Response> RetryLoop::run(Call& call, AttemptPlan plan) {
     if (!verdict.failed()) co_return std::get<Response>(std::move(outcome));
 
     if (!state) state.emplace(call.policy(), candidates_for(call, plan));
-    RetryDecision decision = state->decide(verdict, situation_of(call, plan, last_attempt - call.attempts_made()));
+    RetryDecision decision = state->decide(
+        verdict, situation_of(call, plan, last_attempt - call.attempts_made(), used >= policy.max_attempts));
     if (std::holds_alternative<TryAgain>(decision) && !verdict.held_back() && !budget_->try_spend(policy.budget)) {
-      decision = Stop{GaveUp::budget_exhausted};
+      decision = Stop{GaveUp::budget_exhausted, false};
     }
     if (const auto* stop = std::get_if<Stop>(&decision)) {
       co_return give_up(call, std::move(stop->hides_primary && primarys ? *primarys : outcome), *stop);

@@ -11,9 +11,9 @@ class RetryLoop final : public Handler {
   RetryLoop(SenderPtr next, std::shared_ptr<SharedBudget> budget)
       : next_(std::move(next)), budget_(std::move(budget)) {}
 
-  Task<Response> handle(Call& call) override { return run(call, {}); }
-  /// Begins with `plan`, on a new allowance of attempts.
-  Task<Response> run(Call& call, AttemptPlan plan);
+  Task<Response> handle(Call& call) override;
+  /// Begins with `plan`, when `used` attempts of the allowance are gone already.
+  Task<Response> run(Call& call, AttemptPlan plan, int used = 0);
 
  private:
   SenderPtr next_;

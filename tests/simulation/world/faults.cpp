@@ -101,7 +101,7 @@ class World {
     referee_.require(!loop.has_tasks(), "nothing leaks", "a task");
     referee_.require(vendor_.open_exchanges == 0, "nothing leaks", "an upstream connection");
     for (Sidecar& sidecar : sidecars_) {
-      referee_.require(sidecar.calls_under_way == 0 && sidecar.shared.kept_calls.empty(), "nothing leaks", "a call");
+      referee_.require(sidecar.calls_under_way == 0, "nothing leaks", "a call");
       for (const Route& route : policy_.settings.routes) {
         referee_.require(in_flight_load(route, sidecar.shared).running == 0, "nothing leaks", "a place in flight");
       }

@@ -15,11 +15,6 @@ void Referee::require(bool holds, std::string_view promise, std::string_view det
       fmt::format("at {}: {} ({})", format_duration(now() - VirtualLoop::start), promise, printable(detail, 400)));
 }
 
-/// For a promise that the proxy is known not to keep yet.
-void Referee::watch(bool holds, std::string_view promise) {
-  if (!holds) ++tally[fmt::format("not kept: {}", promise)];
-}
-
 std::string Referee::client_sends(const Intent& intent) {
   LogicalCall& call = calls_[intent.name];
   ++call.sends;
@@ -34,17 +29,18 @@ void Referee::vendor_got(const Seen& seen) {
   const JsonView turn = JsonView(body)["messages"];
   LogicalCall& call = calls_.at(record.intent.name);
   const int received = ++call.received[std::string(turn.raw())];
-  require(received <= call.max_attempts * call.sends, "no request makes more than max_attempts", id);
-  watch(received <= call.max_attempts + call.sends - 1, "the vendor sees max_attempts, and one for each resend");
+  // A duplicate under the same key may run the call that a keyed client is resending, and is a new call itself.
+  const int allowed = record.intent.keyed ? call.max_attempts * call.sends : call.max_attempts + call.sends - 1;
+  require(received <= allowed, "the vendor sees max_attempts, and one for each resend", id);
+
   if (turn.is_set()) {
     ++tally["continued"];
     const std::string word(turn.front()["content"].front().text());
     require(paused_at_.at(word) == seen.host, "a paused turn continues where it began", id);
   }
   for (const Hint& hint : record.hints) {
-    const bool in_time = hint.host != seen.host || seen.at <= hint.known_at || seen.at >= hint.until;
-    require(in_time || turn.is_set(), "no retry comes before its hint", id);
-    watch(in_time, "no continuation comes before a hint");
+    require(hint.turn != turn.raw() || hint.host != seen.host || seen.at <= hint.known_at || seen.at >= hint.until,
+            "no retry comes before its hint", id);
   }
   if (seen.host != "fallback") return;
   ++tally["fallback"];
@@ -57,13 +53,14 @@ void Referee::vendor_acts(const Seen& seen) {
   if (intent.effect.empty() || intent.upstream_deduplicates) return;
   const std::string id(seen.request.headers.get(request_header));
   const auto [earlier, is_first] = effects_.emplace(intent.effect, id);
-  require(is_first || (!intent.keyed && earlier->second != id), "no side effect runs twice", intent.effect);
-  watch(is_first || intent.hides_resends, "no side effect runs again for a resend that shows");
+  const bool looks_new = !intent.keyed && intent.hides_resends && earlier->second != id;
+  require(is_first || looks_new, "no side effect runs twice", intent.effect);
   earlier->second = id;
 }
 
 void Referee::vendor_hints(const Seen& seen, TimePoint known_at, Duration hint) {
-  record_of(seen).hints.push_back({seen.host, known_at, known_at + hint});
+  record_of(seen).hints.push_back(
+      {std::string(JsonView(seen.body())["messages"].raw()), seen.host, known_at, known_at + hint});
 }
 
 void Referee::client_got(const std::string& id, const Reply& reply) {

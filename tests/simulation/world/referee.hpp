@@ -50,6 +50,7 @@ class Referee {
 
  private:
   struct Hint {
+    std::string turn;  // a continuation follows a success, which ends the hints before it
     std::string host;
     TimePoint known_at;
     TimePoint until;
@@ -66,7 +67,7 @@ class Referee {
   };
 
   Record& record_of(const Seen& seen) { return requests_.at(std::string(seen.request.headers.get(request_header))); }
-  void watch(bool holds, std::string_view promise);
+
   bool is_joined_turn(std::string_view body) const;
   void judge_body(const std::string& id, const Reply& reply);
 

@@ -34,11 +34,31 @@ TEST_F(Rejoin, ACallThatNobodyComesForIsCancelled) {
   EXPECT_EQ(vendor.open_exchanges, 0);
 }
 
-TEST_F(Rejoin, ADeliberateTwinOrAnotherCredentialIsItsOwnCall) {
+TEST_F(Rejoin, ASideEffectsDeliberateTwinOrAnotherCredentialIsItsOwnCall) {
+  vendor.play({json(200, "kept").after(15s), json(200, "own")});
+  call_and_leave(sdk_try(batches, "0"), 10s);
+  EXPECT_EQ(call(sdk_try(batches, "0")).body, "own");
+  EXPECT_EQ(call(sdk_try(batches, "1", "bob")).body, "own");
+}
+
+TEST_F(Rejoin, OneIdenticalRequestMayHaveAKeptGenerationWithNoCounter) {
   vendor.play({json(200, "kept").after(15s), json(200, "own")});
   call_and_leave(sdk_try(chat, "0"), 10s);
+  auto first = begin(sdk_try(chat, "0"));
   EXPECT_EQ(call(sdk_try(chat, "0")).body, "own");
-  EXPECT_EQ(call(sdk_try(chat, "1", "bob")).body, "own");
+  EXPECT_EQ(loop.run(std::move(first)).body, "kept");
+}
+
+TEST_F(Rejoin, AHiddenTimeoutIsLearntFromAHangUpAndAResend) {
+  for (const auto& [keys, paid] : {std::pair{"", 2U}, {"timeouts: {client: 10s}", 1U}}) {
+    configure(keys);
+    vendor.seen.clear();
+    vendor.play({json(200).after(18s)});
+    int sends = 1;
+    while (call_and_leave(post(chat), 10s).status != 200 && sends < 9) ++sends;
+    EXPECT_EQ(requests(), paid);
+    EXPECT_EQ(sends, paid + 1);
+  }
 }
 
 TEST_F(Rejoin, ARepeatableCallIsRejoinedOnceAndASideEffectAlways) {
@@ -48,6 +68,14 @@ TEST_F(Rejoin, ARepeatableCallIsRejoinedOnceAndASideEffectAlways) {
     call_and_leave(sdk_try(path, "1"), 10s);
     EXPECT_EQ(call(sdk_try(path, "2")).body, answer);
   }
+}
+
+TEST_F(Rejoin, ASideEffectsRetryThatComesTooLateIsNotSent) {
+  vendor.play({json(200).after(15s)});
+  call_and_leave(sdk_try(batches, "0"), 10s);
+  loop.pass(30s);
+  EXPECT_EQ(call(sdk_try(batches, "1"))["backstop-gave-up"], "not_repeatable");
+  EXPECT_EQ(requests(), 1U);
 }
 
 }  // namespace

@@ -1,0 +1,36 @@
+#include "proxy/pipeline/dedupe/call_identity.hpp"
+
+#include <bit>
+
+#include "proxy/core/sha256.hpp"
+#include "proxy/pipeline/dedupe/fingerprint.hpp"
+
+namespace backstop {
+namespace {
+
+std::string_view id_of(const Call& call, KnownBy known_by) {
+  return known_by == KnownBy::bytes ? std::string_view{} : call.admission.marks.call_id;
+}
+
+Task<std::string> hash_of(Request given, std::string route, std::string id) {
+  const Request request = std::move(given);  // parameters live as long as the finished task does
+  if (id.empty()) id = co_await fingerprint_of(request);
+  co_return Sha256().add_field(route).add_field(lasting_credentials_of(request)).add(id).digest();
+}
+
+}  // namespace
+
+std::string outline_of(const Call& call, KnownBy known_by) {
+  const std::hash<std::string_view> hash;
+  const auto id = id_of(call, known_by);
+  const std::uint64_t size_or_id = id.empty() ? call.request.declared_length.value_or(0) : hash(id);
+  const auto bytes =
+      std::bit_cast<std::array<char, 8>>((hash(call.route().name) * 31 + hash(call.admission.path)) * 31 + size_or_id);
+  return {bytes.begin(), bytes.end()};
+}
+
+Task<std::string> identity_of(const Call& call, KnownBy known_by) {
+  return hash_of(call.request, call.route().name, std::string(id_of(call, known_by)));
+}
+
+}  // namespace backstop

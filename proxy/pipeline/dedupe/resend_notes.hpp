@@ -1,0 +1,26 @@
+#pragma once
+
+// What is remembered of a call for its client's resend.
+
+#include "policies/retry/retry_state.hpp"
+#include "proxy/pipeline/dedupe/earlier_calls.hpp"
+#include "proxy/pipeline/dedupe/flight.hpp"
+
+namespace backstop {
+
+/// A call that failed, or that its client abandoned.
+struct FailedCall {
+  EarlierSends sends;
+  int count = 0;         // the client's own, on its latest send
+  std::string in_doubt;  // of a side effect: the answer for its resends, as a store keeps one
+};
+
+/// A call that runs on after its client's timeout.
+struct KeptCall {
+  std::shared_ptr<Flight> flight;
+  std::shared_ptr<Flight::Subscription> interest;  // the call runs for as long as anyone subscribes
+  int count = 0;
+  std::optional<Duration> learnt_timeout;
+};
+
+}  // namespace backstop

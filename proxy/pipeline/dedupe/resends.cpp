@@ -1,0 +1,163 @@
+// Makes a client's resend part of the call that it repeats: one allowance of attempts, and no side effect again.
+
+#include "proxy/pipeline/chain.hpp"
+#include "proxy/pipeline/dedupe/call_identity.hpp"
+#include "proxy/pipeline/dedupe/duplicate_responses.hpp"
+#include "proxy/pipeline/dedupe/stored_answer.hpp"
+
+namespace backstop {
+namespace {
+
+using FailedCalls = EarlierCalls<FailedCall>;
+
+constexpr KnownBy known_by = KnownBy::id_or_bytes;
+constexpr std::size_t largest_kept_failure = 16 * kib;
+
+/// Whether a client would send the call again after this answer.
+bool invites_resend(const Response& response) {
+  const int status = response.status;
+  if (response.verdict.kind == Verdict::Kind::lasting) return false;
+  return response.verdict.kind != Verdict::Kind::unlisted || status == 408 || status == 409 || status >= 429;
+}
+
+/// A keyed call's doubts are the store's to remember.
+bool is_side_effect(Call& call) { return !call.admission.key && !call.repeatable(); }
+
+std::string encoded(const Response& failure, const Dialect& dialect) {
+  if (!failure.stream && failure.body.size() <= largest_kept_failure) return encode_head(failure) + failure.body;
+  return encoded(earlier_send_in_doubt(dialect), dialect);
+}
+
+FailedCall note_on(const Call& call) {
+  return {{call.earlier.attempts + call.attempts_made(), std::nullopt, call.earlier.learnt_timeout},
+          call.admission.marks.count};
+}
+
+FailedCall note_on_abandoned(Call& call) {
+  FailedCall note = note_on(call);
+  const bool hides = hides_timeout(call.timeouts());
+  if (hides && !note.sends.learnt_timeout) note.sends.learnt_timeout = call.elapsed();
+  const bool was_timeout = hides || has_timed_out(call.timeouts(), std::nullopt, call.elapsed());
+  if (was_timeout && !call.trace.attempts.empty() && call.trace.attempts.back().was_cancelled()) {
+    note.sends.hung_upstream = call.trace.attempts.back().upstream;
+  }
+  if (call.may_have_acted() && is_side_effect(call))
+    note.in_doubt = encoded(earlier_send_in_doubt(call.dialect()), call.dialect());
+  return note;
+}
+
+/// Remembers its call unless it is read to a good end.
+class WatchedBody final : public Body {
+ public:
+  WatchedBody(std::unique_ptr<Body> inner, std::function<void()> remember)
+      : inner_(std::move(inner)), remember_(std::move(remember)) {}
+  WatchedBody(const WatchedBody&) = delete;
+  ~WatchedBody() override {
+    if (remember_) remember_();
+  }
+
+  Task<Progress> read(std::string& out) override {
+    const Progress progress = co_await inner_->read(out);
+    if (progress.flow == Progress::end || progress.flow == Progress::closing) remember_ = nullptr;
+    co_return progress;
+  }
+
+ private:
+  std::unique_ptr<Body> inner_;
+  std::function<void()> remember_;
+};
+
+class Resends final : public Handler {
+ public:
+  Resends(HandlerPtr next, FailedCalls& failed_calls) : next_(std::move(next)), failed_calls_(failed_calls) {}
+
+  Task<Response> handle(Call& call) override {
+    if (call.request.wants_websocket) return next_->handle(call);
+    const bool may_be_resend = !failed_calls_.empty() && failed_calls_.has_outline(outline_of(call, known_by));
+    return may_be_resend ? recall_and_run(call) : run(call);
+  }
+
+ private:
+  Task<Response> recall_and_run(Call& call) {
+    const std::string outline = outline_of(call, known_by);
+    std::string name = outline;
+    name += co_await identity_of(call, known_by);
+    co_await failed_calls_.until_identified(outline);
+
+    const auto forbids = [&](const FailedCall& note) {
+      return !note.in_doubt.empty() && call.admission.marks.proves_resend_of(note.count);
+    };
+    if (auto taken = failed_calls_.take(name, forbids)) {
+      auto& [note, until] = *taken;
+      Response response = decode_answer(note.in_doubt);
+      call.trace.sharing = Sharing::replayed;
+      remember(name, std::move(note), until);
+      co_return std::move(response);
+    }
+    if (const auto taken = failed_calls_.take(name, [](const FailedCall& /*any*/) { return true; })) {
+      call.earlier = taken->first.sends;
+      call.earlier.attempts = std::max(call.earlier.attempts, call.admission.marks.count);
+      call.trace.is_resend = true;
+    }
+    co_return co_await run(call);
+  }
+
+  Task<Response> run(Call& call) {
+    auto running = next_->handle(call);
+    const OnExit remember_if_abandoned([&] {
+      if (running.done()) return;
+      running = {};  // so that its last attempt is on record
+      if (call.caller.has_left() && call.earlier.attempts + call.attempts_made() > 0)
+        remember(call, note_on_abandoned(call));
+    });
+    Response response = co_await running;
+
+    if (response.gave_up) {
+      FailedCall note = note_on(call);
+      if (response.gave_up->may_have_acted && is_side_effect(call)) note.in_doubt = encoded(response, call.dialect());
+      if (invites_resend(response) || !note.in_doubt.empty()) remember(call, std::move(note));
+    } else if (call.caller.has_left() && is_side_effect(call)) {
+      remember(call, note_on_abandoned(call));  // it was kept for a rejoin, which may come too late
+    } else if (response.stream && is_worth_watching(call, response)) {
+      co_await watch(call, response);
+    }
+    co_return std::move(response);
+  }
+
+  /// A stream may still break, when its prompt is gone. One that cost a single attempt is what a resend gets anyway,
+  /// so most are spared the hash.
+  static bool is_worth_watching(Call& call, const Response& response) {
+    return call.earlier.attempts + call.attempts_made() > 1 || (!response.inspected && is_side_effect(call));
+  }
+
+  Task<> watch(Call& call, Response& response) {
+    FailedCall note = note_on(call);
+    if (is_side_effect(call)) note.in_doubt = encoded(earlier_send_in_doubt(call.dialect()), call.dialect());
+    std::string name = outline_of(call, known_by);
+    name += co_await identity_of(call, known_by);
+    response.stream = std::make_unique<WatchedBody>(
+        std::move(response.stream),
+        [this, name, note, time = *call.policy().retry.resends] { remember(name, note, now() + time); });
+  }
+
+  void remember(const Call& call, FailedCall note) {
+    const auto ticket = remember(outline_of(call, known_by), std::move(note), now() + *call.policy().retry.resends);
+    Loop::current().spawn(failed_calls_.identify(ticket, identity_of(call, known_by)));
+  }
+
+  FailedCalls::Ticket remember(const std::string& name, FailedCall note, TimePoint until) {
+    const std::size_t bytes = note.in_doubt.size();
+    return failed_calls_.add(name, std::move(note), until, bytes);
+  }
+
+  HandlerPtr next_;
+  FailedCalls& failed_calls_;
+};
+
+}  // namespace
+
+HandlerPtr resends_layer(HandlerPtr next, FailedCalls& failed_calls) {
+  return std::make_unique<Resends>(std::move(next), failed_calls);
+}
+
+}  // namespace backstop
