@@ -68,6 +68,8 @@ struct Route {
   std::vector<Upstream> upstreams;  // the primary, then the fallbacks
   std::vector<Rule> rules;          // the last one is the route's own policy, and matches everything
 
+  bool supplies_v1 = false;  // to /messages, for clients that take the base URL to end in it
+
   /// The index of the first rule that matches.
   std::size_t match(std::string_view method, std::string_view path) const;
 

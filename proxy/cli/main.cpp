@@ -61,6 +61,9 @@ int dispatch(int argc, char** argv) {
   auto& run = *app.add_subcommand("run", "Run a command with its SDKs' base URLs pointing at a proxy of its own");
   add_config(run, options);
   add_data_dir(run, options);
+  run.add_option("--resume", options.job, "Name the job: a rerun under this name pays only for what is new")
+      ->type_name("JOB")
+      ->check([](const std::string& name) { return name.empty() ? "name the job, as in --resume nightly" : ""; });
   run.allow_extras();  // so that a command with no "--" before it gets the message below
   run.footer("Write the command after --, as in: backstop run -- python app.py");
 

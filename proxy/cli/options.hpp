@@ -10,6 +10,7 @@ struct Options {
   std::string listen;
   std::string admin;
   std::string data_dir;
+  std::string job;
 };
 
 /// The policy file if there is one, under the options, the environment, and then `more`.

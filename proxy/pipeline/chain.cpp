@@ -32,6 +32,7 @@ HandlerPtr build_chain(const Route& route, const Rule& rule, const Limits& limit
   auto retries = std::make_unique<RetryLoop>(std::move(sender), budget);
   HandlerPtr chain = policy.pause_turn.enabled ? pause_turn_layer(std::move(retries)) : std::move(retries);
   if (policy.retry.resends) chain = resends_layer(std::move(chain), shared.failed_calls);
+  if (shared.job) chain = resume_layer(std::move(chain), shared, limits.stored_response);
   chain = rejoin_layer(std::move(chain), shared.kept_calls);  // even when off, for the calls kept before a reload
   chain = keys_layer(std::move(chain), shared, limits.stored_response);
   return rescue_layer(std::move(chain), shared);

@@ -26,6 +26,7 @@ Task<> await_upload(const Call& call, EarlierCalls<KeptCall>& kept_calls);
 HandlerPtr rescue_layer(HandlerPtr next, SharedState& shared);
 HandlerPtr keys_layer(HandlerPtr next, SharedState& shared, std::uint64_t largest_answer);
 HandlerPtr rejoin_layer(HandlerPtr next, EarlierCalls<KeptCall>& kept_calls);
+HandlerPtr resume_layer(HandlerPtr next, SharedState& shared, std::uint64_t largest_answer);
 HandlerPtr resends_layer(HandlerPtr next, EarlierCalls<FailedCall>& failed_calls);
 HandlerPtr pause_turn_layer(std::unique_ptr<RetryLoop> next);
 // The RetryLoop stands here.

@@ -66,6 +66,7 @@ Admission Router::admit(Request& request) const {
   if (entry == nullptr) return {.refusal = no_route(request.target)};
 
   const Route& route = *entry->route;
+  if (route.supplies_v1 && request.target.starts_with("/messages")) request.target.insert(0, "/v1");
   std::string decoded;
   std::string_view path = before(request.target, '?');
   admission.path = printable(path);

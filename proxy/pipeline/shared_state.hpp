@@ -1,6 +1,7 @@
 #pragma once
 
 #include "proxy/core/store.hpp"
+#include "proxy/pipeline/dedupe/job.hpp"
 #include "proxy/pipeline/dedupe/keyed_flights.hpp"
 #include "proxy/pipeline/dedupe/resend_notes.hpp"
 #include "proxy/pipeline/gate/breaker_table.hpp"
@@ -14,6 +15,7 @@ namespace backstop {
 /// What every worker's pipeline shares, for as long as the process runs.
 struct SharedState {
   Store* store = nullptr;
+  std::optional<Job> job;
   KeyedFlights flights;
   EarlierCalls<KeptCall> kept_calls;
   EarlierCalls<FailedCall> failed_calls;

@@ -72,6 +72,8 @@ class Server::Parts {
     });
   }
 
+  Totals totals() { return telemetry_.totals(); }
+
   const std::shared_ptr<const Settings> initial;
   std::string base_url;
   std::string admin_url;
@@ -81,6 +83,7 @@ class Server::Parts {
   void share_state() {
     store_ = open_store(*initial);
     shared_.store = store_.get();
+    if (!initial->job.empty()) shared_.job.emplace(initial->job);
     if (initial->store.kind != StoreSettings::Kind::redis) return;
     cooldown_channel_ = redis_cooldown_channel(
         initial->store.redis, [this](std::uint64_t key, Duration hint) { shared_.cooldowns.adopt(key, hint); });
@@ -187,6 +190,7 @@ void Server::announce() const {
   log::info("ready", {{"status_page", parts_->admin_url}, {"pid", std::to_string(::getpid()), true}});
 }
 
+Totals Server::totals() const { return parts_->totals(); }
 void Server::reload() { parts_->reload(); }
 void Server::shut_down() { parts_->shut_down(); }
 bool Server::has_shut_down() const { return parts_->finished; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "proxy/settings/settings.hpp"
+#include "proxy/telemetry/totals.hpp"
 
 namespace backstop {
 
@@ -22,6 +23,8 @@ class Server {
 
   /// Logs the base URL of each route, and the admin listener's.
   void announce() const;
+
+  Totals totals() const;
 
   void reload();
 

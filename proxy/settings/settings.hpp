@@ -38,6 +38,7 @@ struct Settings {
   AccessPolicy access;
   std::vector<Route> routes;
   std::optional<EgressProxy> egress;
+  std::string job;  // of run --resume
   KeyOrigins origins;
 };
 

@@ -16,10 +16,16 @@ void Telemetry::call_ended(Trace trace) {
   const bool troubled = trace.attempts.size() > 1 || !trace.waits.empty() || trace.gave_up || trace.cut;
   const std::scoped_lock lock(mutex_);
   metrics_.record(trace);
+  totals_.add(trace);
   auto& calls = troubled ? troubled_calls_ : plain_calls_;
   if (calls.size() == calls_remembered) calls.pop_front();
   calls.push_back(std::move(trace));
   --calls_under_way_;
+}
+
+Totals Telemetry::totals() {
+  const std::scoped_lock lock(mutex_);
+  return totals_;
 }
 
 void Telemetry::declare_route(const std::string& route) {

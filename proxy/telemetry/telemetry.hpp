@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "proxy/telemetry/metrics.hpp"
+#include "proxy/telemetry/totals.hpp"
 
 namespace backstop {
 
@@ -22,10 +23,13 @@ class Telemetry final : public Observer {
   /// The newest first. Calls that met trouble are kept apart, so that a flood of plain ones cannot push them out.
   std::vector<Trace> recent_calls();
 
+  Totals totals();
+
  private:
   std::atomic<int> calls_under_way_ = 0;
   std::mutex mutex_;
   Metrics metrics_;
+  Totals totals_;
   std::deque<Trace> plain_calls_;
   std::deque<Trace> troubled_calls_;
 };

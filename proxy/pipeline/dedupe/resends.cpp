@@ -4,6 +4,7 @@
 #include "proxy/pipeline/dedupe/call_identity.hpp"
 #include "proxy/pipeline/dedupe/duplicate_responses.hpp"
 #include "proxy/pipeline/dedupe/stored_answer.hpp"
+#include "proxy/pipeline/ending_body.hpp"
 
 namespace backstop {
 namespace {
@@ -45,27 +46,6 @@ FailedCall note_on_abandoned(Call& call) {
     note.in_doubt = encoded(earlier_send_in_doubt(call.dialect()), call.dialect());
   return note;
 }
-
-/// Remembers its call unless it is read to a good end.
-class WatchedBody final : public Body {
- public:
-  WatchedBody(std::unique_ptr<Body> inner, std::function<void()> remember)
-      : inner_(std::move(inner)), remember_(std::move(remember)) {}
-  WatchedBody(const WatchedBody&) = delete;
-  ~WatchedBody() override {
-    if (remember_) remember_();
-  }
-
-  Task<Progress> read(std::string& out) override {
-    const Progress progress = co_await inner_->read(out);
-    if (progress.flow == Progress::end || progress.flow == Progress::closing) remember_ = nullptr;
-    co_return progress;
-  }
-
- private:
-  std::unique_ptr<Body> inner_;
-  std::function<void()> remember_;
-};
 
 class Resends final : public Handler {
  public:
@@ -135,9 +115,10 @@ class Resends final : public Handler {
     if (is_side_effect(call)) note.in_doubt = encoded(earlier_send_in_doubt(call.dialect()), call.dialect());
     std::string name = outline_of(call, known_by);
     name += co_await identity_of(call, known_by);
-    response.stream = std::make_unique<WatchedBody>(
-        std::move(response.stream),
-        [this, name, note, time = *call.policy().retry.resends] { remember(name, note, now() + time); });
+    response.stream = std::make_unique<EndingBody>(std::move(response.stream),
+                                                   [this, name, note, time = *call.policy().retry.resends](bool whole) {
+                                                     if (!whole) remember(name, note, now() + time);
+                                                   });
   }
 
   void remember(const Call& call, FailedCall note) {

@@ -1,0 +1,97 @@
+#include "proxy/cli/run_environment.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "policies/dialects/dialect.hpp"
+#include "policies/text/strings.hpp"
+#include "proxy/settings/addresses.hpp"
+
+namespace backstop {
+namespace {
+
+/// The route for a vendor's SDK: the one of that name, or else one that leads to the vendor itself. A look-alike's
+/// route under another name is not it, or it would be sent the vendor's key.
+template <class Routes>
+auto* route_for(const Dialect& dialect, Routes& routes) {
+  auto found = std::ranges::find_if(
+      routes, [&](const Route& r) { return r.dialect == &dialect && iequals(r.name, dialect.name()); });
+  if (found == routes.end()) {
+    found = std::ranges::find_if(routes, [&](const Route& r) {
+      return r.dialect == &dialect &&
+             (!r.rules.back().origins.contains("upstream") || r.upstreams.front().url() == dialect.default_upstream());
+    });
+  }
+  return found == routes.end() || dialect.base_url_variable().empty() ? nullptr : &*found;
+}
+
+/// The base URL that was set before we came, where it is to become the route's upstream.
+std::string inherited_url(const Route& route) {
+  if (route.rules.back().origins.contains("upstream")) return {};
+  return std::string(trim(process_variable(std::string(route.dialect->base_url_variable())).value_or("")));
+}
+
+/// Gives the path that makes our base URL stand for exactly what `url` stood for.
+std::string_view point_at(std::string_view url, const Dialect& dialect, Upstream& upstream) {
+  try {
+    parse_upstream_url(url, upstream);
+  } catch (const std::invalid_argument& error) {
+    throw std::invalid_argument(fmt::format("{} {}", dialect.base_url_variable(), error.what()));
+  }
+  const auto version = dialect.base_url_version();
+  if (!upstream.base_path.ends_with(version)) return {};
+  upstream.base_path.resize(upstream.base_path.size() - version.size());
+  return version;
+}
+
+}  // namespace
+
+void adapt_to_run(Settings& settings) {
+  settings.listen = {"127.0.0.1", 0};
+  settings.admin = settings.listen;
+  settings.tls.reset();  // the command would have to trust a certificate for 127.0.0.1
+  settings.shutdown_delay = 0s;
+  for (const Dialect* dialect : all_dialects()) {
+    Route* route = route_for(*dialect, settings.routes);
+    if (route == nullptr || inherited_url(*route).empty()) continue;
+    for (Upstream& upstream : route->upstreams) {
+      if (!upstream.fallback || !upstream.names_url) point_at(inherited_url(*route), *dialect, upstream);
+    }
+  }
+  for (Route& route : settings.routes) {
+    route.supplies_v1 = route.dialect == &anthropic_dialect() && route.upstreams.front().base_path.empty();
+  }
+}
+
+Variables variables_for(const Server& server) {
+  Variables variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) variables.emplace(before(*entry, '='), after(*entry, '='));
+  for (const Dialect* dialect : all_dialects()) {
+    if (dialect->base_url_variable().empty()) continue;
+    const Route* route = route_for(*dialect, server.settings().routes);
+    if (route == nullptr) {
+      log::info("no route is named for this vendor, so its SDKs do not come through", {{"vendor", dialect->name()}});
+      continue;
+    }
+    const std::string url = inherited_url(*route);
+    Upstream unused;
+    const std::string path =
+        url.empty() ? route->base_url_path() : fmt::format("/{}{}", route->name, point_at(url, *dialect, unused));
+    variables[std::string(dialect->base_url_variable())] = server.base_url() + path;
+    // llama-index reads only this one. Where either variable was set, the two may stand for different vendors.
+    if (dialect == &openai_dialect() && url.empty()) variables.emplace("OPENAI_API_BASE", server.base_url() + path);
+  }
+
+  // Clients differ in which spelling wins, so both get the hosts of both.
+  const std::string given = variables["NO_PROXY"] + "," + variables["no_proxy"] + ",127.0.0.1";
+  std::vector<std::string_view> hosts;
+  for (const auto host : split(given, ',')) {
+    if (std::ranges::count(hosts, host) == 0) hosts.push_back(host);
+  }
+  // A lone * exempts every host, which it would not do for all clients in a list.
+  variables["NO_PROXY"] = variables["no_proxy"] =
+      lists_token(given, "*") ? "*" : fmt::format("{}", fmt::join(hosts, ","));
+  return variables;
+}
+
+}  // namespace backstop

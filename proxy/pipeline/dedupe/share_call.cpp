@@ -1,0 +1,46 @@
+#include "proxy/pipeline/dedupe/share_call.hpp"
+
+#include "proxy/pipeline/dedupe/duplicate_responses.hpp"
+#include "proxy/pipeline/dedupe/keyed_call.hpp"
+
+namespace backstop {
+namespace {
+
+Task<> while_wanted(Task<> running, std::shared_ptr<Flight> flight) {
+  auto deserted = flight->until_deserted();
+  co_await either(running, deserted);
+  if (flight->is_finished()) co_await running;  // it may still be telling the store
+}
+
+}  // namespace
+
+std::int64_t new_owner() { return static_cast<std::int64_t>(Loop::current().random_bits() >> 2U) + 1; }
+
+Task<Response> share_call(Call& call, Claim claim, WithoutClient fate, Handler& next, SharedState& shared,
+                          std::uint64_t largest_answer) {
+  // With the fingerprint in the id, only the store judges a mismatch, and a wrong body cannot fail the right one.
+  std::string id = claim.key + claim.fingerprint;
+  auto joined = shared.flights.join(id, largest_answer, call.deadline());
+  if (!joined.subscription && call.repeatable()) co_return co_await next.handle(call);
+  if (!joined.subscription) co_return not_replayable(call.dialect());
+
+  if (joined.started) {
+    call.caller.share_life([flight = joined.started] { flight->note_life(); });
+    KeyedCall keyed{call.shared_from_this(), joined.started, std::move(id), std::move(claim), largest_answer};
+    auto running = run_keyed_call(std::move(keyed), next, shared);
+    Loop::current().spawn(fate == WithoutClient::runs_on ? std::move(running)
+                                                         : while_wanted(std::move(running), joined.started));
+    auto response = co_await Flight::Subscription::receive(std::move(joined.subscription));
+    co_return std::move(*response);
+  }
+
+  Response response = co_await receive_shared(call, std::move(joined.subscription));
+  if (!response.refused_by_us) {
+    call.trace.sharing = Sharing::joined;
+    response.replayed = true;
+    response.headers.remove("set-cookie");  // as in a stored answer
+  }
+  co_return std::move(response);
+}
+
+}  // namespace backstop

@@ -1,0 +1,68 @@
+"""`backstop run` as a batch's owner uses it: killed half way, and run again."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from tests.harness.dialects import OPENAI
+from tests.harness.proxy import BINARY, clean_environment, command, eventually
+from tests.harness.vendor import Vendor, after, reply
+
+BATCH = """
+import concurrent.futures, openai
+client = openai.OpenAI(api_key="k")
+def ask(number):
+    return client.chat.completions.create(model="m", messages=[{"role": "user", "content": str(number // 2)}]).id
+for answer in concurrent.futures.ThreadPoolExecutor(4).map(ask, range(20)):
+    print(answer, flush=True)
+"""
+
+
+@pytest.fixture
+def upstream(cleanup):
+    return cleanup(Vendor())
+
+
+def test_a_batch_that_was_killed_pays_only_for_what_had_not_finished(upstream, tmp_path):
+    numbers = iter(range(100))
+
+    def answer(exchange):
+        reply(200, {**OPENAI.plain, "id": str(next(numbers))})(exchange)
+
+    arguments = ["run", "--resume", "nightly", "--data-dir", tmp_path, "--", sys.executable, "-c", BATCH]
+    variables = {"OPENAI_BASE_URL": upstream.url + "/v1"}
+    upstream.play(*[answer] * 8, after(threading.Event(), answer))
+    with subprocess.Popen(
+        [BINARY, *arguments], env=clean_environment(**variables), start_new_session=True, stdout=subprocess.DEVNULL
+    ) as job:
+        eventually(lambda: len(upstream.seen) == 12)
+        os.killpg(job.pid, signal.SIGKILL)
+
+    upstream.play(answer)
+    rerun = command(*arguments, **variables)
+    assert (sorted(map(int, rerun.stdout.split())), len(upstream.seen)) == (list(range(20)), 12)
+    assert "backstop: 20 calls, 0 failures, 0 retries, 8 replays" in rerun.stderr
+
+
+def test_resume_refuses_a_store_that_forgets(tmp_path):
+    (tmp_path / "p.yaml").write_text(json.dumps({"store": "memory"}))
+    result = command("run", "--resume", "a", "--config", tmp_path / "p.yaml", "--data-dir", tmp_path, "--", "true")
+    assert (result.returncode, "outlives the run" in result.stderr) == (1, True)
+
+
+def test_run_says_when_no_call_came_through(tmp_path):
+    assert "no call came through" in command("run", "--data-dir", tmp_path, "--", "true").stderr
+
+
+@pytest.mark.parametrize(
+    ("base", "reached"), [("", "/v1/messages"), ("/v1", "/v1/messages"), ("/own", "/own/messages")]
+)
+def test_run_serves_a_client_that_leaves_out_v1(upstream, tmp_path, base, reached):
+    client = "import os, urllib.request as web; web.urlopen(os.environ['ANTHROPIC_BASE_URL'] + '/messages', b'{}')"
+    command("run", "--data-dir", tmp_path, "--", sys.executable, "-c", client, ANTHROPIC_BASE_URL=upstream.url + base)
+    assert [seen.path for seen in upstream.seen] == [reached]
