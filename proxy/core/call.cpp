@@ -50,7 +50,8 @@ bool Call::repeatable() {
 bool Call::is_repeatable_with(const Payload& body) const {
   // We cannot see into a compressed request, so it may hold anything.
   const auto encoding = request.headers.get("content-encoding");
-  if (!encoding.empty() && !iequals(encoding, "identity")) return is_repeatable(policy(), request.method, {}, {});
+  if (!operation().inference || (!encoding.empty() && !iequals(encoding, "identity")))
+    return is_repeatable(policy(), request.method, {}, {});
   bool repeatable = false;
   body.inspect([&](std::string_view text) { repeatable = is_repeatable(policy(), request.method, operation(), text); });
   return repeatable;
@@ -85,6 +86,13 @@ std::size_t Call::choices() const {
   std::size_t count = 1;
   inspect_json([&](JsonView body) { count = choices_asked_for(body); });
   return count;
+}
+
+bool Call::may_pace_upload() const {
+  const bool reads_body = operation().inference || std::ranges::any_of(route().upstreams, [](const Upstream& each) {
+                            return !each.model.empty();
+                          });
+  return !reads_body && !caller.timer().restarts_on_102;
 }
 
 void Call::release_request() {

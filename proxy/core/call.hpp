@@ -42,6 +42,11 @@ class Call : public std::enable_shared_from_this<Call> {
   bool asks_for_stream();
   std::size_t choices() const;
 
+  /// Whether a large body should go upstream as it comes. Taken in at once, it would start the read timeout of a client
+  /// that no 102 can keep waiting, while the vendor is still taking it.
+  bool may_pace_upload() const;
+  bool has_whole_body() const { return !request.body || request.body->is_complete(); }
+
   /// Frees the prompt, which a live stream no longer needs.
   void release_request();
 

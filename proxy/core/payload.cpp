@@ -55,6 +55,29 @@ void Payload::finish() {
   if (!file_) return;
   spool();
   memory_.reset();
+  if (pacing_) pacing_->supply.notify();
+}
+
+bool Payload::pace(std::uint64_t length) {
+  if (length <= largest_in_memory) return false;
+  spool();
+  pacing_ = std::make_unique<Pacing>();
+  pacing_->length = length;
+  return true;
+}
+
+Task<> Payload::until_wanted() {
+  spool();
+  pacing_->supply.notify();
+  while (pacing_->wanted <= size_) co_await pacing_->demand.wait_unless(false);
+}
+
+Task<> Payload::until_it_has(std::uint64_t end) const {
+  while (!has(end)) {
+    pacing_->wanted = std::max(pacing_->wanted, end);
+    pacing_->demand.notify();
+    co_await pacing_->supply.wait_unless(false);
+  }
 }
 
 void Payload::spool() {

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "proxy/async/signal.hpp"
 #include "proxy/core/file_descriptor.hpp"
 #include "proxy/core/memory_lease.hpp"
 
@@ -25,7 +26,17 @@ class Payload {
   void append(std::string_view bytes);
   void finish();
 
-  std::uint64_t size() const { return size_; }
+  /// Its whole length, which a paced one has not reached yet.
+  std::uint64_t size() const { return pacing_ ? pacing_->length : size_; }
+
+  /// Lets it be sent while it is filled, no faster than it is asked for. Gives false for one too small to need that.
+  bool pace(std::uint64_t length);
+  /// For the filler of a paced one: shows what it has, and ends when more is wanted.
+  Task<> until_wanted();
+  /// Whether the bytes before `end` may be read.
+  bool has(std::uint64_t end) const { return !pacing_ || size_ - buffered_ >= end; }
+  bool is_complete() const { return has(size()); }
+  Task<> until_it_has(std::uint64_t end) const;
 
   /// Some of the bytes from `offset` on. They may lie in `buffer`.
   std::string_view read(std::uint64_t offset, std::string& buffer) const;
@@ -34,6 +45,13 @@ class Payload {
   void inspect(const std::function<void(std::string_view)>& inspector) const;
 
  private:
+  struct Pacing {
+    std::uint64_t length = 0;
+    std::uint64_t wanted = 0;
+    Signal demand;
+    Signal supply;
+  };
+
   void spool();
 
   MemoryLease lease_{request_memory};
@@ -43,6 +61,7 @@ class Payload {
   std::size_t buffered_ = 0;
   std::uint64_t size_ = 0;
   FileDescriptor file_;
+  std::unique_ptr<Pacing> pacing_;
 };
 
 }  // namespace backstop

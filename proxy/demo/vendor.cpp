@@ -74,7 +74,9 @@ Task<> Vendor::serve_connection(FileDescriptor socket) {
   while (connection.keeps_alive()) {
     auto request = co_await connection.read_head(largest_request);
     if (!request) co_return;
-    const auto problem = co_await connection.read_body(*request, largest_request, no_spool, never);
+    const std::string spool_directory = no_spool;
+    const BodyTerms terms{largest_request, spool_directory, never};
+    const auto problem = co_await connection.read_body(*request, terms);
     const auto run = runs_.find(after(request->headers.get("authorization"), ' '));
     if (problem || run == runs_.end()) co_return;
     Response response = co_await run->second.behaviour(++run->second.requests);

@@ -79,21 +79,23 @@ Task<std::optional<Request>> ClientConnection::refuse(Problem problem) {
   co_return std::nullopt;
 }
 
-Task<std::optional<Problem>> ClientConnection::read_body(Request& request, std::uint64_t limit,
-                                                         const std::string& spool_directory, TimePoint deadline) {
+Task<std::optional<Problem>> ClientConnection::read_body(Request& request, const BodyTerms& terms) {
   if (!has_body_) co_return std::nullopt;
-  if (body_length_ > limit) co_return body_too_large(limit);
+  if (body_length_ > terms.limit) co_return body_too_large(terms.limit);
   if (!reader_.body_is_done() && !http_1_0_ && iequals(request.headers.get("expect"), "100-continue")) {
     co_await stream_.write("HTTP/1.1 100 Continue\r\n\r\n");
   }
   try {
-    auto payload = std::make_shared<Payload>(body_length_, spool_directory);
+    auto payload = std::make_shared<Payload>(body_length_, terms.spool_directory);
+    const bool paced = terms.may_pace && body_length_ && payload->pace(*body_length_);
+    if (paced) request.body = payload;
     while (!reader_.body_is_done()) {
+      if (paced) co_await payload->until_wanted();
       auto reading = reader_.read_body(*payload);
-      const bool done = co_await done_by(reading, std::min(deadline, now() + longest_silence_in_body));
+      const bool done = co_await done_by(reading, std::min(terms.deadline, now() + longest_silence_in_body));
       if (!done) co_return Problem{408, "request_timeout", "the request's body came too slowly"};
       const Progress progress = reading.result();
-      if (payload->size() > limit) co_return body_too_large(limit);
+      if (payload->size() > terms.limit) co_return body_too_large(terms.limit);
       if (progress.flow != Progress::cut) continue;
       if (progress.cause == Cause::dropped) co_return Problem{};
       co_return Problem{400, "bad_request", "the request's chunked body is malformed"};

@@ -14,8 +14,7 @@ class ClientConnection final : public ClientLink {
   bool is_tls() const override { return stream_.is_tls(); }
 
   Task<std::optional<Request>> read_head(std::size_t limit) override;
-  Task<std::optional<Problem>> read_body(Request& request, std::uint64_t limit, const std::string& spool_directory,
-                                         TimePoint deadline) override;
+  Task<std::optional<Problem>> read_body(Request& request, const BodyTerms& terms) override;
   Task<> until_gone() override { return reader_.until_closed(); }
   Task<bool> send_processing() override;
   Task<std::optional<Progress>> send(Response& response) override;

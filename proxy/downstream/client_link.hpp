@@ -5,6 +5,13 @@
 
 namespace backstop {
 
+struct BodyTerms {
+  std::uint64_t limit = 0;
+  const std::string& spool_directory;
+  TimePoint deadline;
+  bool may_pace = false;  // then the request gets a large body at once, which is read only as it is wanted
+};
+
 /// The server's side of one client's connection. A simulation stands in for the socket here.
 class ClientLink {
  public:
@@ -15,8 +22,7 @@ class ClientLink {
   /// The next request, without its body. Gives nothing when there will be none, and has then said why if it could.
   virtual Task<std::optional<Request>> read_head(std::size_t limit) = 0;
   /// Reads the body of the request just read. Gives a problem of status 0 if the client left.
-  virtual Task<std::optional<Problem>> read_body(Request& request, std::uint64_t limit,
-                                                 const std::string& spool_directory, TimePoint deadline) = 0;
+  virtual Task<std::optional<Problem>> read_body(Request& request, const BodyTerms& terms) = 0;
 
   /// Ends when the client leaves.
   virtual Task<> until_gone() = 0;

@@ -51,15 +51,24 @@ Task<std::optional<Response>> Session::answer(Call& call) {
     co_return refusal(call.dialect(), *problem);
   }
   const auto settings = host_.settings;
+  const BodyTerms terms{settings->limits.request_body, settings->data_dir.native(), call.deadline(),
+                        call.may_pace_upload()};
+  Task<Response> handling;
   auto expecting = host_.router->expect_body(call);
-  const auto problem = co_await connection_.read_body(call.request, settings->limits.request_body,
-                                                      settings->data_dir.native(), call.deadline());
+  auto receiving = connection_.read_body(call.request, terms);
+  if (!receiving.start() && call.request.body) {
+    handling = call.admission.chain->handle(call);
+    co_await either(receiving, handling);
+    call.request.body->until_it_has(call.request.body->size()).start();  // an early answer waits for the rest
+  }
+  const auto problem = co_await receiving;
   expecting = {};
   if (problem && problem->status == 0) co_return answer_to_the_departed(call);
   if (problem) co_return own_error(call, *problem, problem->status == 408);
 
-  if (call.caller.timer().restarts_on_102) call.caller.restart_timer();  // it begins to read only now
-  auto handling = call.admission.chain->handle(call);
+  // A client that times each read begins to only now.
+  if (handling || call.caller.timer().restarts_on_102) call.caller.restart_timer();
+  if (!handling) handling = call.admission.chain->handle(call);
   if (!handling.start()) {
     auto gone = call.caller.takes_heartbeats() ? beat_until_gone(call.caller) : connection_.until_gone();
     co_await either(handling, gone);

@@ -20,6 +20,7 @@ Task<bool> send_request(Stream& stream, std::string head, std::shared_ptr<const 
   std::uint64_t offset = 0;
   bool written = true;
   do {
+    if (payload && !payload->has(offset + 1)) co_await payload->until_it_has(offset + 1);
     const auto piece = payload ? payload->read(offset, buffer) : std::string_view{};
     const auto lead = offset == 0 ? head_bytes : std::string_view{};
     written = co_await stream.write(lead, piece);

@@ -89,7 +89,9 @@ Task<> serve_connection(FileDescriptor socket, const TlsContext& tls, const std:
   for (bool open = co_await connection.secure(tls); open && connection.keeps_alive();) {
     auto request = co_await connection.read_head(64 * kib);
     if (!request) co_return;
-    const auto problem = co_await connection.read_body(*request, gib, spool, never);
+    const std::string spool_directory = spool;
+    const BodyTerms terms{gib, spool_directory, never};
+    const auto problem = co_await connection.read_body(*request, terms);
     if (problem) co_return;
     request->body.reset();
     Response response = answer(*request);

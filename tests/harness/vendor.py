@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-KEPT_BODY = 4 << 20
+KEPT_BODY = 1 << 20
+SOCKET_BUFFERS = 24 << 20  # the tail of an upload that has left its sender, however slow the link
 
 
 @dataclass
@@ -33,6 +34,8 @@ class Exchange(BaseHTTPRequestHandler):
     def serve(self):
         digest, body, left = hashlib.sha256(), b"", int(self.headers.get("content-length", 0))
         while left and (piece := self.rfile.read(min(left, KEPT_BODY))):
+            if left > SOCKET_BUFFERS:
+                time.sleep(len(piece) / self.server.bytes_per_second)
             digest.update(piece)
             body, left = body or piece, left - len(piece)
         resumed = getattr(self.connection, "session_reused", False)
@@ -54,6 +57,7 @@ class Exchange(BaseHTTPRequestHandler):
 class Vendor(ThreadingHTTPServer):
     request_queue_size = 512
     block_on_close = False
+    bytes_per_second = float("inf")
 
     def __init__(self, certificate=None):
         super().__init__(("127.0.0.1", 0), Exchange)

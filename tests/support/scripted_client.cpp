@@ -7,8 +7,7 @@ Task<std::optional<Request>> ScriptedClient::read_head(std::size_t /*limit*/) {
 }
 
 /// The body came with the head.
-Task<std::optional<Problem>> ScriptedClient::read_body(Request& /*request*/, std::uint64_t /*limit*/,
-                                                       const std::string& /*spool_directory*/, TimePoint /*deadline*/) {
+Task<std::optional<Problem>> ScriptedClient::read_body(Request& /*request*/, const BodyTerms& /*terms*/) {
   co_return std::nullopt;
 }
 

@@ -30,8 +30,7 @@ class ScriptedClient final : public ClientLink {
 
   bool is_tls() const override { return false; }
   Task<std::optional<Request>> read_head(std::size_t limit) override;
-  Task<std::optional<Problem>> read_body(Request& request, std::uint64_t limit, const std::string& spool_directory,
-                                         TimePoint deadline) override;
+  Task<std::optional<Problem>> read_body(Request& request, const BodyTerms& terms) override;
   Task<> until_gone() override;
   Task<bool> send_processing() override;
   Task<std::optional<Progress>> send(Response& response) override;

@@ -90,6 +90,7 @@ Task<std::string> fingerprint_of(const Request& request) {
   fingerprint.add_field(request.method).add_field(request.target);
   BodyHasher hasher(multipart_delimiter(request.headers.get("content-type")));
   const auto body = request.body;
+  if (body && !body->is_complete()) co_await body->until_it_has(body->size());
   std::string buffer;
   for (std::uint64_t offset = 0, turn_end = bytes_per_turn; body && offset < body->size();) {
     if (offset >= turn_end) {

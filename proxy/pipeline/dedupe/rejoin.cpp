@@ -12,7 +12,7 @@ using KeptCalls = EarlierCalls<KeptCall>;
 constexpr std::uint64_t largest_kept_answer = 32 * mib;
 
 bool timed_out(const Call& call, std::optional<Duration> learnt_timeout) {
-  return call.policy().timeouts.rejoin && call.caller.has_left() &&
+  return call.policy().timeouts.rejoin && call.caller.has_left() && call.has_whole_body() &&
          has_timed_out(call.timeouts(), learnt_timeout, call.elapsed());
 }
 

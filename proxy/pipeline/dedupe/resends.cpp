@@ -107,6 +107,7 @@ class Resends final : public Handler {
   /// A stream may still break, when its prompt is gone. One that cost a single attempt is what a resend gets anyway,
   /// so most are spared the hash.
   static bool is_worth_watching(Call& call, const Response& response) {
+    if (!call.has_whole_body()) return false;
     return call.earlier.attempts + call.attempts_made() > 1 || (!response.inspected && is_side_effect(call));
   }
 
@@ -122,6 +123,7 @@ class Resends final : public Handler {
   }
 
   void remember(const Call& call, FailedCall note) {
+    if (!call.has_whole_body()) return;  // half an upload has no fingerprint, and no effect
     const auto ticket = remember(outline_of(call, known_by), std::move(note), now() + *call.policy().retry.resends);
     Loop::current().spawn(failed_calls_.identify(ticket, identity_of(call, known_by)));
   }
