@@ -34,29 +34,55 @@ install_test_packages() {
   install_packages libgtest-dev libgmock-dev librapidcheck-dev redis-server
 }
 
+# install_python HOME REQUIREMENTS
+install_python() {
+  cmp -s "$2" "$1/requirements.txt" && return
+  echo "dev: installing $2 into $1" >&2
+  rm -rf "$1"
+  if command -v micromamba >/dev/null; then
+    micromamba create --yes --quiet --prefix "$1" --channel conda-forge python=3.12 --file "$2" >&2
+  else
+    install_packages python3-venv
+    python3 -m venv "$1"
+    "$1/bin/pip" install --quiet --requirement "$2"
+  fi
+  cp "$2" "$1/requirements.txt"
+}
+
 # Sets PYTHON to the one in build/python, which has the vendors' SDKs and the linters.
 install_python_tools() {
-  local home=$PWD/build/python requirements=tests/requirements.txt
-  if ! cmp -s $requirements "$home/requirements.txt"; then
-    echo "dev: installing $requirements into build/python" >&2
-    rm -rf "$home"
-    if command -v micromamba >/dev/null; then
-      micromamba create --yes --quiet --prefix "$home" --channel conda-forge python=3.12 --file $requirements >&2
-    else
-      install_packages python3-venv
-      python3 -m venv "$home"
-      "$home/bin/pip" install --quiet --requirement $requirements
-    fi
-    cp $requirements "$home"
+  install_python "$PWD/build/python" tests/requirements.txt
+  export PYTHON=$PWD/build/python/bin/python
+}
+
+# install_from_conda FOLDER PACKAGE...: puts its programs first on PATH.
+install_from_conda() {
+  if ! command -v micromamba >/dev/null; then
+    echo "dev: install micromamba, or else these yourself: ${*:2}" >&2
+    return
   fi
-  export PYTHON=$home/bin/python
+  [[ -d build/$1/conda-meta ]] || micromamba create --yes --quiet --prefix "$PWD/build/$1" --channel conda-forge "${@:2}" >&2
+  export PATH=$PWD/build/$1/bin:$PATH
+}
+
+# install_node_packages FOLDER
+install_node_packages() {
+  # The newest SDKs need Node 22.
+  node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' 2>/dev/null || install_from_conda node nodejs=22
+  command -v npm >/dev/null || install_packages nodejs npm
+  cmp -s "$1/package-lock.json" "$1/node_modules/installed.json" && return
+  echo "dev: installing $1/package.json" >&2
+  npm ci --prefix "$1" --silent
+  cp "$1/package-lock.json" "$1/node_modules/installed.json"
 }
 
 install_node_sdks() {
-  command -v npm >/dev/null || install_packages nodejs npm
   command -v chromium >/dev/null || install_packages chromium
-  cmp -s tests/sdk/package-lock.json tests/sdk/node_modules/installed.json && return
-  echo "dev: installing the Node SDKs into tests/sdk/node_modules" >&2
-  npm ci --prefix tests/sdk --silent
-  cp tests/sdk/package-lock.json tests/sdk/node_modules/installed.json
+  install_node_packages tests/sdk
+}
+
+# Runs a command where there is no network but loopback, so that no client can reach a real vendor.
+on_loopback_only() {
+  install_packages iproute2
+  unshare --map-root-user --net sh -c 'ip link set lo up && exec "$@"' sh "$@"
 }
