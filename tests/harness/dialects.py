@@ -31,7 +31,7 @@ class Dialect:
 
 
 def chat_chunk(delta, finish_reason=None):
-    return data({"id": "c", "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]})
+    return data({"id": "c", "model": "m", "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]})
 
 
 def gemini_chunk(part, **more):
@@ -42,7 +42,13 @@ def error(message, **fields):
     return {"type": "error", "error": {"message": message, **fields}}
 
 
-MESSAGE = {"id": "m", "type": "message", "role": "assistant", "usage": {"input_tokens": 1, "output_tokens": 1}}
+MESSAGE = {
+    "id": "m",
+    "type": "message",
+    "role": "assistant",
+    "model": "m",
+    "usage": {"input_tokens": 1, "output_tokens": 1},
+}
 PER_DAY = {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": "RequestsPerDay"}]}
 
 OPENAI = Dialect(
@@ -55,17 +61,19 @@ OPENAI = Dialect(
     overloaded=data({"error": {"type": "server_error", "message": "overloaded"}}),
     spent_quota=error("no credit", type="insufficient_quota"),
 )
+OUTPUT = {"type": "message", "id": "msg_1", "role": "assistant", "content": [{"type": "output_text", "text": "Hello"}]}
+
 RESPONSES = Dialect(
     base_path="/v1",
     plain={
         "status": "completed",
         "object": "response",
-        "output": [{"type": "message", "content": [{"type": "output_text", "text": "Hello"}]}],
+        "output": [OUTPUT],
     },
     preamble=[typed("response.created", response={}), typed("response.in_progress", response={})],
     text=[typed("response.output_text.delta", delta=part) for part in ("Hel", "lo")],
     tool_call=[typed("response.output_item.added", item={"type": "function_call", "name": "Hello"})],
-    ending=[typed("response.completed", response={"status": "completed"})],
+    ending=[typed("response.completed", response={"id": "r", "status": "completed"})],
     overloaded=typed("error", error={"type": "service_unavailable_error", "message": "overloaded"}),
     spent_quota=OPENAI.spent_quota,
 )
@@ -84,6 +92,7 @@ ANTHROPIC = Dialect(
         )
     ],
     ending=[
+        typed("content_block_stop", index=0),
         typed("message_delta", delta={"stop_reason": "end_turn"}, usage={"output_tokens": 2}),
         typed("message_stop"),
     ],

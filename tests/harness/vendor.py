@@ -32,6 +32,7 @@ class Exchange(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def serve(self):
+        self.server.heads.append(self.path)
         digest, body, left = hashlib.sha256(), b"", int(self.headers.get("content-length", 0))
         while left and (piece := self.rfile.read(min(left, KEPT_BODY))):
             if left > SOCKET_BUFFERS:
@@ -72,7 +73,7 @@ class Vendor(ThreadingHTTPServer):
 
     def play(self, *steps):
         """Answers with each step in turn, and with the last from then on."""
-        self.steps, self.seen = list(steps), []
+        self.steps, self.seen, self.heads = list(steps), [], []
 
     def next_step(self, seen):
         with self.lock:

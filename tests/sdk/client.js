@@ -1,9 +1,10 @@
 // One call through a Node SDK. Prints the text that came, or "raises" and the status.
-const [api, action, baseURL, seconds] = JSON.parse(process.argv[2]);
+const [api, action, baseURL, seconds, promptBytes = 2] = JSON.parse(process.argv[2]);
 const timeout = seconds ? Math.round(seconds * 1000) : undefined;
 const options = timeout ? { timeout } : {};
 const stream = action === "stream";
-const messages = [{ role: "user", content: "hi" }];
+const prompt = "x".repeat(promptBytes);
+const messages = [{ role: "user", content: prompt }];
 const file = new File(["contents"], "a.txt", { type: "text/plain" });
 let OwnError;
 
@@ -34,13 +35,33 @@ async function gemini() {
   OwnError = ApiError;
   const client = new GoogleGenAI({ apiKey: "k", httpOptions: { baseUrl: baseURL, ...options } });
   if (action === "upload") return [client.files.upload({ file }), (made) => made.name];
-  const request = { model: "m", contents: "hi" };
+  const request = { model: "m", contents: prompt };
   const answer = stream ? client.models.generateContentStream(request) : client.models.generateContent(request);
   return [answer, (part) => part.functionCalls?.[0].name ?? part.text];
 }
 
+async function vercel() {
+  const { generateText, streamText, AISDKError } = await import("ai");
+  const { createAnthropic } = await import("@ai-sdk/anthropic");
+  OwnError = AISDKError;
+  const request = { model: createAnthropic({ baseURL: `${baseURL}/v1`, apiKey: "k" })("m"), prompt, timeout };
+  if (!stream) return [generateText(request), (answer) => answer.text];
+  const said = (part) => {
+    if (part.type === "error") throw part.error;
+    return part.text;
+  };
+  return [streamText({ ...request, onError() {} }).fullStream, said];
+}
+
+async function langchain() {
+  const { ChatOpenAI } = await import("@langchain/openai");
+  OwnError = Error;
+  const model = new ChatOpenAI({ model: "m", apiKey: "k", configuration: { baseURL }, ...options });
+  return [stream ? model.stream(prompt) : model.invoke(prompt), (part) => part.content];
+}
+
 try {
-  const [answer, said] = await { openai, responses: openai, anthropic, gemini }[api]();
+  const [answer, said] = await { openai, responses: openai, anthropic, gemini, vercel, langchain }[api]();
   let text = "";
   for await (const part of stream ? await answer : [answer]) text += said(part) ?? "";
   console.log(text);

@@ -1,0 +1,139 @@
+"""Runs real clients against a faulty stub, direct and through Backstop's default policy, and fails where direct wins.
+
+Arguments narrow it to the clients or faults that they name. `ci` stands for the clients that need no further install.
+"""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean
+
+from tests.compare.clients import CLIENTS, Client
+from tests.compare.faults import APIS, FAULTS, Fault
+from tests.harness.proxy import Proxy
+from tests.harness.vendor import Vendor
+
+MAX_ATTEMPTS = 5
+PATIENCE = 300
+PATIENCE_WITH_A_HANG = 60
+RUNS_AT_ONCE = 24
+STARTING = threading.Lock()
+ROUTES = {"responses": {"vendor": "openai"}, "bedrock": {"repeatable": True}}
+
+
+@dataclass
+class Run:
+    result: str
+    requests: int
+    seconds: float
+    output: str
+
+    def __str__(self) -> str:
+        return f"{self.result} ({self.requests}, {self.seconds:.0f} s)"
+
+
+def result_of(status: int | None, text: str) -> str:
+    if status is None:
+        return "waits"
+    if status == 0 and "Hello" in text:
+        return "ok"
+    return "truncated" if status == 0 and "raises" not in text else "raises"
+
+
+def runnable_tasks() -> int:
+    time.sleep(0.03)
+    return int(Path("/proc/loadavg").read_text().split()[3].split("/")[0])
+
+
+def wait_for_a_free_core() -> None:
+    """A client that starts up beside too many others would time out for want of one."""
+    with STARTING:
+        give_up = time.monotonic() + 5
+        while (
+            mean(runnable_tasks() for _ in range(5)) > len(os.sched_getaffinity(0)) + 1 and time.monotonic() < give_up
+        ):
+            pass
+
+
+def run(client: Client, fault: Fault, proxied: bool) -> Run:
+    wait_for_a_free_core()
+    dialect = APIS[client.api]
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+        Vendor() as vendor,
+        contextlib.ExitStack() as stack,
+    ):
+        vendor.play(*fault.steps(dialect, client.always_streams or fault.action == "stream"))
+        vendor.bytes_per_second = fault.bytes_per_second
+        url = f"http://127.0.0.1:{vendor.server_port}"
+        if proxied:
+            routes = {client.api: {"upstream": url, **ROUTES.get(client.api, {})}}
+            url = f"{stack.enter_context(Proxy(Path(scratch, 'proxy'), {'routes': routes})).url}/{client.api}"
+
+        home = Path(scratch, "home")
+        home.mkdir()
+        launch = client.launch(url + dialect.base_path, fault, home)
+        variables = {"HOME": str(home), "PATH": os.environ["PATH"], **launch.variables}
+        began = time.monotonic()
+        with (home / "out").open("w+") as out, (home / "err").open("w+") as err:
+            process = subprocess.Popen(
+                launch.command,
+                env=variables,
+                cwd=home,
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+            )
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(PATIENCE_WITH_A_HANG if fault.name == "hang" else PATIENCE)
+            status, seconds = process.returncode, time.monotonic() - began
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+        text = (home / "out").read_text()
+        return Run(result_of(status, text), len(vendor.heads), seconds, (text + (home / "err").read_text())[-600:])
+
+
+def complaint(direct: Run, proxied: Run) -> str | None:
+    if direct.requests == 0 or proxied.requests == 0:
+        return "the client never called"
+    if direct.result == "ok" and proxied.result != "ok":
+        return "it succeeds only direct"
+    if proxied.result == "truncated":
+        return "a truncation got through"
+    if proxied.requests > direct.requests + MAX_ATTEMPTS - 1:
+        return "retries multiplied"
+    return None
+
+
+def main(words: list[str]) -> int:
+    clients = [each for each in CLIENTS if each.name in words or ("ci" in words and each.in_ci)] or CLIENTS
+    faults = [each for each in FAULTS if each.name in words] or FAULTS
+    cases = [(client, fault) for client in clients for fault in faults if client.can_meet(fault)]
+    with ThreadPoolExecutor(RUNS_AT_ONCE) as pool:
+        longest_first = sorted(cases, key=lambda case: not case[1].name.startswith("endless"))
+        runs = {
+            (c.name, f.name): [pool.submit(run, c, f, proxied) for proxied in (False, True)] for c, f in longest_first
+        }
+
+    complaints = []
+    print("| Client | Fault | Direct | Through Backstop |\n|---|---|---|---|")
+    for client, fault in cases:
+        direct, proxied = (each.result() for each in runs[client.name, fault.name])
+        print(f"| {client.name} | {fault.name} | {direct} | {proxied} |")
+        if reason := complaint(direct, proxied):
+            complaints.append(f"{client.name}, {fault.name}: {reason}\n{proxied.output}")
+    print(*complaints, f"compare: {len(cases) - len(complaints)} passed, {len(complaints)} failed", sep="\n")
+    return 1 if complaints else 0
+
+
+sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,74 @@
+"""What the stub vendor does to each client. Unless a fault is endless, the next request gets a good answer."""
+
+import dataclasses
+import time
+from collections.abc import Callable
+
+from tests.harness.dialects import DIALECTS, OUTPUT, RESPONSES, Dialect, error, typed
+from tests.harness.vendor import after, drop, hang, reply, stream
+
+TIMEOUT = 3  # seconds, for the clients that take one
+BEDROCK_ANSWER = {
+    "output": {"message": {"role": "assistant", "content": [{"text": "Hello"}]}},
+    "stopReason": "end_turn",
+}
+
+APIS = {
+    **DIALECTS,
+    # Codex takes its text from the finished item.
+    "responses": dataclasses.replace(
+        RESPONSES, ending=[typed("response.output_item.done", item=OUTPUT), *RESPONSES.ending]
+    ),
+    "bedrock": dataclasses.replace(DIALECTS["anthropic"], plain=BEDROCK_ANSWER),
+}
+
+
+@dataclasses.dataclass
+class Fault:
+    name: str
+    steps: Callable  # of the dialect, and of whether the client streams
+    action: str = "plain"
+    timeout: int | None = None
+    prompt_bytes: int = 2
+    bytes_per_second: float = float("inf")
+
+
+def failure(status: int) -> Callable:
+    return reply(status, error("scripted", code=status, type="api_error"))
+
+
+def slowly(pieces: list[str]):
+    for piece in pieces:
+        yield piece
+        time.sleep(0.5)
+
+
+def filler(dialect: Dialect, streams: bool) -> Callable:
+    def step(exchange):
+        pieces = ["\n"] * 4 * TIMEOUT + (dialect.whole_stream if streams else [dialect.plain])
+        stream(slowly(pieces), None if streams else {"Content-Type": "application/json"})(exchange)
+
+    return step
+
+
+def cut(pieces: list[str], then: Callable | None) -> Callable:
+    return lambda exchange: stream(slowly(pieces), then=then)(exchange)
+
+
+def good(dialect: Dialect, streams: bool) -> Callable:
+    return stream(dialect.whole_stream) if streams else reply(200, dialect.plain)
+
+
+FAULTS = [
+    Fault("one 429", lambda d, s: [failure(429), good(d, s)]),
+    Fault("endless 429", lambda d, s: [failure(429)]),
+    Fault("one 500", lambda d, s: [failure(500), good(d, s)]),
+    Fault("endless 500", lambda d, s: [failure(500)]),
+    Fault("hang", lambda d, s: [hang, good(d, s)], timeout=TIMEOUT),
+    Fault("slow answer", lambda d, s: [after(1.5 * TIMEOUT, good(d, s))], timeout=TIMEOUT),
+    Fault("cut early", lambda d, s: [cut(d.preamble, drop), good(d, s)], "stream"),
+    Fault("cut late", lambda d, s: [cut(d.preamble + d.text[:1], drop), good(d, s)], "stream"),
+    Fault("ends early", lambda d, s: [cut(d.preamble + d.text[:1], None), good(d, s)], "stream"),
+    Fault("filler", lambda d, s: [filler(d, s)], timeout=TIMEOUT),
+    Fault("slow upload", lambda d, s: [good(d, s)], timeout=TIMEOUT, prompt_bytes=48 << 20, bytes_per_second=5 << 20),
+]

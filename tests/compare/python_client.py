@@ -1,0 +1,73 @@
+"""One call through a Python library. Prints the text that came, or "raises". Each imports only its own library."""
+
+import json
+import sys
+
+library, action, url, timeout, prompt_bytes = json.loads(sys.argv[1])
+prompt, streams = "x" * prompt_bytes, action == "stream"
+asked = [{"role": "user", "content": prompt}]
+
+
+def chat_text(answer) -> str:
+    return (
+        "".join(part.choices[0].delta.content or "" for part in answer)
+        if streams
+        else answer.choices[0].message.content
+    )
+
+
+def call_openai() -> str:
+    from openai import OpenAI
+
+    client = OpenAI(base_url=url, api_key="k", timeout=timeout or 600)
+    return chat_text(client.chat.completions.create(model="m", messages=asked, stream=streams))
+
+
+def call_anthropic() -> str:
+    from anthropic import Anthropic
+
+    client = Anthropic(base_url=url, api_key="k", timeout=timeout or 600)
+    answer = client.messages.create(model="m", max_tokens=9, messages=asked, stream=streams)
+    return (
+        "".join(part.delta.text for part in answer if part.type == "content_block_delta")
+        if streams
+        else answer.content[0].text
+    )
+
+
+def call_gemini() -> str:
+    from google import genai
+
+    with genai.Client(api_key="k", http_options={"base_url": url, "timeout": timeout and timeout * 1000}) as client:
+        if streams:
+            return "".join(
+                part.text or "" for part in client.models.generate_content_stream(model="m", contents=prompt)
+            )
+        return client.models.generate_content(model="m", contents=prompt).text
+
+
+def call_litellm() -> str:
+    import litellm
+
+    litellm.suppress_debug_info = True
+    return chat_text(
+        litellm.completion(
+            "openai/m", asked, api_base=url, api_key="k", stream=streams, timeout=timeout or 600, num_retries=3
+        )
+    )
+
+
+def call_boto3() -> str:
+    import boto3
+    from botocore.config import Config
+
+    keys = {"aws_access_key_id": "k", "aws_secret_access_key": "k", "region_name": "us-east-1"}
+    client = boto3.client("bedrock-runtime", endpoint_url=url, config=Config(read_timeout=timeout or 60), **keys)
+    answer = client.converse(modelId="m", messages=[{"role": "user", "content": [{"text": prompt}]}])
+    return answer["output"]["message"]["content"][0]["text"]
+
+
+try:
+    print(globals()[f"call_{library}"]())
+except Exception as error:
+    sys.exit(f"raises {error!r}")
