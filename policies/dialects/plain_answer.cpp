@@ -12,7 +12,10 @@ namespace {
 struct Members {
   explicit Members(JsonView answer) {
     for (const auto& [key, value] : answer) {
-      if (key == "object" && value.text() == "list") break;  // embeddings: long, and with nothing to find
+      if (key == "object" && value.text() == "list") {
+        usage.read(answer.member_near_an_end("usage"));
+        break;  // embeddings: long, and with nothing else to find
+      }
       read(key, value);
     }
     if (stop_reason.empty() && has_output) stop_reason = status;
@@ -25,6 +28,10 @@ struct Members {
     } else if (key == "candidates") {
       only_fumbles = value.is_set();
       for (const auto& candidate : value) read_candidate(candidate.value);
+    } else if (key == "usage" || key == "usageMetadata") {
+      usage.read(value);
+    } else if (key.ends_with("eval_count")) {
+      usage.read(key, value);
     } else if (key == "error") {
       if (reports_error(value)) error = value;
     } else if (key == "status") {
@@ -62,6 +69,7 @@ struct Members {
 
   JsonView error;
   JsonView choice_error;
+  UsageCounter usage;
   std::string_view status;
   std::string_view stop_reason;
   std::string_view broken_off_by;
@@ -83,7 +91,7 @@ AnswerSummary summarize_answer(std::string_view body, const Dialect& dialect) {
   if (answer.is_array() && answer.front()["error"].is_object()) answer = answer.front();
   const Members members(answer);
 
-  AnswerSummary summary{members.stop_reason};
+  AnswerSummary summary{.stop_reason = members.stop_reason, .usage = members.usage.usage()};
   if (members.error.is_object() || (members.error.exists() && !members.has_output) || members.is_error) {
     summary.error = {std::string(answer.raw())};
   } else if (members.choice_error.exists()) {

@@ -11,6 +11,7 @@ namespace backstop {
 struct AnswerSummary {
   std::string_view stop_reason;
   std::optional<InnerError> error;
+  std::optional<Usage> usage;
 };
 
 /// Reads an answer of any dialect, since look-alikes mix them. What is not JSON reads as a success.

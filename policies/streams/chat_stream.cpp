@@ -31,6 +31,8 @@ EventKind read_chat_event(const SseEvent& event, StreamState& state) {
   auto kind = EventKind::unknown;
   for (const auto& [key, value] : chunk) {
     if (key == "error" && reports_error(value)) return state.fail(std::string(event.data));
+    if (key == "usage") state.usage.read(value);
+    if (key == "x_groq") state.usage.read(value["usage"]);
     if (key != "choices") continue;
     kind = EventKind::preamble;
     for (const auto& choice : value) kind = std::max(kind, read_chat_choice(choice.value, state));

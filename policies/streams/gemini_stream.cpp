@@ -32,6 +32,7 @@ EventKind read_gemini_event(const SseEvent& event, StreamState& state) {
     }
     if (kind == EventKind::unknown && lists_token("candidates,usageMetadata,promptFeedback", key))
       kind = EventKind::preamble;
+    if (key == "usageMetadata") state.usage.read(value);
     if (key != "candidates") continue;
     for (const auto& candidate : value) kind = std::max(kind, read_gemini_candidate(candidate.value, state));
   }

@@ -20,13 +20,20 @@ EventKind read_messages_event(const SseEvent& event, StreamState& state) {
   if (type == "content_block_start") {
     return is_empty_block(data["content_block"]) ? EventKind::preamble : EventKind::content;
   }
-  if (type == "message_start") return data["message"]["content"].is_set() ? EventKind::content : EventKind::preamble;
+  if (type == "message_start") {
+    state.usage.read(data["message"]["usage"]);
+    return data["message"]["content"].is_set() ? EventKind::content : EventKind::preamble;
+  }
   if (type == "message_delta") {
+    state.usage.read(data["usage"]);
     state.stop_reason = data["delta"]["stop_reason"].text();
     if (!is_broken_off(state.stop_reason)) return EventKind::content;
     return state.fail(messages_stream.own_error(problem_of_finish(state.stop_reason)), InnerError::Form::silent);
   }
-  if (type == "message_stop") return EventKind::final;
+  if (type == "message_stop") {
+    state.usage.read(data["usage"]);
+    return EventKind::final;
+  }
   if (type == "error" || (type.empty() && reports_error(data["error"]))) {
     return state.fail(data["error"].is_object() ? std::string(event.data) : error_body_of(event.data),
                       event.name == "error" ? InnerError::Form::raises : InnerError::Form::silent);

@@ -15,6 +15,7 @@ EventKind read_ollama_line(const SseEvent& line, StreamState& state) {
     if (key == "message") output = output || message_has_output(value);
     if (key == "response" || key == "thinking") output = output || value.is_set();
     if (key == "done_reason") state.stop_reason = value.text();
+    if (key.ends_with("eval_count")) state.usage.read(key, value);
     if (key == "done") done = value;
   }
   if (!done.exists()) return EventKind::unknown;

@@ -13,6 +13,7 @@ bool is_empty_output(JsonView item) {
 }
 
 EventKind read_last_response(std::string_view type, JsonView response, StreamState& state) {
+  state.usage.read(response["usage"]);
   const auto cut_by = response["incomplete_details"]["reason"].text();
   const auto status = response["status"].text();
   state.stop_reason = !cut_by.empty() ? cut_by : !status.empty() ? status : after(type, '.');

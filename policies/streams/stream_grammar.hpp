@@ -3,6 +3,7 @@
 #include <bitset>
 
 #include "policies/dialects/inner_error.hpp"
+#include "policies/dialects/usage.hpp"
 #include "policies/reasons.hpp"
 #include "policies/streams/sse_framer.hpp"
 #include "policies/text/json_view.hpp"
@@ -25,6 +26,7 @@ struct StreamState {
   std::bitset<128> choices_finished;
   std::string stop_reason;
   bool saw_output = false;
+  UsageCounter usage;
   std::optional<InnerError> error;  // set by the event just read
 
   /// Notes one of several parallel answers. Output after a finish reason takes that reason back.

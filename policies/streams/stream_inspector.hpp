@@ -33,6 +33,7 @@ class StreamInspector {
   const std::optional<InnerError>& error() const { return error_; }
   bool failed_before_content() const { return failed_before_content_; }
 
+  std::optional<Usage> usage() const { return state_.usage.usage(); }
   const std::string& stop_reason() const { return state_.stop_reason; }
 
  private:

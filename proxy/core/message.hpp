@@ -70,6 +70,7 @@ struct ResponseHead {
   bool inspected = false;                      // the stream gives whole events of the call's dialect
 
   Verdict verdict;
+  std::size_t attempt = 0;   // that it came from, as an index into its call's trace
   std::size_t upstream = 0;  // that answered; 0 is the primary
   std::string upstream_url;  // on a route with fallbacks
   std::string stop_reason;   // of a plain answer

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "policies/dialects/usage.hpp"
 #include "policies/reasons.hpp"
 #include "policies/timeouts.hpp"
 
@@ -18,6 +19,7 @@ struct AttemptRecord {
   int status = 0;
   Fault fault = Fault::none;
   std::optional<Cause> cause;
+  std::optional<Usage> usage;  // as far as its answer gave it
   bool may_have_acted = false;
   bool may_be_billed = false;  // it gave no answer that we used, yet the vendor may have worked on it
 

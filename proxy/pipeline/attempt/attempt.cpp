@@ -23,6 +23,8 @@ class AttemptNote {
     attempt.may_be_billed = call_.operation().inference && exchange_.sent && (!verdict_ || verdict_->signals_outage);
   }
 
+  std::size_t index() const { return index_; }
+
   void ended_with(const Outcome& outcome) {
     verdict_ = verdict_of(outcome);
     if (const auto* response = std::get_if<Response>(&outcome)) {
@@ -68,6 +70,7 @@ class Attempt final : public Sender {
     const bool done = co_await done_by(sending, limit);
     Outcome outcome = done ? sending.result() : Failure{cause, exchange.sent, describe(cause, call)};
     if (auto* response = std::get_if<Response>(&outcome)) {
+      response->attempt = note.index();
       response->upstream = plan.upstream;
       if (call.route().upstreams.size() > 1) response->upstream_url = call.upstream(plan.upstream).url();
       outcome = co_await confirm_answer(call, std::move(*response), first_token);

@@ -30,6 +30,12 @@ Task<Progress> EventBody::read(std::string& out) {
   co_return last_;
 }
 
+void EventBody::note_findings() {
+  call_.trace.attempts[attempt_].usage = inspector_.usage();
+  if (!inspector_.stop_reason().empty())
+    call_.trace.stop_reason = printable(inspector_.stop_reason(), Trace::longest_stop_reason);
+}
+
 Duration EventBody::longest_silence() const {
   const Duration idle = call_.timeouts().idle;
   if (inspector_.saw_final_event() || inspector_.error()) return std::min(closing_time, idle);
@@ -38,8 +44,7 @@ Duration EventBody::longest_silence() const {
 
 Progress EventBody::progress_after(Progress framing, std::string& out) {
   if (!framing.goes_on() && !unread_.empty()) inspector_.take_last_event(unread_, out);
-  if (!inspector_.stop_reason().empty())
-    call_.trace.stop_reason = printable(inspector_.stop_reason(), Trace::longest_stop_reason);
+  if (!framing.goes_on() || inspector_.saw_final_event()) note_findings();
   if (framing.goes_on()) return {inspector_.saw_final_event() ? Progress::closing : Progress::more};
 
   const bool went_quiet = framing.flow == Progress::cut && framing.cause == Cause::idle_timeout;

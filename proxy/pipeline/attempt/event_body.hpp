@@ -8,18 +8,23 @@ namespace backstop {
 /// Gives a known dialect's stream in whole events, and judges it by them and not by its framing.
 class EventBody final : public TimedBody {
  public:
-  EventBody(std::unique_ptr<Body> inner, Call& call)
-      : TimedBody(std::move(inner), call), inspector_(*call.operation().stream, call.choices()) {}
+  EventBody(std::unique_ptr<Body> inner, Call& call, std::size_t attempt)
+      : TimedBody(std::move(inner), call), inspector_(*call.operation().stream, call.choices()), attempt_(attempt) {}
+
+  EventBody(const EventBody&) = delete;
+  ~EventBody() override { note_findings(); }
 
   Task<Progress> read(std::string& out) override;
 
   const StreamInspector& inspector() const { return inspector_; }
 
  private:
+  void note_findings();
   Duration longest_silence() const;
   Progress progress_after(Progress framing, std::string& out);
 
   StreamInspector inspector_;
+  std::size_t attempt_;
   std::string unread_;
   MemoryLease lease_{answer_memory};
 };

@@ -21,7 +21,7 @@ const StreamInspector* watch(Call& call, Response& response, bool inspect) {
     response.stream = gunzipped(std::move(response.stream));
     response.headers.remove("content-encoding");
   }
-  auto events = std::make_unique<EventBody>(std::move(response.stream), call);
+  auto events = std::make_unique<EventBody>(std::move(response.stream), call, response.attempt);
   const StreamInspector* inspector = &events->inspector();
   response.stream = std::move(events);
   response.stream_length.reset();  // an error event may have to be added

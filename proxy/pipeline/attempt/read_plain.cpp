@@ -33,6 +33,7 @@ std::optional<InnerError> read_summary(Call& call, Response& response) {
   if (unreadable || !response.has_media_type("application/json")) return std::nullopt;
   AnswerSummary summary = summarize_answer(body, call.dialect());
   call.trace.stop_reason = response.stop_reason = printable(summary.stop_reason, Trace::longest_stop_reason);
+  call.trace.attempts[response.attempt].usage = summary.usage;
   return std::move(summary.error);
 }
 

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "policies/text/json_view.hpp"
+
+namespace backstop {
+
+/// The tokens of one answer.
+struct Usage {
+  std::int64_t input = 0;   // cached ones included
+  std::int64_t output = 0;  // reasoning included
+  std::int64_t cached = 0;
+
+  bool operator==(const Usage&) const = default;
+};
+
+/// Gathers an answer's usage from the counts that it gives, in any dialect. A later count replaces an earlier one.
+class UsageCounter {
+ public:
+  /// Takes an object such as `usage` or `usageMetadata`.
+  void read(JsonView counts);
+  /// Takes one count, if its name is that of one.
+  void read(std::string_view name, JsonView count);
+
+  /// Nothing if the answer gave none.
+  std::optional<Usage> usage() const;
+
+  enum Part { prompt, cache_read, cache_write, tool_prompt, cached_part, completion, thoughts, total, parts };
+
+ private:
+  std::array<std::int32_t, parts> counts_{};
+  bool has_any_ = false;
+};
+
+}  // namespace backstop

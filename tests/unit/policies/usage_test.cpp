@@ -1,0 +1,39 @@
+#include "policies/dialects/plain_answer.hpp"
+#include "policies/streams/grammars.hpp"
+#include "policies/streams/stream_inspector.hpp"
+#include "tests/support/wire.hpp"
+#include "tests/unit/checks.hpp"
+
+namespace backstop::test {
+namespace {
+
+TEST(Usage, CountsCachedTokensAsInputAndReasoningAsOutputInEachDialect) {
+  for (
+      const auto* body : {
+          R"({"usage":{"prompt_tokens":10,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":4}}})",
+          R"({"usage":{"prompt_tokens":10,"completion_tokens":2,"total_tokens":15,"prompt_cache_hit_tokens":4}})",
+          R"({"usage":{"input_tokens":10,"input_tokens_details":{"cached_tokens":4},"output_tokens":5}})",
+          R"({"usage":{"input_tokens":1,"cache_read_input_tokens":4,"cache_creation_input_tokens":5,"output_tokens":5}})",
+          R"({"usageMetadata":{"promptTokenCount":10,"cachedContentTokenCount":4,"candidatesTokenCount":2,"thoughtsTokenCount":3}})",
+      }) {
+    EXPECT_EQ(summarize_answer(body, openai_dialect()).usage, (Usage{10, 5, 4})) << body;
+  }
+  EXPECT_EQ(summarize_answer(R"({"object":"list","data":[1],"usage":{"prompt_tokens":3}})", openai_dialect()).usage,
+            (Usage{3}));
+  EXPECT_EQ(summarize_answer(R"({"prompt_eval_count":3,"eval_count":2})", openai_dialect()).usage, (Usage{3, 2}));
+  EXPECT_EQ(summarize_answer(R"({"usage":{"prompt_tokens":-1,"output_tokens":"5"}})", openai_dialect()).usage,
+            std::nullopt);
+}
+
+TEST(Usage, AStreamsLaterCountsReplaceItsEarlierOnes) {
+  StreamInspector inspector(messages_stream);
+  std::string bytes = wire::typed("message_start", R"("message":{"usage":{"input_tokens":7,"output_tokens":1}})") +
+                      wire::typed("message_delta", R"("usage":{"input_tokens":null,"output_tokens":9})");
+  std::string relayed;
+  inspector.take_events(bytes, relayed);
+  EXPECT_EQ(inspector.usage(), (Usage{7, 9}));
+}
+
+}  // namespace
+
+}  // namespace backstop::test
