@@ -33,7 +33,9 @@ class Caller {
   /// Ends when a 102 is due, which is then taken as sent.
   Task<> next_heartbeat() {
     if (!heartbeat_) co_await news_.wait_unless(has_news_);
-    co_await sleep_until(heartbeat_ ? now() + *heartbeat_ : heartbeat_due(timer_));
+    // Inside a co_await, g++ 12 would evaluate both arms.
+    const TimePoint due = heartbeat_ ? now() + *heartbeat_ : heartbeat_due(timer_);
+    co_await sleep_until(due);
     has_news_ = false;
     if (timer_.restarts_on_102) restart_timer();
   }
