@@ -17,11 +17,11 @@ enum class Delivery { live, whole };
 enum class OnMismatch { reject, separate };
 enum class ErrorFormat { vendor, tool_result };
 
-inline constexpr Duration default_patience = 10min;
+inline constexpr Duration default_timeout = 10min;
 
 struct TimeoutPolicy {
   Duration connect = 5s;
-  std::optional<Duration> attempt;  // unset: default_patience, or the SDK's timeout if that is longer
+  std::optional<Duration> attempt;  // unset: default_timeout, or the SDK's timeout if that is longer
   std::optional<Duration> first_token;
   std::optional<Duration> idle;  // unset: as for attempt
   Duration total = 1h;

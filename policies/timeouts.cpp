@@ -35,9 +35,9 @@ CallTimeouts resolve_timeouts(const TimeoutPolicy& policy, const TimeoutHeaders&
     timeouts.declared_in = "timeouts.client";
   }
 
-  const Duration patience = std::max(default_patience, timeouts.declared.value_or(0s));
-  timeouts.attempt = std::min(policy.attempt.value_or(patience), timeouts.total);
-  timeouts.idle = std::min(policy.idle.value_or(patience), timeouts.total);
+  const Duration unless_set = std::max(default_timeout, timeouts.declared.value_or(0s));
+  timeouts.attempt = std::min(policy.attempt.value_or(unless_set), timeouts.total);
+  timeouts.idle = std::min(policy.idle.value_or(unless_set), timeouts.total);
   return timeouts;
 }
 

@@ -16,7 +16,7 @@ struct WorstCase {
 inline WorstCase worst_case(const Policy& policy) {
   const RetryPolicy& retry = policy.retry;
   WorstCase worst{retry.max_attempts,
-                  std::min(policy.timeouts.attempt.value_or(default_patience), policy.timeouts.total)};
+                  std::min(policy.timeouts.attempt.value_or(default_timeout), policy.timeouts.total)};
   for (int wait = 0; wait + 1 < worst.attempts; ++wait) {
     const Duration ceiling = Backoff(retry.backoff).ceiling(wait);
     worst.backoff_waits += ceiling;

@@ -65,12 +65,12 @@ const std::vector<Key<Settings>>& top_level_keys() {
 
 const std::vector<Key<Policy>>& policy_keys() {
   using T = Table<Policy>;
-  constexpr std::string_view patience = "10m, or the SDK's timeout if longer";
+  constexpr std::string_view unless_set = "10m, or the SDK's timeout if longer";
   static const std::vector keys{
     T::key("timeouts.connect", FIELD(timeouts.connect), duration(), "DNS, TCP and TLS together."),
-    T::key("timeouts.attempt", FIELD(timeouts.attempt), optional(duration_or_never(), patience), "One attempt, until the response head."),
+    T::key("timeouts.attempt", FIELD(timeouts.attempt), optional(duration_or_never(), unless_set), "One attempt, until the response head."),
     T::key("timeouts.first_token", FIELD(timeouts.first_token), or_off(duration()), "One attempt, until a stream's first content. A miss is retried."),
-    T::key("timeouts.idle", FIELD(timeouts.idle), optional(duration_or_never(), patience), "Silence inside an answer. A known dialect's pings count as silence."),
+    T::key("timeouts.idle", FIELD(timeouts.idle), optional(duration_or_never(), unless_set), "Silence inside an answer. A known dialect's pings count as silence."),
     T::key("timeouts.total", FIELD(timeouts.total), duration(), "The whole call: attempts, waits and stream."),
     T::key("timeouts.on_too_short", FIELD(timeouts.on_too_short), choice<OnTooShort>({"rescue", "warn"}), "What to do for a client whose timeout is in the wrong unit."),
     T::key("timeouts.rejoin", FIELD(timeouts.rejoin), or_off(duration()), "How long a timed-out call waits for its SDK's retry."),
