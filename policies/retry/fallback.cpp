@@ -6,14 +6,15 @@ namespace backstop {
 namespace {
 
 /// The keys that name a file, a store, a container or earlier output, at any depth and in any dialect.
-constexpr std::string_view
-    stored_object_keys =
-        "file_id,file_ids,vector_store_ids,container_id,skill_id,video_id,buffer_id,previous_response_id,encrypted_"
-        "content,"                                // OpenAI
-        "user_profile_id,fallback_credit_token,"  // Anthropic
-        "cachedContent,cached_content,previous_interaction_id,continuationToken,continuation_token,"
-        "fileSearchStoreNames,"  // Google
-        "file_search_store_names,ragCorpus,rag_corpus,ragCorpora,rag_corpora,datastore";
+constexpr std::string_view stored_object_keys =
+    // OpenAI
+    "file_id,file_ids,vector_store_ids,container_id,skill_id,video_id,buffer_id,previous_response_id,"
+    "encrypted_content,"
+    // Anthropic
+    "user_profile_id,fallback_credit_token,"
+    // Google
+    "cachedContent,cached_content,previous_interaction_id,continuationToken,continuation_token,"
+    "fileSearchStoreNames,file_search_store_names,ragCorpus,rag_corpus,ragCorpora,rag_corpora,datastore";
 
 /// Only a string counts, since a tool's schema may give one of these keys an object.
 bool is_stored_object(std::string_view key, JsonView value) {
