@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "proxy/core/trace.hpp"
 
 namespace backstop {

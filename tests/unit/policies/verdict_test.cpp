@@ -1,5 +1,7 @@
 #include "policies/retry/verdict.hpp"
 
+#include <fmt/format.h>
+
 #include "tests/unit/checks.hpp"
 
 namespace backstop::test {
