@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "proxy/async/loop.hpp"
 
 /// Draws from the current loop's seeded generator.
@@ -8,6 +10,11 @@ namespace backstop::test::dice {
 inline bool chance(double probability) { return Loop::current().draw() < probability; }
 inline std::size_t below(std::size_t bound) { return Loop::current().random_bits() % bound; }
 inline Duration up_to(Duration most) { return scaled(most, Loop::current().draw()); }
+
+/// The time until the next of some events that come at random.
+inline Duration next_arrival(double per_second) {
+  return scaled(1s, -std::log(1 - Loop::current().draw()) / per_second);
+}
 
 template <class T>
 T one_of(std::initializer_list<T> options) {
