@@ -1,0 +1,114 @@
+#include "policies/gate/shadow_bucket.hpp"
+
+#include <algorithm>
+
+namespace backstop {
+namespace {
+
+constexpr Duration readings_last = 2min;
+constexpr Duration reset_rounding = 1100ms;
+constexpr double reserve_for_others = 0.3;
+
+}  // namespace
+
+void ShadowBucket::set_limit(double per_minute, TimePoint now) {
+  if (per_minute == capacity_) return;
+  advance(now);
+  level_ = careful_level_ = is_known(now) ? std::min(level_, per_minute) : per_minute;
+  capacity_ = per_minute;
+  per_second_ = per_minute / 60;
+  known_until_ = never;
+}
+
+void ShadowBucket::read(const LimitReading& reading, const Mark& sent, const Mark& current) {
+  if (!is_known(current.time)) *this = ShadowBucket(own_reserve_);
+  if (capacity_ > 0) learn_others(reading, sent);
+  learn_shape(reading, sent.time);
+  last_sent_ = sent;
+  last_remaining_ = reading.remaining;
+  known_until_ = current.time + readings_last;
+
+  const double own = reading.remaining - (current.spent - sent.spent);
+  // The others have gone on beside that request too, and not only beside the later ones.
+  const double others = (current.sends - sent.sends + 1) * others_charge(reading.remaining);
+  level_ = refilled(own, sent.time, current.time);
+  careful_level_ = refilled(own - others, sent.time, current.time);
+  updated_ = current.time;
+}
+
+void ShadowBucket::learn_shape(const LimitReading& reading, TimePoint sent) {
+  capacity_ = reading.limit;
+  per_second_ = reading.limit / to_seconds(reading.period);
+  if (!reading.reset) return;
+
+  const TimePoint full_at = sent + *reading.reset;
+  if (reading.remaining > last_remaining_ || std::chrono::abs(full_at - full_at_) > reset_rounding) {
+    full_at_ = full_at;
+    full_at_since_ = sent;
+  }
+  is_window_ |= sent - full_at_since_ > 2 * reset_rounding;
+  if (is_window_) {
+    full_at_ = std::max(full_at_, full_at);
+  } else if (*reading.reset > reading.period + reset_rounding) {
+    // A limit for an hour or a day.
+    per_second_ = std::max(1.0, reading.limit - reading.remaining) / to_seconds(*reading.reset);
+  } else {
+    // Less than the limit, where the vendor enforces it over a few seconds.
+    capacity_ = std::clamp(reading.remaining + to_seconds(*reading.reset) * per_second_, 1.0, reading.limit);
+  }
+}
+
+/// What the readings lose beyond our own cost is somebody else's use.
+void ShadowBucket::learn_others(const LimitReading& reading, const Mark& sent) {
+  const double own_use = sent.spent - last_sent_.spent;
+  const double expected = refilled(last_remaining_ - own_use, last_sent_.time, sent.time);
+  others_use_.add(sent.time, expected - reading.remaining);
+  own_use_.add(sent.time, own_use);
+  own_sends_.add(sent.time, sent.sends - last_sent_.sends);
+
+  const double others = std::max(0.0, others_use_.at(sent.time));
+  others_per_send_ = others / own_sends_.at(sent.time);
+  others_share_ = others / std::max(1.0, others + own_use_.at(sent.time));
+}
+
+void ShadowBucket::charge(double cost, TimePoint now) {
+  if (!is_known(now)) return;
+  advance(now);
+  careful_level_ -= cost + others_charge(careful_level_);
+  level_ -= cost;
+}
+
+void ShadowBucket::correct(double difference, TimePoint now) {
+  advance(now);
+  for (double* level : {&level_, &careful_level_}) *level = std::min(capacity_, *level - difference);
+}
+
+void ShadowBucket::empty(TimePoint now) {
+  advance(now);
+  correct(std::max(0.0, level_), now);
+}
+
+TimePoint ShadowBucket::room_at(double cost, Care care, TimePoint now, double ahead) const {
+  if (!is_known(now)) return now;
+  const bool careful = care > careless;
+  const double reserve = care * capacity_ * (own_reserve_ + reserve_for_others * std::min(1.0, 2 * others_share_));
+  // What is larger than the bucket goes when that is full, and the vendor decides.
+  const double needed = ahead + std::min(capacity_, cost + reserve);
+  const double lack = needed - refilled(careful ? careful_level_ : level_, updated_, now);
+  if (lack <= capacity_ * 1e-9) return now;
+  if (is_window_ && now < full_at_) return full_at_ + scaled(1s, std::max(0.0, needed - capacity_) / per_second_);
+  return now + std::max<Duration>(1us, scaled(1s, lack / per_second_));
+}
+
+double ShadowBucket::refilled(double level, TimePoint from, TimePoint to) const {
+  if (is_window_ && from < full_at_) return to < full_at_ ? level : capacity_;
+  return std::min(capacity_, level + std::max(0.0, to_seconds(to - from)) * per_second_);
+}
+
+void ShadowBucket::advance(TimePoint now) {
+  level_ = refilled(level_, updated_, now);
+  careful_level_ = refilled(careful_level_, updated_, now);
+  updated_ = std::max(updated_, now);
+}
+
+}  // namespace backstop

@@ -1,0 +1,119 @@
+#include <map>
+
+#include "policies/gate/shadow_bucket.hpp"
+#include "policies/gate/token_estimate.hpp"
+#include "tests/unit/checks.hpp"
+
+namespace backstop::test {
+namespace {
+
+using ::testing::DoubleNear;
+
+constexpr TimePoint noon{12h};
+constexpr auto careless = ShadowBucket::careless;
+
+RateLimits limits_in(const std::map<std::string_view, std::string_view>& headers) {
+  return read_rate_limits([&](std::string_view name) { return headers.contains(name) ? headers.at(name) : ""; });
+}
+
+TEST(RateLimitHeaders, EachVendorsAreRead) {
+  const auto openai = limits_in({{"x-ratelimit-limit-tokens", "30000"},
+                                 {"x-ratelimit-remaining-tokens", "29000"},
+                                 {"x-ratelimit-reset-tokens", "6m0.5s"}})[all_tokens]
+                          .value();
+  EXPECT_EQ(std::tie(openai.limit, openai.remaining, openai.reset), std::tuple(30000, 29000, 360'500ms));
+
+  const auto azure = limits_in({{"x-ratelimit-limit-requests", "25"},
+                                {"x-ratelimit-remaining-requests", "24"},
+                                {"x-ratelimit-reset-requests", "0"},
+                                {"x-ratelimit-renewalperiod-requests", "10"}})[requests_sent]
+                         .value();
+  EXPECT_EQ(std::tie(azure.reset, azure.period), std::tuple(std::nullopt, 10s));
+
+  const auto anthropic = limits_in({{"anthropic-ratelimit-input-tokens-limit", "100"},
+                                    {"anthropic-ratelimit-input-tokens-remaining", "90"},
+                                    {"anthropic-ratelimit-tokens-limit", "120"},
+                                    {"anthropic-ratelimit-tokens-remaining", "110"}});
+  EXPECT_EQ(anthropic[input_tokens].value().remaining, 90);
+  EXPECT_FALSE(anthropic[all_tokens]);
+
+  EXPECT_TRUE(
+      limits_in({{"x-ratelimit-limit-req-minute", "360"}, {"x-ratelimit-remaining-req-minute", "0"}})[requests_sent]);
+}
+
+TEST(RateLimitHeaders, SenselessOnesAreNoLimit) {
+  for (const auto& [limit, remaining] :
+       {std::pair{"0", "0"}, {"-1", "-1"}, {"10", "-1"}, {"10", ""}, {"", "5"}, {"nan", "1"}}) {
+    EXPECT_FALSE(limits_in(
+        {{"x-ratelimit-limit-requests", limit}, {"x-ratelimit-remaining-requests", remaining}})[requests_sent])
+        << limit;
+  }
+  EXPECT_FALSE(limits_in({{"x-ratelimit-limit-requests", "9"},
+                          {"x-ratelimit-remaining-requests", "1"},
+                          {"x-ratelimit-reset-requests", "soon"}})[requests_sent]
+                   .value()
+                   .reset);
+}
+
+/// One request a second, each answered at once with the next of these readings.
+ShadowBucket bucket_after(const std::vector<LimitReading>& readings) {
+  ShadowBucket bucket(0);
+  ShadowBucket::Mark mark{noon - 1s * std::ssize(readings)};
+  for (const LimitReading& reading : readings) {
+    mark = {mark.time + 1s, mark.sends + 1, mark.spent + 1};
+    bucket.read(reading, mark, mark);
+  }
+  return bucket;
+}
+
+TEST(ShadowBuckets, AnOldReadingIsBroughtUpToDate) {
+  ShadowBucket bucket(0);
+  bucket.read({60, 10}, {noon - 5s, 1, 1}, {noon, 13, 13});  // 10, and 5 refilled, less 12 sent since
+  EXPECT_EQ(bucket.room_at(3, careless, noon), noon);
+  EXPECT_EQ(bucket.room_at(5, careless, noon), noon + 2s);
+  EXPECT_FALSE(bucket.is_known(noon + 2min));
+}
+
+TEST(ShadowBuckets, WhatCannotFitGoesWhenTheBucketIsFull) {
+  EXPECT_EQ(bucket_after({{60, 30}}).room_at(1000, 1, noon), noon + 30s);
+}
+
+TEST(ShadowBuckets, AShortResetShowsASmallBucket) {
+  EXPECT_EQ(bucket_after({{1200, 0, 2s}}).room_at(1, careless, noon + 30s, 59), noon + 31s);
+}
+
+TEST(ShadowBuckets, ALongResetShowsADailyLimit) {
+  EXPECT_EQ(bucket_after({{1440, 0, 24h}}).room_at(1, careless, noon), noon + 1min);
+}
+
+TEST(ShadowBuckets, AResetTimeThatStandsStillShowsAWindow) {
+  const ShadowBucket bucket = bucket_after({{60, 3, 43s}, {60, 2, 42s}, {60, 1, 41s}, {60, 0, 40s}});
+  EXPECT_EQ(bucket.room_at(1, careless, noon), noon + 40s);
+  EXPECT_EQ(bucket.room_at(60, careless, noon + 40s), noon + 40s);
+}
+
+TEST(ShadowBuckets, OthersUseHoldsBackOnlyTheCareful) {
+  const ShadowBucket shared = bucket_after({{600, 100}, {600, 60}});
+  EXPECT_EQ(shared.room_at(1, careless, noon), noon);
+  EXPECT_GT(shared.room_at(1, 1, noon), noon + 10s);
+  EXPECT_EQ(bucket_after({{600, 51}, {600, 60}}).room_at(1, 1, noon), noon);
+}
+
+TEST(TokenEstimates, FollowTheUsage) {
+  TokenEstimate estimate;
+  EXPECT_EQ(estimate.cost_of(4000), (Cost{1, 1000, 1000, 0}));
+  for (int i = 0; i < 50; ++i) estimate.learn(4000, {2000, 300, 1500});
+  EXPECT_THAT(estimate.cost_of(8000), ElementsAre(1, DoubleNear(4300, 10), DoubleNear(1000, 10), DoubleNear(300, 1)));
+}
+
+TEST(TokenEstimates, AnImageIsNotText) {
+  std::string prose;
+  std::string image;
+  for (int i = 0; i < 4000; ++i) prose += "A word. ";
+  for (int i = 0; i < 12000; ++i) image += "iVBOR+w0";
+  EXPECT_EQ(text_bytes_of(prose), 32000);
+  EXPECT_EQ(text_bytes_of(prose + image), 32000);
+}
+
+}  // namespace
+}  // namespace backstop::test
