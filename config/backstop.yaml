@@ -66,8 +66,11 @@ defaults:
     require_key: false # true: a call that is not repeatable gets 400 without a key
     on_mismatch: reject # or separate: another body under the same key is another call
     upstream_honors_keys: false
+  # patience: 3m # the longest that an outage or pacing holds one call, in all; 0s holds none
+  # pacing: on # by the vendor's rate-limit headers; or off, or {requests_per_minute: 500, tokens_per_minute: 200000}
+  priority: normal # or high, which goes first when calls are paced
   cooldown: true # one 429 holds every call with that credential and model
-  breaker: {failure_ratio: 0.9, min_calls: 20, window: 30s, open_for: 10s} # or off
+  breaker: auto # or on, off, {failure_ratio: 0.9, min_calls: 20, window: 30s, open_for: 10s}
   # max_in_flight: 64
   # hedge: {after: 2s}
   # pause_turn: {max_continuations: 5}

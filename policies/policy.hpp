@@ -16,8 +16,11 @@ enum class OverCap { give_up, clamp, backoff };
 enum class Delivery { live, whole };
 enum class OnMismatch { reject, separate };
 enum class ErrorFormat { vendor, tool_result };
+enum class BreakerMode { automatic, on, off };
+enum class Priority { normal, high };
 
 inline constexpr Duration default_timeout = 10min;
+inline constexpr Duration default_patience = 3min;
 
 struct TimeoutPolicy {
   Duration connect = 5s;
@@ -81,8 +84,14 @@ struct IdempotencyPolicy {
   bool upstream_honors_keys = false;
 };
 
+struct PacingPolicy {
+  std::optional<bool> enabled;  // unset: as `cooldown`
+  std::optional<int> requests_per_minute;
+  std::optional<int> tokens_per_minute;
+};
+
 struct BreakerPolicy {
-  bool enabled = true;
+  BreakerMode mode = BreakerMode::automatic;
   double failure_ratio = 0.9;
   int min_calls = 20;
   Duration window = 30s;
@@ -107,6 +116,9 @@ struct Policy {
   FailoverPolicy failover;
   Delivery delivery = Delivery::live;
   IdempotencyPolicy idempotency;
+  std::optional<Duration> patience;  // unset: default_patience, and a generic route parks nothing
+  PacingPolicy pacing;
+  Priority priority = Priority::normal;
   bool cooldown = true;
   BreakerPolicy breaker;
   std::optional<int> max_in_flight;
@@ -115,5 +127,7 @@ struct Policy {
   std::optional<bool> repeatable;  // unset: the method and the dialect decide
   ErrorFormat error_format = ErrorFormat::vendor;
 };
+
+inline bool paces(const Policy& policy) { return policy.pacing.enabled.value_or(policy.cooldown); }
 
 }  // namespace backstop

@@ -17,6 +17,8 @@ enum class GaveUp {
   budget_exhausted,
   circuit_open,
   cooling_down,
+  outage,
+  rate_limited,
 };
 
 /// Why an attempt got no answer, or why an answer broke off.
@@ -33,10 +35,14 @@ enum class Cause {
   first_token_timeout,
   idle_timeout,
   deadline,
+  queue_timeout,
   circuit_open,
   circuit_probing,
   cooling_down,
+  outage,
+  rate_limited,
   shutting_down,
+  out_of_descriptors,
 };
 
 /// What a vendor's error means, whatever its words and wherever it came.
@@ -60,7 +66,18 @@ enum class Fault {
 constexpr bool is_lasting(Fault fault) { return fault >= Fault::quota; }
 
 /// What set the length of a wait.
-enum class WaitReason { backoff, hint, clamped_hint, fallback, cooldown, circuit, queue, duplicate };
+enum class WaitReason {
+  backoff,
+  hint,
+  clamped_hint,
+  fallback,
+  cooldown,
+  circuit,
+  queue,
+  duplicate,
+  outage,
+  rate_limited
+};
 
 std::string_view name_of(GaveUp reason);
 std::optional<GaveUp> gave_up_named(std::string_view name);

@@ -2,6 +2,7 @@
 # Nobody is waiting: sit out rate limits and outages, and keep the vendor's queue short.
 defaults:
   timeouts: {total: 2h}
+  patience: 30m # the SDK's own timeout still bounds each wait
   retry:
     max_attempts: 12
     backoff: {base: 2s, max: 2m}
@@ -10,4 +11,5 @@ defaults:
   max_in_flight: 32
 routes:
   openai: {}
-  gemini: {}
+  gemini:
+    pacing: {requests_per_minute: 1000, tokens_per_minute: 1000000} # Gemini sends no limits: put yours here

@@ -3,6 +3,7 @@
 # Give the SDK a timeout within `total` too, or its default of ten minutes draws a warning.
 defaults:
   timeouts: {first_token: 15s, idle: 30s, total: 3m}
+  patience: 5s # in an outage or at a rate limit, an error beats a long silence
   retry:
     max_attempts: 3
     backoff: {base: 250ms, max: 2s}

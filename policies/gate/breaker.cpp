@@ -28,7 +28,7 @@ void Breaker::record(const BreakerPolicy& policy, TimePoint now, Entry entry, Re
     return;
   }
   if (result == Result::cancelled) return;
-  calls_.add(now, policy.window);
+  if (result != Result::failed_late) calls_.add(now, policy.window);
   if (result == Result::healthy) return;
 
   failures_.add(now, policy.window);

@@ -6,11 +6,16 @@
 
 namespace backstop {
 
-/// The circuit breaker of one upstream and model.
+/// The circuit breaker that a policy asks for by name, which blocks every call while it is open.
 class Breaker {
  public:
   enum class Entry { pass, probe, wait_for_next_probe, wait_for_this_probe };
-  enum class Result { healthy, failed, cancelled };
+  enum class Result {
+    healthy,
+    failed,
+    cancelled,
+    failed_late,  // a stream that was counted as healthy when it began
+  };
 
   Entry admit(const BreakerPolicy& policy, TimePoint now);
 

@@ -22,6 +22,8 @@ class RetryBudget {
     return true;
   }
 
+  void refund(TimePoint spent) { retries_.take_back(spent, window); }
+
  private:
   SlidingCount calls_;
   SlidingCount retries_;

@@ -1,45 +1,42 @@
 #pragma once
 
-#include <algorithm>
+#include <optional>
 
+#include "policies/gate/fading_sum.hpp"
 #include "policies/retry/verdict.hpp"
 
 namespace backstop {
 
-/// The pause that one 429 imposes on every call with the same credential and model.
+/// The pause that one 429 imposes on a gate's other calls. While most calls succeed it is brief, and a call sits out
+/// only one. Otherwise the held calls leave further apart each time.
 class Cooldown {
  public:
-  void extend(TimePoint now, Duration hint) {
-    if (!is_active(now)) {
-      // A limit that is hit again so soon shows that the calls left too close together.
-      widening_ = now < calm_at_ ? std::min(2 * widening_, most_widening) : 1;
-      held_ = 0;
-    }
-    if (now + hint <= until_) return;
-    until_ = now + hint;
-    length_ = hint;
-    calm_at_ = std::max(calm_at_, until_ + length_);
-  }
+  /// Only first attempts count, so that a few calls that are always refused cannot pass for many.
+  void note_first_attempt(TimePoint sent, bool refused, TimePoint now);
+  void extend(TimePoint now, Duration hint);
+  /// For a 429 that says nothing of when to return. It starts a pause only where a limit has shown itself.
+  void note_bare_refusal(TimePoint now);
 
   bool is_active(TimePoint now) const { return now < until_; }
-
-  /// The more calls are held, and the more cool-downs in a row, the wider they spread.
-  std::optional<Hold> hold(TimePoint now) {
-    if (!is_active(now)) return std::nullopt;
-    const Duration spread = std::min(widest_spread, widening_ * spread_of(length_, held_++, length_));
-    calm_at_ = std::max(calm_at_, until_ + spread);
-    return Hold{until_ - now, spread};
-  }
+  /// A call that `is_paced` afterwards needs no spreading here.
+  std::optional<Hold> hold(TimePoint now, bool has_cooled_down, bool is_paced);
 
  private:
-  static constexpr Duration widest_spread = 60s;
-  static constexpr int most_widening = 256;
+  bool most_succeed(TimePoint now) const;
 
+  TimePoint began_;
   TimePoint until_;
   TimePoint calm_at_;
   Duration length_{};
   long held_ = 0;
   int widening_ = 1;
+
+  int first_attempts_ = 0;
+  double refused_share_ = 0;
+  bool some_got_through_ = false;
+  // A limit that is obeyed draws few 429s. Whether it is real shows in the calls that go in spite of a pause.
+  FadingSum sent_in_pauses_{5min};
+  FadingSum refused_in_pauses_{5min};
 };
 
 }  // namespace backstop

@@ -8,6 +8,12 @@ void SlidingCount::add(TimePoint now, Duration window) {
   slot = {number, slot.number == number ? slot.events + 1 : 1};
 }
 
+void SlidingCount::take_back(TimePoint added, Duration window) {
+  const auto number = slot_number(added, window);
+  Slot& slot = slots_.at(static_cast<std::size_t>(number) % slots_.size());
+  if (slot.number == number && slot.events > 0) --slot.events;
+}
+
 std::uint64_t SlidingCount::sum(TimePoint now, Duration window, std::int64_t slots) const {
   const auto newest = slot_number(now, window);
   std::uint64_t events = 0;

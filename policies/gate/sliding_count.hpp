@@ -11,6 +11,8 @@ namespace backstop {
 class SlidingCount {
  public:
   void add(TimePoint now, Duration window);
+  /// Undoes an add() at that time.
+  void take_back(TimePoint added, Duration window);
 
   /// Never counts an event older than the window.
   std::uint64_t at_least(TimePoint now, Duration window) const { return sum(now, window, slots_per_window); }

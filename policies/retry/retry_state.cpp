@@ -15,6 +15,8 @@ constexpr Duration longest_hint_to_stay = 5s;
 /// A call that was held back was never tried in its SDK's place, so the SDK stays free to try.
 Stop stop_for(const Verdict& verdict, Stop otherwise) {
   if (!verdict.held_back()) return otherwise;
+  if (verdict.kind == Kind::outage) return {GaveUp::outage, false, false, verdict.hint};
+  if (verdict.kind == Kind::rate_limited) return {GaveUp::rate_limited, false, false, verdict.hint};
   return {verdict.kind == Kind::cooling_down ? GaveUp::cooling_down : GaveUp::circuit_open, false};
 }
 
@@ -40,7 +42,7 @@ RetryState::RetryState(const Policy& policy, Candidates candidates)
 
 RetryDecision RetryState::decide(const Verdict& verdict, const Situation& situation) {
   ++tries_here_;
-  if (current_ == 0) primary_verdict_ = verdict;
+  if (current_ == 0 && !(verdict.diverted && primary_verdict_)) primary_verdict_ = verdict;
   if (!drops_upstream(verdict)) {
     if (const auto stop = refusal_to_retry(verdict, situation)) return *stop;
     learn(verdict, situation.now);
@@ -76,22 +78,34 @@ RetryDecision RetryState::move_on(const Verdict& verdict, const Situation& situa
   const std::size_t upstream = next_upstream(verdict, situation);
   if (standings_[upstream].ready_at == never) return stop_for(verdict, {GaveUp::retry_after_over_cap});
 
-  const TryAgain next = plan(upstream, situation);
+  TryAgain next = plan(upstream, situation);
   const TimePoint resume = situation.now + next.wait;
   if (next.wait_uses_attempt && situation.attempts_left < 2)
     return stop_for(verdict, {GaveUp::attempts_exhausted, !situation.is_extra});
   if (resume >= situation.deadline) return stop_for(verdict, {GaveUp::deadline});
   if (resume >= situation.sdk_deadline) return stop_for(verdict, {GaveUp::deadline, false});
 
+  if (next.reason == WaitReason::cooldown && !standings_[upstream].failed && policy_->patience &&
+      next.wait > *policy_->patience) {
+    return Stop{GaveUp::cooling_down, false};
+  }
+
   if (std::exchange(current_, upstream) != upstream) tries_here_ = 0;
   waited_for_probe_ = next.reason == WaitReason::circuit;
+  next.failed_there = standings_[upstream].failed;
+  next.elsewhere = {has_way_round(Barrier::busy, situation.now), has_way_round(Barrier::down, situation.now)};
+  if (verdict.diverted && next.reason == WaitReason::fallback) {
+    next.reason = verdict.kind == Kind::rate_limited ? WaitReason::rate_limited : WaitReason::circuit;
+  }
   return next;
 }
 
 std::optional<Stop> RetryState::refusal_to_retry(const Verdict& verdict, const Situation& situation) const {
   const bool may_resend = situation.repeatable || (situation.keyed && policy_->idempotency.upstream_honors_keys);
   if (verdict.is_final()) return stop_at_lasting(verdict, situation);
+  if (verdict.turned_away() && !verdict.diverted) return stop_for(verdict, {});
   if (verdict.kind == Kind::out_of_time) return Stop{GaveUp::deadline};
+  if (verdict.kind == Kind::too_late) return Stop{GaveUp::deadline, false};
   if (verdict.kind == Kind::in_doubt && !may_resend) return Stop{GaveUp::not_repeatable};
   if (situation.attempts_left < 1) return stop_for(verdict, {GaveUp::attempts_exhausted, !situation.is_extra});
   return std::nullopt;
@@ -99,6 +113,10 @@ std::optional<Stop> RetryState::refusal_to_retry(const Verdict& verdict, const S
 
 void RetryState::learn(const Verdict& verdict, TimePoint now) {
   Standing& standing = standings_[current_];
+  if (verdict.diverted) {
+    standing.barrier = verdict.kind == Kind::rate_limited ? Barrier::busy : Barrier::down;
+    return;
+  }
   standing = {.failed = standing.failed || !verdict.held_back(), .probing = verdict.kind == Kind::circuit_probing};
   if (!verdict.hint) return;
 
@@ -124,7 +142,8 @@ std::size_t RetryState::next_upstream(const Verdict& verdict, const Situation& s
   const auto ready = [&](std::size_t i) {
     return std::max(situation.now, standings_[i].ready_at.value_or(situation.now));
   };
-  const bool is_down = verdict.timed_out || verdict.kind == Kind::circuit_open || verdict.kind == Kind::circuit_probing;
+  const bool is_down = verdict.timed_out || verdict.diverted || verdict.kind == Kind::circuit_open ||
+                       verdict.kind == Kind::circuit_probing;
   const TimePoint latest_to_stay =
       std::min({situation.now + longest_hint_to_stay, situation.deadline, situation.sdk_deadline});
   if (!standings_[current_].dropped && !is_down && tries_here_ < policy_->failover.after &&
@@ -137,6 +156,17 @@ std::size_t RetryState::next_upstream(const Verdict& verdict, const Situation& s
     if (!standings_[candidate].dropped && (!best || ready(candidate) < ready(*best))) best = candidate;
   }
   return *best;
+}
+
+/// Whether another upstream looks better than one with this barrier. Of two alike the earlier is, so that a call which
+/// finds them all down waits for the primary, and not for a fallback that may never work.
+bool RetryState::has_way_round(Barrier barrier, TimePoint time) const {
+  for (std::size_t i = 0; i < standings_.size(); ++i) {
+    const Standing& other = standings_[i];
+    const bool is_ready = i != current_ && !other.dropped && other.ready_at <= time;
+    if (is_ready && (other.barrier < barrier || (other.barrier == barrier && i < current_))) return true;
+  }
+  return false;
 }
 
 TryAgain RetryState::plan(std::size_t upstream, const Situation& situation) {

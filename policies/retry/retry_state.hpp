@@ -3,6 +3,7 @@
 #include <variant>
 #include <vector>
 
+#include "policies/gate/applicant.hpp"
 #include "policies/retry/backoff.hpp"
 #include "policies/retry/verdict.hpp"
 
@@ -13,6 +14,8 @@ struct EarlierSends {
   int attempts = 0;
   std::optional<std::size_t> hung_upstream;  // that had not answered when the client's timeout fired
   std::optional<Duration> learnt_timeout;    // of a client that declares none
+  Duration held{};                           // by outages and pacing
+  std::uint64_t call = 0;                    // what the gate knew it by
 };
 
 /// Where a call stands when an attempt has failed.
@@ -33,12 +36,15 @@ struct TryAgain {
   Duration wait{};
   WaitReason reason = WaitReason::backoff;
   bool wait_uses_attempt = false;
+  bool failed_there = false;
+  Elsewhere elsewhere;
 };
 
 struct Stop {
   GaveUp reason = GaveUp::not_retryable;
   bool stops_sdk = true;       // whether to send x-should-retry: false
   bool hides_primary = false;  // the last answer is only a broken fallback's, so the primary's is the one to give
+  std::optional<Duration> retry_after;  // the gate's
 };
 
 using RetryDecision = std::variant<TryAgain, Stop>;
@@ -58,6 +64,9 @@ class RetryState {
   RetryDecision decide(const Verdict& verdict, const Situation& situation);
 
  private:
+  /// Why a gate last sent this call elsewhere, from the mildest.
+  enum class Barrier { none, busy, down };
+
   /// What this call has learnt about one upstream.
   struct Standing {
     bool failed = false;
@@ -65,6 +74,7 @@ class RetryState {
     Duration slack{};  // the most jitter that a wait for ready_at may gain
     WaitReason reason = WaitReason::backoff;
     bool probing = false;
+    Barrier barrier = Barrier::none;
     bool dropped = false;  // for the rest of the call
   };
 
@@ -75,6 +85,7 @@ class RetryState {
   void learn(const Verdict& verdict, TimePoint now);
   std::size_t next_upstream(const Verdict& verdict, const Situation& situation) const;
   TryAgain plan(std::size_t upstream, const Situation& situation);
+  bool has_way_round(Barrier barrier, TimePoint time) const;
 
   const Policy* policy_;
   Backoff backoff_;

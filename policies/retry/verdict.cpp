@@ -47,12 +47,18 @@ Verdict::Kind kind_of(Cause cause, bool sent) {
     case Cause::deadline:
     case Cause::shutting_down:
       return out_of_time;
+    case Cause::queue_timeout:
+      return too_late;
     case Cause::circuit_open:
       return circuit_open;
     case Cause::circuit_probing:
       return circuit_probing;
     case Cause::cooling_down:
       return cooling_down;
+    case Cause::outage:
+      return outage;
+    case Cause::rate_limited:
+      return rate_limited;
     default:
       return sent ? in_doubt : unsent;
   }
@@ -93,9 +99,13 @@ Verdict judge(const ErrorAnswer& answer, const Policy& policy, WallTime now) {
 }
 
 Verdict judge(Cause cause, bool sent, const std::optional<Hold>& hold) {
-  if (hold) return {.kind = kind_of(cause, sent), .hint = hold->remaining, .spread = hold->spread};
+  if (hold)
+    return {.kind = kind_of(cause, sent), .hint = hold->remaining, .spread = hold->spread, .diverted = hold->diverts};
   const bool timed_out = status_of(cause) == 504 || cause == Cause::connect_timeout;
-  return {.kind = kind_of(cause, sent), .timed_out = timed_out, .may_have_acted = sent, .signals_outage = true};
+  return {.kind = kind_of(cause, sent),
+          .timed_out = timed_out,
+          .may_have_acted = sent,
+          .signals_outage = cause != Cause::certificate};
 }
 
 }  // namespace backstop

@@ -8,10 +8,11 @@
 
 namespace backstop {
 
-/// How long a breaker or a cool-down keeps a call back.
+/// How long a gate keeps a call back.
 struct Hold {
   Duration remaining;
-  Duration spread;  // each held call waits a random part of this on top, so that they do not leave as one
+  Duration spread{};     // each held call waits a random part of this on top, so that they do not leave as one
+  bool diverts = false;  // it should try another upstream, and may come back if that fails
 };
 
 /// How widely held calls spread: a tenth of their wait, and more for each call that is held before them.
@@ -29,9 +30,12 @@ struct Verdict {
     unlisted,  // a status that the policy does not retry
     lasting,   // a known error that would come again, a bad certificate, or somebody's "do not retry"
     out_of_time,
+    too_late,         // our own queue left it no time
     circuit_open,     // held back until the next probe
     circuit_probing,  // held back until the probe under way ends
     cooling_down,     // held back by another call's 429
+    outage,           // it cannot wait for an outage to end
+    rate_limited,     // it cannot wait for its turn
   };
 
   Kind kind = Kind::success;
@@ -40,6 +44,7 @@ struct Verdict {
   std::optional<Duration> hint;
   bool hint_in_body = false;
   Duration spread{};        // of a hold
+  bool diverted = false;    // by a hold
   bool timed_out = false;   // by one of our own timeouts
   bool falls_back = false;  // as the policy says: this upstream is out, and another may answer
   bool may_have_acted = false;
@@ -49,6 +54,8 @@ struct Verdict {
   bool is_passing() const { return kind == Kind::unsent || kind == Kind::refused || kind == Kind::in_doubt; }
   bool is_final() const { return kind == Kind::unlisted || kind == Kind::lasting; }
   bool held_back() const { return kind >= Kind::circuit_open; }
+  /// Held back in a way that has no wait of its own to offer.
+  bool turned_away() const { return diverted || kind >= Kind::outage; }
 };
 
 /// A vendor's error, as it came.

@@ -10,6 +10,7 @@ struct WorstCase {
   Duration each_attempt{};
   Duration backoff_waits{};
   Duration hinted_waits{};  // if the vendor asks for the longest wait that we obey, every time
+  Duration gate_waits{};    // in an outage, or for room under a rate limit
   Duration time{};
 };
 
@@ -22,7 +23,10 @@ inline WorstCase worst_case(const Policy& policy) {
     worst.backoff_waits += ceiling;
     worst.hinted_waits += std::max(ceiling, retry.hint_cap + retry.hint_cap / 10);
   }
-  worst.time = std::min(policy.timeouts.total, worst.attempts * worst.each_attempt + worst.hinted_waits);
+  const bool may_hold = policy.breaker.mode == BreakerMode::automatic || paces(policy);
+  if (may_hold) worst.gate_waits = policy.patience.value_or(default_patience);
+  worst.time =
+      std::min(policy.timeouts.total, worst.attempts * worst.each_attempt + worst.hinted_waits + worst.gate_waits);
   return worst;
 }
 

@@ -14,9 +14,16 @@ Reading reading(std::string name, std::string help, Number value, Labels labels 
 
 void add_route_readings(const Route& route, SharedState& shared, std::vector<Reading>& readings) {
   for (std::size_t i = 0; i < route.upstreams.size(); ++i) {
-    readings.push_back(reading("backstop_open_circuits", "Models whose circuit is open; upstream 0 is the primary.",
-                               shared.breakers.open_count(breaker_id(route.upstreams[i])),
-                               {{"route", route.name}, {"upstream", std::to_string(i)}}));
+    const GateTable::Totals gates = shared.gates.totals(&route.upstreams[i]);
+    const Labels labels{{"route", route.name}, {"upstream", std::to_string(i)}};
+    readings.push_back(reading("backstop_open_circuits",
+                               "Gates in an outage, or with an open breaker; upstream 0 is the primary.", gates.down,
+                               labels));
+    readings.push_back(reading("backstop_parked_calls",
+                               "Calls waiting for an outage to end, or for their turn after it.", gates.parked,
+                               labels));
+    readings.push_back(
+        reading("backstop_paced_calls", "Calls waiting for room under a rate limit.", gates.paced, labels));
   }
   readings.push_back(reading("backstop_queued_calls", "Calls waiting behind max_in_flight.",
                              in_flight_load(route, shared).queued, {{"route", route.name}}));
@@ -36,7 +43,7 @@ std::string metrics_text(const Status& status) {
       reading("backstop_store_bytes", "What a sqlite or memory store holds, as of its latest use.", store.bytes),
       reading("backstop_store_capacity_bytes", "limits.store_size.", status.settings->limits.store_size),
       reading("backstop_active_cooldowns", "Pairs of credential and model that are cooling down.",
-              status.shared.cooldowns.active_count()),
+              status.shared.gates.totals().cooling_down),
       reading("backstop_reloads_total", "Reloads of the policy.", status.reloads, {{"result", "ok"}}),
       reading("backstop_reloads_total", "", status.failed_reloads, {{"result", "failed"}}),
       reading("backstop_policy_current", "0 while the policy file has errors and an older one stays in force.",

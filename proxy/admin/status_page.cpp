@@ -48,11 +48,14 @@ std::string route_card(const Route& route, const Status& status, const std::vect
   std::string html = fmt::format(R"(<article><h3>{} <small>{}</small></h3><code>{}{}</code><ul>)", escaped(route.name),
                                  route.dialect->name(), escaped(status.base_url), escaped(route.base_url_path()));
   for (const Upstream& upstream : route.upstreams) {
-    const auto open = status.shared.breakers.open_count(breaker_id(upstream));
+    const GateTable::Totals gates = status.shared.gates.totals(&upstream);
+    const auto open = gates.down;
     html += fmt::format("<li>{}{}{} {}",
                         open == 0 ? badge("good", "circuit closed")
                                   : badge("bad", fmt::format("circuit open for {} of its models", open)),
                         upstream.fallback ? "fallback " : "", escaped(upstream.url()), escaped(upstream.model));
+    if (gates.parked > 0) html += badge("wait", fmt::format("{} parked", gates.parked));
+    if (gates.paced > 0) html += badge("wait", fmt::format("{} paced", gates.paced));
   }
   const auto recent = std::ranges::count(calls, route.name, &Trace::route);
   const auto failed = std::ranges::count_if(
@@ -125,7 +128,7 @@ std::string status_page(const Status& status) {
       R"( <a href="">refresh</a> <a href="metrics">metrics</a></header>)",
       status_style, status.ready ? badge("good", "ready") : badge("bad", "shutting down"),
       store_up ? badge("good", "store up") : badge("bad", "store down"), status.telemetry.calls_under_way(),
-      status.shared.cooldowns.active_count());
+      status.shared.gates.totals().cooling_down);
   if (!status.reload_errors.empty()) {
     html +=
         fmt::format(R"(<pre class="bad">The policy file has errors, so the one before it is still in force:{}{}</pre>)",

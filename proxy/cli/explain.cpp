@@ -35,6 +35,10 @@ void print_worst_case(const Policy& policy, bool repeatable) {
   fmt::print("  Each attempt may take {}. The waits add up to {} by backoff, or {} on the vendor's hints.\n",
              format_duration(worst.each_attempt), format_duration(worst.backoff_waits),
              format_duration(worst.hinted_waits));
+  if (worst.gate_waits > 0s) {
+    fmt::print("  The gate may hold it for {} more, in an outage (outage) or for room under a limit (rate_limited).\n",
+               format_duration(worst.gate_waits));
+  }
   fmt::print(
       "  Fallbacks, hedges and the client's resends count among those attempts. A resend past them gets one more.\n");
   if (policy.pause_turn.enabled) fmt::print("  Each continuation of a paused turn has that many attempts again.\n");

@@ -24,6 +24,7 @@ struct Admission {
   CallTimeouts timeouts;
   std::string unit_warning;
   std::optional<std::string> key;
+  Priority priority = Priority::normal;
   bool via_http_proxy = false;  // the client asked for the upstream's own URL
   std::optional<Problem> refusal;
 };

@@ -34,6 +34,14 @@ Call::~Call() {
   observer_.call_ended(std::move(trace));
 }
 
+Duration Call::time_held() const {
+  Duration held = earlier.held;
+  for (const WaitRecord& wait : trace.waits) {
+    if (wait.reason == WaitReason::outage || wait.reason == WaitReason::rate_limited) held += wait.length;
+  }
+  return held;
+}
+
 void Call::inspect_json(const std::function<void(JsonView)>& inspector) const {
   if (operation().inference && request.body)
     request.body->inspect([&](std::string_view text) { inspector(JsonView(without_byte_order_mark(text))); });

@@ -27,6 +27,10 @@ class Call : public std::enable_shared_from_this<Call> {
   Duration elapsed() const { return now() - arrival; }
 
   int attempts_made() const { return static_cast<int>(trace.attempts.size()); }
+  /// The same for a call and its resends.
+  std::uint64_t lineage() const { return earlier.call != 0 ? earlier.call : std::hash<std::string>()(trace.id); }
+  /// How long outages and pacing have held it and its earlier sends.
+  Duration time_held() const;
   /// Whether the latest attempt has shown content, which under whole delivery is long before it ends.
   bool shows_content() const { return !trace.attempts.empty() && trace.first_content >= trace.attempts.back().start; }
   /// Whether any attempt that has ended may have taken effect.

@@ -13,6 +13,11 @@ void write_facts(ResponseHead& head) {
   if (verdict.hint && (verdict.held_back() || verdict.hint_in_body)) {
     headers.set("Retry-After", std::to_string(seconds_rounded_up(*verdict.hint)));
   }
+  if (const auto wait = head.gave_up->retry_after) {
+    headers.remove("retry-after-ms");
+    headers.set("Retry-After",
+                std::to_string(seconds_rounded_up(std::max({*wait, verdict.hint.value_or(0s), Duration{1s}}))));
+  }
   if (head.gave_up->stops_client) headers.set("x-should-retry", "false");
   if (const int status = head.gave_up->final_status.value_or(head.status); status != head.status) {
     headers.set(original_status_header, std::to_string(std::exchange(head.status, status)));

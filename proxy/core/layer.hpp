@@ -20,6 +20,8 @@ struct AttemptPlan {
   std::shared_ptr<const Payload> body;  // in place of the call's own, to continue a paused turn
   int spare_attempts = 0;               // that the call may still make after this one
   bool needs_new_connection = false;    // the one before proved dead, as the rest of its pool may be
+  bool failed_there = false;
+  Elsewhere elsewhere;
 };
 
 /// A layer below the retry loop. It sees one attempt, which may get no answer. The plan outlives the task.

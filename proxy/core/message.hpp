@@ -55,9 +55,10 @@ class Body {
 /// How a call ended in failure.
 struct GiveUp {
   GaveUp reason = GaveUp::not_retryable;
-  bool stops_client = false;        // another try by the client would be wrong
-  bool may_have_acted = false;      // in any attempt
-  std::optional<int> final_status;  // that the client gets in place of the real one
+  bool stops_client = false;            // another try by the client would be wrong
+  bool may_have_acted = false;          // in any attempt
+  std::optional<int> final_status;      // that the client gets in place of the real one
+  std::optional<Duration> retry_after;  // when the gate turned the call away
 };
 
 /// Layers read and write the typed facts. Headers of our own are written from them, and only at the end.
@@ -94,7 +95,7 @@ struct Failure {
   Cause cause = Cause::dropped;
   bool sent = false;  // whether any byte of the request left us
   std::string detail;
-  std::optional<Hold> hold;  // when a breaker or a cool-down kept it back
+  std::optional<Hold> hold;  // when a gate kept it back
 };
 
 using Outcome = std::variant<Response, Failure>;

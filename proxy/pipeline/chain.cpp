@@ -21,15 +21,13 @@ HandlerPtr build_chain(const Route& route, const Rule& rule, const Limits& limit
   const Policy& policy = rule.policy;
   const auto budget = shared.budgets[route.name];
 
-  SenderPtr sender = attempt_layer(transports, shared);
-  if (policy.breaker.enabled) sender = breaker_layer(std::move(sender), shared.breakers, route);
-  if (policy.cooldown) sender = cooldown_layer(std::move(sender), shared.cooldowns);
-  if (policy.max_in_flight) {
-    sender = queue_layer(std::move(sender), shared.in_flight_limits[in_flight_scope(route, rule)]);
-  }
+  const auto limit = policy.max_in_flight ? shared.in_flight_limits[in_flight_scope(route, rule)] : nullptr;
+  auto gate_layer = std::make_unique<GateLayer>(attempt_layer(transports, shared), route, shared.gates, limit);
+  GateLayer& gates = *gate_layer;
+  SenderPtr sender = std::move(gate_layer);
   if (policy.hedge.enabled) sender = hedge_layer(std::move(sender), budget);
 
-  auto retries = std::make_unique<RetryLoop>(std::move(sender), budget);
+  auto retries = std::make_unique<RetryLoop>(std::move(sender), gates, budget);
   HandlerPtr chain = policy.pause_turn.enabled ? pause_turn_layer(std::move(retries)) : std::move(retries);
   if (policy.retry.resends) chain = resends_layer(std::move(chain), shared.failed_calls);
   if (shared.job) chain = resume_layer(std::move(chain), shared, limits.stored_response);

@@ -17,8 +17,6 @@ HandlerPtr build_chain(const Route& route, const Rule& rule, const Limits& limit
 /// What runs and queues under a route's max_in_flight, and those of its rules.
 InFlightLimit::Load in_flight_load(const Route& route, SharedState& shared);
 
-std::uint64_t breaker_id(const Upstream& upstream);
-
 /// Keeps the calls waiting that this one may be the retry of, until it is cancelled. Run it while the body arrives.
 Task<> await_upload(const Call& call, EarlierCalls<KeptCall>& kept_calls);
 
@@ -31,9 +29,7 @@ HandlerPtr resends_layer(HandlerPtr next, EarlierCalls<FailedCall>& failed_calls
 HandlerPtr pause_turn_layer(std::unique_ptr<RetryLoop> next);
 // The RetryLoop stands here.
 SenderPtr hedge_layer(SenderPtr next, std::shared_ptr<SharedBudget> budget);
-SenderPtr queue_layer(SenderPtr next, std::shared_ptr<InFlightLimit> limit);
-SenderPtr cooldown_layer(SenderPtr next, Cooldowns& cooldowns);
-SenderPtr breaker_layer(SenderPtr next, Breakers& breakers, const Route& route);
+// The GateLayer stands here.
 SenderPtr attempt_layer(Transports transports, SharedState& shared);
 
 }  // namespace backstop

@@ -24,6 +24,13 @@ CallTimeouts timeouts_of(const Headers& headers, const TimeoutPolicy& policy) {
   return resolve_timeouts(policy, given);
 }
 
+Priority priority_of(std::optional<std::string_view> header, Priority otherwise) {
+  if (!header) return otherwise;
+  if (!lists_token("high,normal", *header))
+    throw std::invalid_argument(fmt::format("Backstop-Priority {} is neither high nor normal", in_quotes(*header)));
+  return iequals(*header, "high") ? Priority::high : Priority::normal;
+}
+
 std::optional<Problem> read_headers(const Headers& headers, Admission& admission) {
   const TimeoutPolicy& policy = admission.policy->timeouts;
   admission.client = &identify_client(headers.get("user-agent"));
@@ -32,6 +39,7 @@ std::optional<Problem> read_headers(const Headers& headers, Admission& admission
   try {
     admission.key = idempotency_key(headers.find("idempotency-key"), headers.find("x-idempotency-key"));
     admission.timeouts = timeouts_of(headers, policy);
+    admission.priority = priority_of(headers.find("backstop-priority"), admission.policy->priority);
   } catch (const std::invalid_argument& error) {
     return Problem{400, "bad_header", error.what()};
   }

@@ -4,8 +4,7 @@
 #include "proxy/pipeline/dedupe/job.hpp"
 #include "proxy/pipeline/dedupe/keyed_flights.hpp"
 #include "proxy/pipeline/dedupe/resend_notes.hpp"
-#include "proxy/pipeline/gate/breaker_table.hpp"
-#include "proxy/pipeline/gate/cooldown_table.hpp"
+#include "proxy/pipeline/gate/gate_table.hpp"
 #include "proxy/pipeline/gate/in_flight_limit.hpp"
 #include "proxy/pipeline/gate/named_table.hpp"
 #include "proxy/pipeline/gate/shared_budget.hpp"
@@ -19,8 +18,7 @@ struct SharedState {
   KeyedFlights flights;
   EarlierCalls<KeptCall> kept_calls;
   EarlierCalls<FailedCall> failed_calls;
-  Breakers breakers;
-  Cooldowns cooldowns;
+  GateTable gates;
   NamedTable<SharedBudget> budgets;
   NamedTable<InFlightLimit> in_flight_limits;
   std::atomic<int> rescues = 0;

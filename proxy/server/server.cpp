@@ -86,9 +86,8 @@ class Server::Parts {
     if (!initial->job.empty()) shared_.job.emplace(initial->job);
     if (initial->store.kind != StoreSettings::Kind::redis) return;
     cooldown_channel_ = redis_cooldown_channel(
-        initial->store.redis, [this](std::uint64_t key, Duration hint) { shared_.cooldowns.adopt(key, hint); });
-    shared_.cooldowns.announce_with(
-        [this](std::uint64_t key, Duration hint) { cooldown_channel_->announce(key, hint); });
+        initial->store.redis, [this](std::uint64_t key, Duration hint) { shared_.gates.adopt_cooldown(key, hint); });
+    shared_.gates.announce_with([this](std::uint64_t key, Duration hint) { cooldown_channel_->announce(key, hint); });
   }
 
   void start_workers(FileDescriptor listening) {

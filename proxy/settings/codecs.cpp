@@ -76,6 +76,11 @@ Codec<Duration> duration_or_never() {
           inner.schema};
 }
 
+Codec<Duration> duration_or_zero() {
+  const auto inner = or_off(duration(0s));
+  return {[read = inner.read](const Value& value) { return read(value).value_or(0s); }, format_duration, inner.schema};
+}
+
 Codec<int> integer(int least, int most) { return ranged(least, most); }
 Codec<double> number(double least, double most) { return ranged(least, most); }
 
@@ -107,6 +112,21 @@ Codec<bool> section_switch() {
     throw std::invalid_argument("takes off, on, or a mapping of its own keys");
   };
   return {read, [](const bool& on) { return on ? "on" : "off"; }, boolean().schema};
+}
+
+Codec<BreakerMode> breaker_mode() {
+  auto codec = choice<BreakerMode>({"auto", "on", "off"});
+  codec.read = [](const Value& value) {
+    const bool is_scalar = value.node().kind == Node::scalar;
+    if (is_scalar && iequals(value.text(), "auto")) return BreakerMode::automatic;
+    try {
+      return section_switch().read(value) ? BreakerMode::on : BreakerMode::off;
+    } catch (const std::invalid_argument&) {
+      throw std::invalid_argument("takes auto, on, off, or a mapping of its own keys");
+    }
+  };
+  codec.schema = or_reference(R"({"enum":[true,false,"auto","on","off"]})");
+  return codec;
 }
 
 Codec<std::string> text() {

@@ -18,6 +18,8 @@ Codec<Duration> duration(Duration least = 1ms);
 
 /// A duration, or `off` for one so long that it never passes.
 Codec<Duration> duration_or_never();
+/// A duration, or `off` for none at all.
+Codec<Duration> duration_or_zero();
 
 Codec<int> integer(int least, int most);
 Codec<double> number(double least, double most);
@@ -26,6 +28,8 @@ Codec<bool> boolean();
 
 /// Reads `off`, or a mapping as on.
 Codec<bool> section_switch();
+/// The same, or `auto`.
+Codec<BreakerMode> breaker_mode();
 
 Codec<std::string> text();
 Codec<std::string> text_or_number();

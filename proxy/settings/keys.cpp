@@ -22,9 +22,10 @@ struct Table {
             [field, show = codec.show](const Target& target) { return show(field(target)); }};
   }
 
-  template <class Field>
-  static Key<Target> section(std::string_view path, Field enabled, std::string_view about) {
-    Key<Target> made = key(path, enabled, section_switch(), about);
+  template <class Field, class T = bool>
+  static Key<Target> section(std::string_view path, Field mode, std::string_view about,
+                             Codec<T> codec = section_switch()) {
+    Key<Target> made = key(path, mode, std::move(codec), about);
     made.switches_section = true;
     return made;
   }
@@ -96,8 +97,13 @@ const std::vector<Key<Policy>>& policy_keys() {
     T::key("idempotency.require_key", FIELD(idempotency.require_key), boolean(), "Refuse a call that is not repeatable and has no key."),
     T::key("idempotency.on_mismatch", FIELD(idempotency.on_mismatch), choice<OnMismatch>({"reject", "separate"}), "What another request under a known key is."),
     T::key("idempotency.upstream_honors_keys", FIELD(idempotency.upstream_honors_keys), boolean(), "The upstream deduplicates by key, so a keyed call in doubt may be resent."),
-    T::key("cooldown", FIELD(cooldown), boolean(), "A 429's hint holds every call with that credential and model."),
-    T::section("breaker", FIELD(breaker.enabled), "Keeps calls away from an upstream and model that are down."),
+    T::key("patience", FIELD(patience), optional(duration_or_zero(), "3m, but generic routes park nothing"), "The longest that an outage or pacing holds one call, in all."),
+      T::section("pacing", FIELD(pacing.enabled), "Sends calls at the rate that the account's limits allow.", optional(section_switch(), "as cooldown")),
+      T::key("pacing.requests_per_minute", FIELD(pacing.requests_per_minute), or_off(integer(1, 2'000'000'000)), "A limit to keep to, beside any that the vendor's headers give."),
+      T::key("pacing.tokens_per_minute", FIELD(pacing.tokens_per_minute), or_off(integer(1, 2'000'000'000)), "The same for tokens, input and output together."),
+      T::key("priority", FIELD(priority), choice<Priority>({"normal", "high"}), "high goes first when calls are paced. The Backstop-Priority header beats it."),
+      T::key("cooldown", FIELD(cooldown), boolean(), "A 429's hint holds every call with that credential and model."),
+    T::section("breaker", FIELD(breaker.mode), "While an upstream is down, auto parks retries or diverts to a fallback, and on blocks every call.", breaker_mode()),
     T::key("breaker.failure_ratio", FIELD(breaker.failure_ratio), number(0.01, 1), "The share of failed attempts that opens the circuit."),
     T::key("breaker.min_calls", FIELD(breaker.min_calls), integer(1, 1'000'000), "The fewest attempts that can open it."),
     T::key("breaker.window", FIELD(breaker.window), duration(), "How far back attempts count."),
@@ -164,7 +170,8 @@ std::vector<EffectiveKey> effective_policy(const Rule& rule) {
     if (key.path.starts_with(section_off)) continue;
     const auto origin = rule.origins.find(key.path);
     effective.push_back({key.path, key.show(rule.policy), origin == rule.origins.end() ? nullptr : &origin->second});
-    if (key.switches_section && effective.back().value == "off") section_off = fmt::format("{}.", key.path);
+    if (key.switches_section && lists_token("off,auto", effective.back().value))
+      section_off = fmt::format("{}.", key.path);
   }
   return effective;
 }

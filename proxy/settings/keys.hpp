@@ -35,7 +35,7 @@ struct EffectiveKey {
   const KeyOrigin* origin;  // null for a built-in default
 };
 
-/// Leaves out the keys under a section that is off.
+/// Leaves out the keys under a section that is off or auto.
 std::vector<EffectiveKey> effective_policy(const Rule& rule);
 
 /// The JSON Schema of a list of mappings with these keys. `more` is put in each mapping's.

@@ -1,5 +1,6 @@
 #include <map>
 
+#include "tests/simulation/world/batch.hpp"
 #include "tests/simulation/world/faults.hpp"
 #include "tests/simulation/world/fleet.hpp"
 #include "tests/unit/checks.hpp"
@@ -16,7 +17,7 @@ TEST(FaultSimulation, ThePromisesHoldUnderThousandsOfSeeds) {
   }
   for (const auto* reached :
        {"whole", "cut", "left", "replayed", "rejoined", "fallback", "continued", "deadline", "circuit_open",
-        "cooling_down", "budget_exhausted", "not_repeatable", "retry_after_over_cap"}) {
+        "cooling_down", "outage", "rate_limited", "budget_exhausted", "not_repeatable", "retry_after_over_cap"}) {
     EXPECT_GT(tally[reached], 50) << reached;
   }
 }
@@ -26,18 +27,52 @@ TEST(FaultSimulation, ASeedAlwaysGoesTheSameWay) {
   EXPECT_NE(simulate_faults(7).tally, simulate_faults(8).tally);
 }
 
-TEST(FleetSimulation, BusyClientsSpareAVendorThatIsDown) {
-  EXPECT_GT(simulate_fleet({Retrier::sdk, Trouble::outage, 10, 3}, 1).trouble_requests_per_call, 2.9);
-  EXPECT_LT(simulate_fleet({Retrier::backstop, Trouble::outage, 10, 3}, 1).trouble_requests_per_call, 1.25);
+TEST(FleetSimulation, AnOutageIsRiddenOutWithFewRequests) {
+  const FleetResult direct = simulate_fleet({Retrier::sdk, Trouble::outage, 2, 10}, 1);
+  const FleetResult proxied = simulate_fleet({Retrier::backstop, Trouble::outage, 2, 10}, 1);
+  EXPECT_GT(direct.trouble_requests_per_call, 2.9);
+  EXPECT_LT(direct.success(), 0.05);
+  EXPECT_LT(proxied.trouble_requests_per_call, 1.15);
+  EXPECT_GT(proxied.success(), 0.99);
 }
 
-TEST(FleetSimulation, ASharedLimitSendsFiveTimesFewer429sForNoFewerSuccesses) {
-  for (const Trouble limit : {Trouble::window_limit, Trouble::bucket_limit}) {
-    const FleetResult direct = simulate_fleet({Retrier::sdk, limit, 2, 20}, 1);
-    const FleetResult proxied = simulate_fleet({Retrier::backstop, limit, 2, 20}, 1);
-    EXPECT_GT(direct.rate_limited, 5 * proxied.rate_limited);
-    EXPECT_GE(proxied.successes * direct.calls, direct.successes * proxied.calls);
+TEST(FleetSimulation, PartialFailuresCostLittleTimeAndNoSuccess) {
+  for (const Trouble trouble : {Trouble::some_500s, Trouble::some_429s, Trouble::many_529s, Trouble::bad_request}) {
+    const FleetResult proxied = simulate_fleet({Retrier::backstop, trouble, 2, 8}, 1);
+    EXPECT_GE(proxied.success(), simulate_fleet({Retrier::sdk, trouble, 2, 8}, 1).success());
+    EXPECT_LT(proxied.delays.mean(), 1500ms);
   }
+}
+
+TEST(FleetSimulation, ASharedLimitDrawsHalfThe429sForMoreSuccesses) {
+  for (const Trouble limit : {Trouble::window_limit, Trouble::bucket_limit}) {
+    const FleetResult direct = simulate_fleet({Retrier::sdk, limit, 2, 10}, 1);
+    const FleetResult proxied = simulate_fleet({Retrier::backstop, limit, 2, 10}, 1);
+    EXPECT_GT(direct.rate_limited, 2 * proxied.rate_limited);
+    EXPECT_GT(proxied.success(), direct.success());
+  }
+}
+
+TEST(BatchSimulation, AKnownLimitIsUsedInFullAndLosesNothing) {
+  for (const Limited limited : {Limited::requests, Limited::tokens}) {
+    EXPECT_GT(simulate_batch({Retrier::sdk, limited, Told::headers}, 1).failed, 50);
+    for (const Told told : {Told::headers, Told::by_policy}) {
+      const BatchResult result = simulate_batch({Retrier::backstop, limited, told}, 1);
+      EXPECT_EQ(result.failed, 0);
+      EXPECT_LE(result.rate_limited, 5);
+      EXPECT_GT(result.limit_used, 0.95);
+    }
+  }
+}
+
+TEST(BatchSimulation, SidecarsThatShareAnAccountAllowForEachOther) {
+  const BatchResult result = simulate_batch({Retrier::backstop, Limited::requests, Told::headers, 10, 300, 1200}, 1);
+  EXPECT_EQ(result.failed, 0);
+  EXPECT_LT(result.rate_limited, 100);
+}
+
+TEST(BatchSimulation, NothingWaitsAtNineTenthsOfTheLimit) {
+  EXPECT_EQ(simulate_batch({Retrier::backstop, Limited::tokens, Told::headers, 3, 0, 1000}, 1).delays.quantile(1), 0s);
 }
 
 }  // namespace

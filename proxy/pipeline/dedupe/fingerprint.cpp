@@ -75,14 +75,14 @@ std::string credentials_of(const Request& request, const std::vector<HeaderSetti
   return credentials.empty() ? std::string(request.headers.get("cookie")) : credentials;
 }
 
-std::string lasting_credentials_of(const Request& request) {
+std::string lasting_credentials_of(const Request& request, const std::vector<HeaderSetting>& replacements) {
   Request lasting{.target = request.target};
   for (std::size_t i = 0; i < request.headers.size(); ++i) {
     const auto [name, value] = request.headers[i];
     const auto kept = iequals(name, "cookie") ? value : lasting_credential(name, value);
     if (!kept.empty()) lasting.headers.add(name, kept);
   }
-  return credentials_of(lasting);
+  return credentials_of(lasting, replacements);
 }
 
 Task<std::string> fingerprint_of(const Request& request) {

@@ -10,7 +10,7 @@ namespace backstop {
 std::string credentials_of(const Request& request, const std::vector<HeaderSetting>& replacements = {});
 
 /// The same, without what changes between two sends of one call.
-std::string lasting_credentials_of(const Request& request);
+std::string lasting_credentials_of(const Request& request, const std::vector<HeaderSetting>& replacements = {});
 
 /// A hash of the method, target and body. A multipart boundary is left out, since each resend gets a new one.
 /// A large body is hashed in turns, so that other calls go on.

@@ -30,7 +30,8 @@ std::string encoded(const Response& failure, const Dialect& dialect) {
 }
 
 FailedCall note_on(const Call& call) {
-  return {{call.earlier.attempts + call.attempts_made(), std::nullopt, call.earlier.learnt_timeout},
+  return {{call.earlier.attempts + call.attempts_made(), std::nullopt, call.earlier.learnt_timeout, call.time_held(),
+           call.lineage()},
           call.admission.marks.count};
 }
 

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <list>
+#include <mutex>
 
 #include "proxy/async/signal.hpp"
 
@@ -13,20 +14,29 @@ class InFlightLimit {
   /// A place in the queue, and then one of the running. Destroying it gives up either.
   class Ticket {
    public:
-    Ticket(InFlightLimit& limit, int at_most);
+    enum class State { queued, admitted, too_late };
+
+    /// Its attempt is of use only if it ends by `deadline`.
+    Ticket(InFlightLimit& limit, int at_most, TimePoint deadline);
     Ticket(const Ticket&) = delete;
     ~Ticket();
 
-    bool admitted() const { return admitted_; }
-    Task<> admission() const { return wakeup_.wait(); }
+    State state() const { return state_; }
+    /// Ends when it is no longer queued.
+    Task<> turn() const { return wakeup_.wait(); }
+    /// Says that its attempt got a whole answer, so that its time is a fair sample.
+    void note_success() { succeeded_ = true; }
 
    private:
     friend InFlightLimit;
 
     InFlightLimit& limit_;
     Wakeup wakeup_;
-    std::atomic<bool> admitted_ = false;
+    std::atomic<State> state_ = State::queued;
     std::list<Ticket*>::iterator place_;
+    TimePoint since_ = now();  // in this state
+    TimePoint deadline_;
+    bool succeeded_ = false;
   };
 
   struct Load {
@@ -38,11 +48,13 @@ class InFlightLimit {
 
  private:
   void admit_queued(const Ticket* newcomer);
+  bool is_too_late(const Ticket& ticket, TimePoint time) const;
 
   std::mutex mutex_;
   int at_most_ = 0;
   int running_ = 0;
   std::list<Ticket*> queue_;
+  Duration usual_time_{};  // of an attempt
 };
 
 }  // namespace backstop

@@ -20,6 +20,12 @@ class SharedBudget {
     return budget_.try_spend(policy, now());
   }
 
+  /// For a retry that was paid for just now, and not sent.
+  void refund() {
+    const std::scoped_lock lock(mutex_);
+    budget_.refund(now());
+  }
+
  private:
   std::mutex mutex_;
   RetryBudget budget_;

@@ -23,8 +23,11 @@ class Hedge final : public Sender {
   Task<Outcome> send(Call& call, const AttemptPlan& plan) override {
     const int made_before = call.attempts_made();
     auto first = next_->send(call, plan);
-    const bool done = co_await done_by(first, now() + call.policy().hedge.after);
+    const Duration after = call.policy().hedge.after;
+    bool done = co_await done_by(first, now() + after);
     const bool still_queued = call.attempts_made() == made_before;
+    // Time at the gate is no slowness of the vendor's.
+    if (!done && !still_queued) done = co_await done_by(first, call.arrival + call.trace.attempts.back().start + after);
     if (done || still_queued || call.shows_content() || plan.spare_attempts < 1 ||
         (plan.body && !call.is_repeatable_with(*plan.body)) || !may_hedge(call))
       co_return co_await first;
@@ -32,9 +35,12 @@ class Hedge final : public Sender {
     const AttemptPlan hedge{plan.upstream, AttemptRecord::Role::hedge, plan.body, plan.spare_attempts - 1};
     auto second = next_->send(call, hedge);
     second.start();
-    // A hedge that has to queue adds load where there is too much, and could leave after a wait hint has come.
-    if (call.attempts_made() < made_before + 2) second = {};
-    if (!second) co_return co_await first;
+    // A hedge that has to wait adds load where there is too much, and could leave after a wait hint has come.
+    if (call.attempts_made() < made_before + 2) {
+      second = {};
+      budget_->refund();
+      co_return co_await first;
+    }
 
     co_await either(first, second);
     auto& slower = first.done() ? second : first;

@@ -22,6 +22,41 @@ Candidates candidates_for(Call& call, const AttemptPlan& plan) {
   return {call.route().upstreams.size(), plan.upstream, !plan.body && call.may_fall_back()};
 }
 
+/// The latest failures of a call, of which one is its answer if no more can be tried.
+class KeptFailures {
+ public:
+  void keep(std::size_t upstream, Outcome outcome, const Verdict& verdict) {
+    const auto* response = std::get_if<Response>(&outcome);
+    auto& kept = upstream == 0 ? primarys_ : fallbacks_;
+    // A wait should not hold an answer's connection.
+    if ((response == nullptr || !response->stream) && !(kept && verdict.held_back())) kept = std::move(outcome);
+  }
+
+  /// The vendor's own words say more than a gate's.
+  Outcome most_telling(Outcome last, const Stop& stop) {
+    const bool turned_away = verdict_of(last).turned_away();
+    if (primarys_ && (stop.hides_primary || (turned_away && !verdict_of(*primarys_).held_back())))
+      return std::move(*primarys_);
+    if (fallbacks_ && turned_away && verdict_of(*fallbacks_).is_passing()) return std::move(*fallbacks_);
+    return last;
+  }
+
+ private:
+  std::optional<Outcome> primarys_;
+  std::optional<Outcome> fallbacks_;
+};
+
+AttemptPlan plan_after(AttemptPlan plan, const Outcome& outcome, const Verdict& verdict, const TryAgain& next) {
+  plan.upstream = next.upstream;
+  plan.failed_there = next.failed_there;
+  plan.elsewhere = next.elsewhere;
+  if (verdict.held_back()) return plan;
+  const auto* failure = std::get_if<Failure>(&outcome);
+  plan.needs_new_connection = failure != nullptr && failure->sent;
+  plan.role = AttemptRecord::Role::retry;
+  return plan;
+}
+
 Response give_up(Call& call, Outcome outcome, Stop stop) {
   const Verdict verdict = verdict_of(outcome);
   const auto* failure = std::get_if<Failure>(&outcome);
@@ -29,7 +64,7 @@ Response give_up(Call& call, Outcome outcome, Stop stop) {
   Response response = failure == nullptr ? std::get<Response>(std::move(outcome))
                                          : error_response(call.dialect(), problem_of(*failure), stop.reason);
   response.verdict = verdict;
-  response.gave_up = {stop.reason, stop.stops_sdk, call.may_have_acted()};
+  response.gave_up = {stop.reason, stop.stops_sdk, call.may_have_acted(), std::nullopt, stop.retry_after};
   if (stop.stops_sdk) response.gave_up->final_status = final_status(call.policy().retry, response.status);
   return response;
 }
@@ -39,7 +74,9 @@ Response give_up(Call& call, Outcome outcome, Stop stop) {
 Task<Response> RetryLoop::handle(Call& call) {
   const auto& hung = call.earlier.hung_upstream;
   const std::size_t first = hung && call.may_fall_back() ? (*hung + 1) % call.route().upstreams.size() : 0;
-  return run(call, {.upstream = first}, call.earlier.attempts);
+  // Whether the call may really move is worked out only if a gate asks it to, since that means reading its body.
+  const bool has_fallbacks = call.route().upstreams.size() > 1;
+  return run(call, {.upstream = first, .elsewhere = {has_fallbacks, has_fallbacks}}, call.earlier.attempts);
 }
 
 Task<Response> RetryLoop::run(Call& call, AttemptPlan plan, int used) {
@@ -47,7 +84,7 @@ Task<Response> RetryLoop::run(Call& call, AttemptPlan plan, int used) {
   budget_->count_call();
   int last_attempt = call.attempts_made() + std::max(1, policy.max_attempts - used);
 
-  std::optional<Outcome> primarys;  // its latest failure, while a fallback is tried
+  KeptFailures failures;
   for (std::optional<RetryState> state;;) {
     plan.spare_attempts = last_attempt - call.attempts_made() - 1;
     Outcome outcome = co_await next_->send(call, plan);
@@ -57,24 +94,32 @@ Task<Response> RetryLoop::run(Call& call, AttemptPlan plan, int used) {
     if (!state) state.emplace(call.policy(), candidates_for(call, plan));
     RetryDecision decision = state->decide(
         verdict, situation_of(call, plan, last_attempt - call.attempts_made(), used >= policy.max_attempts));
-    if (std::holds_alternative<TryAgain>(decision) && !verdict.held_back() && !budget_->try_spend(policy.budget)) {
-      decision = Stop{GaveUp::budget_exhausted, false};
-    }
-    if (const auto* stop = std::get_if<Stop>(&decision)) {
-      co_return give_up(call, std::move(stop->hides_primary && primarys ? *primarys : outcome), *stop);
-    }
+    if (const auto* stop = std::get_if<Stop>(&decision))
+      co_return give_up(call, failures.most_telling(std::move(outcome), *stop), *stop);
 
-    const TryAgain next = std::get<TryAgain>(decision);
-    const auto* failure = std::get_if<Failure>(&outcome);
-    plan.needs_new_connection = failure != nullptr && failure->sent;
-    const bool holds_connection = failure == nullptr && std::get<Response>(outcome).stream;
-    if (plan.upstream == 0 && next.upstream != 0 && !holds_connection) primarys = std::move(outcome);
-    outcome = Failure{};  // the wait should not hold the answer's connection
-    plan.upstream = next.upstream;
-    if (!verdict.held_back()) plan.role = AttemptRecord::Role::retry;
+    TryAgain next = std::get<TryAgain>(decision);
+    const std::size_t tried = plan.upstream;
+    plan = plan_after(std::move(plan), outcome, verdict, next);
+    if (const auto stop = clear_retry(call, plan, verdict, next))
+      co_return give_up(call, failures.most_telling(std::move(outcome), *stop), *stop);
+
+    failures.keep(tried, std::move(outcome), verdict);
     if (next.wait_uses_attempt) --last_attempt;
-    co_await call.wait(next.wait, next.reason);
+    if (!verdict.diverted || next.upstream != tried) co_await call.wait(next.wait, next.reason);
   }
+}
+
+/// A retry needs the gate's leave or the budget's. One that the gate will hold needs no backoff as well.
+std::optional<Stop> RetryLoop::clear_retry(Call& call, const AttemptPlan& plan, const Verdict& last, TryAgain& next) {
+  const Gate::Outlook outlook = gates_.outlook(call, plan, last);
+  if (outlook == Gate::Outlook::hopeless) return Stop{GaveUp::outage, false, false, Gate::outage_retry_after};
+  if (next.reason != WaitReason::backoff) return std::nullopt;
+  if (outlook == Gate::Outlook::held) {
+    next.wait = 0s;
+    next.reason = WaitReason::outage;
+  }
+  const bool is_paid = outlook != Gate::Outlook::open || budget_->try_spend(call.policy().retry.budget);
+  return is_paid ? std::nullopt : std::optional{Stop{GaveUp::budget_exhausted, false}};
 }
 
 }  // namespace backstop

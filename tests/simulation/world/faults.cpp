@@ -38,7 +38,10 @@ struct DrawnPolicy {
     set("failover", {"{after: 1}", "{after: 2, when: [quota, auth]}"});
     set("streams", {"{delivery: live}", "{delivery: live}", "{delivery: whole}"});
     set("cooldown", {"on", "off"});
-    set("breaker", {"off", "{min_calls: 3, failure_ratio: 0.5, open_for: 3s}"});
+    set("patience", {"3m", "3m", "2s", "0s"});
+    set("pacing", {"on", "off", "{requests_per_minute: 2}", "{tokens_per_minute: 60}"});
+    set("priority", {"normal", "high"});
+    set("breaker", {"off", "auto", "auto", "{min_calls: 3, failure_ratio: 0.5, open_for: 3s}"});
     set("hedge", {"off", "off", "{after: 500ms}"});
     set("max_in_flight", {"off", "off", "2"});
     set("pause_turn", {"off", "{max_continuations: 2}"});
@@ -102,6 +105,8 @@ class World {
     referee_.require(vendor_.open_exchanges == 0, "nothing leaks", "an upstream connection");
     for (Sidecar& sidecar : sidecars_) {
       referee_.require(sidecar.calls_under_way == 0, "nothing leaks", "a call");
+      const GateTable::Totals gates = sidecar.shared.gates.totals();
+      referee_.require(gates.parked + gates.paced == 0, "nothing leaks", "a place at a gate");
       for (const Route& route : policy_.settings.routes) {
         referee_.require(in_flight_load(route, sidecar.shared).running == 0, "nothing leaks", "a place in flight");
       }

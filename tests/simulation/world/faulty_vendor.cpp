@@ -95,6 +95,9 @@ Script faulty_answer(const Seen& seen, double fault_rate, Referee& referee) {
   }
   referee.vendor_answers(std::string(trim(answer.said)));
   return (faulty ? broken(answer) : in_random_pieces(answer.said + answer.closing))
+      .with("x-ratelimit-limit-requests", one_of({"", "", "20", "6000"}))
+      .with("x-ratelimit-remaining-requests", one_of({"0", "3", "19"}))
+      .with("x-ratelimit-reset-requests", one_of({"", "2s", "1m", "3h"}))
       .after(delay)
       .with("Content-Type", answer.type)
       .with("x-made-for", std::string(seen.request.headers.get("x-made-for")));

@@ -25,7 +25,7 @@ SdkFleet::SdkFleet(Retrier retrier, int applications, const std::string& default
   for (int i = 0; i < applications && retrier != Retrier::sdk; ++i) {
     Sidecar& sidecar = sidecars_.emplace_back(settings, vendor_.transports(), *store_);
     if (retrier != Retrier::backstop_shared) continue;
-    sidecar.shared.cooldowns.announce_with(
+    sidecar.shared.gates.announce_with(
         [this](std::uint64_t key, Duration hint) { Loop::current().spawn(publish(key, hint)); });
   }
 }
@@ -54,7 +54,7 @@ Task<Reply> SdkFleet::send_direct(Request request) {
 Task<> SdkFleet::publish(std::uint64_t key, Duration hint) {
   constexpr Duration redis_delay = 2ms;
   co_await sleep_for(redis_delay);
-  for (Sidecar& sidecar : sidecars_) sidecar.shared.cooldowns.adopt(key, hint);
+  for (Sidecar& sidecar : sidecars_) sidecar.shared.gates.adopt_cooldown(key, hint);
 }
 
 Duration Delays::mean() const {

@@ -37,7 +37,7 @@ TEST_F(Protection, AnOpenCircuitRefusesOrWaitsForTheProbe) {
   EXPECT_EQ(refused["backstop-gave-up"], "circuit_open");
   EXPECT_EQ(refused["retry-after"], "10");
   EXPECT_EQ(call(post(chat, R"({"model":"other"})")).status, 200);
-  configure("retry: {max_attempts: 2, resends: off}");
+  configure("retry: {max_attempts: 2, resends: off}, breaker: on");
   EXPECT_THAT(call(post(chat)).took, between(10s, 11100ms));
   EXPECT_EQ(call(post(chat)).took, 0s);
 }

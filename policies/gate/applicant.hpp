@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <tuple>
+
+#include "policies/policy.hpp"
+
+namespace backstop {
+
+/// For which troubles at an upstream a call has another one to try.
+struct Elsewhere {
+  bool if_busy = false;
+  bool if_down = false;
+};
+
+/// An attempt that asks to pass a gate. It must not move or change while it waits there.
+struct Applicant {
+  const Policy* policy = nullptr;
+  std::uint64_t call = 0;  // the same for all the attempts and resends of a call
+  TimePoint arrival;       // of its call, which is its place in any line
+  TimePoint latest;        // that it can wait until
+  double text_bytes = 0;   // of its prompt
+  int attempts_left = 1;   // with this one
+  Elsewhere elsewhere;
+  double draw = 0;  // uniform in [0, 1)
+  bool is_first = true;
+  bool is_urgent = false;
+  bool may_park = false;            // it has failed here, and its policy waits an outage out
+  bool has_cooled_down = false;     // it has waited for a 429 already
+  bool is_out_of_patience = false;  // a resend of a call that was held for as long as any may be
+
+  // The gate's own notes.
+  std::uint64_t serial = 0;
+  bool is_past_parking = false;
+};
+
+struct OldestFirst {
+  bool operator()(const Applicant* a, const Applicant* b) const {
+    return std::tie(a->arrival, a->serial) < std::tie(b->arrival, b->serial);
+  }
+};
+
+}  // namespace backstop

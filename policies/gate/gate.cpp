@@ -1,0 +1,170 @@
+#include "policies/gate/gate.hpp"
+
+#include <algorithm>
+
+namespace backstop {
+namespace {
+
+/// How often a call that has a fallback still tries an upstream that is down.
+constexpr Duration trial_gap = 5s;
+/// The SDKs take a longer Retry-After for none at all.
+constexpr Duration longest_heeded_hint = 60s;
+
+bool outlasts_patience(const Applicant& applicant, Duration outage) {
+  return outage >= applicant.policy->patience.value_or(default_patience);
+}
+
+bool is_rate_limit(const Verdict& verdict) {
+  return verdict.fault == Fault::rate_limit && verdict.kind != Verdict::Kind::lasting;
+}
+
+Health health_of(const Verdict& verdict) {
+  if (!verdict.failed()) return Health::good;
+  if (verdict.signals_outage) return Health::broken;
+  return verdict.kind != Verdict::Kind::lasting && (verdict.status == 529 || verdict.status == 503) ? Health::overloaded
+                                                                                                    : Health::unknown;
+}
+
+}  // namespace
+
+Gate::Ruling Gate::ask(Applicant& applicant, TimePoint now) {
+  if (applicant.serial == 0) {
+    applicant.serial = ++applicants_;
+    if (applicant.is_first) parking_.note_call(now);
+  }
+  if (diverts(applicant, now)) return TurnAway{Cause::circuit_open, {.remaining = trial_gap, .diverts = true}};
+  if (auto ruling = park(applicant, now)) return *ruling;
+  if (auto refusal = cooling_down(applicant, now)) return *refusal;
+  if (auto ruling = pace(applicant, now)) return *ruling;
+
+  pacer_.leave(applicant);
+  last_pass_ = now;
+  return Pass{pacer_.charge(applicant, now)};
+}
+
+bool Gate::diverts(const Applicant& applicant, TimePoint now) const {
+  const auto since = outage_.since(now);
+  if (!since || !applicant.elsewhere.if_down || applicant.policy->breaker.mode != BreakerMode::automatic) return false;
+  return applicant.may_park || (outage_.is_broken() && now < std::max(*since, last_pass_) + trial_gap);
+}
+
+std::optional<Gate::Ruling> Gate::park(Applicant& applicant, TimePoint now) {
+  const auto since = outage_.since(now);
+  if (!applicant.may_park || applicant.is_past_parking) return std::nullopt;
+  const bool is_parked = parking_.holds(applicant);
+  if (since && (now >= applicant.latest || (!is_parked && outlasts_patience(applicant, now - *since)))) {
+    return TurnAway{Cause::outage, {outage_retry_after}};
+  }
+  if (since || is_parked) {
+    // Once the vendor is back, a call goes out of turn rather than fail.
+    const TimePoint turn = std::min(parking_.turn_of(applicant, since), applicant.latest);
+    if (turn > now) return Wait{turn, WaitReason::outage};
+    parking_.release(applicant, now);
+  }
+  applicant.is_past_parking = true;
+  return std::nullopt;
+}
+
+std::optional<Gate::TurnAway> Gate::cooling_down(const Applicant& applicant, TimePoint now) {
+  if (!applicant.policy->cooldown || !cooldown_.is_active(now)) return std::nullopt;
+  const auto hold =
+      cooldown_.hold(now, applicant.has_cooled_down, paces(*applicant.policy) && pacer_.knows_a_limit(now));
+  return hold ? std::optional{TurnAway{Cause::cooling_down, *hold}} : std::nullopt;
+}
+
+std::optional<Gate::Ruling> Gate::pace(Applicant& applicant, TimePoint now) {
+  if (!paces(*applicant.policy) || applicant.is_out_of_patience) return std::nullopt;
+  const TimePoint turn = pacer_.turn_of(applicant, now);
+  if (turn <= now) return std::nullopt;
+
+  const Duration wait = pacer_.least_wait(applicant, now);
+  const Duration can_wait = applicant.latest - now;
+  if (wait < can_wait && !applicant.elsewhere.if_busy)
+    return Wait{std::min(turn, applicant.latest), WaitReason::rate_limited};
+  if (applicant.elsewhere.if_busy) return TurnAway{Cause::rate_limited, {.remaining = wait, .diverts = true}};
+  if (pacer_.has_room(applicant, now)) return std::nullopt;  // direct, it would get through
+  return TurnAway{Cause::rate_limited, {std::min(wait, std::max(longest_heeded_hint, wait - can_wait))}};
+}
+
+std::optional<Gate::TurnAway> Gate::enter(const Applicant& applicant, Pass& pass, TimePoint now) {
+  if (auto refusal = cooling_down(applicant, now)) return refusal;
+  if (const BreakerPolicy& policy = applicant.policy->breaker; policy.mode == BreakerMode::on) {
+    pass.entry = breaker_.admit(policy, now);
+    if (pass.entry == Breaker::Entry::wait_for_next_probe)
+      return TurnAway{Cause::circuit_open, breaker_.hold(policy, now)};
+    if (pass.entry == Breaker::Entry::wait_for_this_probe)
+      return TurnAway{Cause::circuit_probing, breaker_.hold(policy, now)};
+  } else if (breaker_.is_open()) {
+    breaker_ = {};  // a reload turned it off
+  }
+  pass.sent = now;
+  pass.number = outage_.note_send(now);
+  parking_.note_send(now);
+  return std::nullopt;
+}
+
+std::optional<Duration> Gate::report(const Applicant& applicant, Pass& pass, const Verdict& verdict,
+                                     const RateLimits& limits, TimePoint now) {
+  const Policy& policy = *applicant.policy;
+  pass.is_reported = true;
+  note_health(applicant, pass, health_of(verdict), now);
+  if (policy.breaker.mode == BreakerMode::on) {
+    breaker_.record(policy.breaker, now, pass.entry,
+                    verdict.signals_outage ? Breaker::Result::failed : Breaker::Result::healthy);
+  }
+
+  const bool refused = is_rate_limit(verdict);
+  pacer_.note_limits(pass.receipt, pass.sent, limits, now);
+  if (applicant.is_first) cooldown_.note_first_attempt(pass.sent, refused, now);
+  if (!refused) return std::nullopt;
+  pacer_.note_refusal(now);
+  if (!verdict.hint && paces(policy) && !pacer_.knows_a_limit(now)) cooldown_.note_bare_refusal(now);
+  if (!policy.cooldown || !verdict.hint || *verdict.hint > policy.retry.hint_cap) return std::nullopt;
+  cooldown_.extend(now, *verdict.hint);
+  return verdict.hint;
+}
+
+void Gate::note_health(const Applicant& applicant, const Pass& pass, Health health, TimePoint now) {
+  const bool was_down = outage_.since(now).has_value();
+  outage_.note_result(pass.number, applicant.call, health, now);
+  const bool is_down = outage_.since(now).has_value();
+  if (is_down && !was_down) parking_.note_outage(now);
+  if (was_down && !is_down) parking_.note_recovery(now);
+}
+
+void Gate::report_end(const Applicant& applicant, bool whole, TimePoint now) {
+  outage_.note_end(whole, now);
+  const BreakerPolicy& policy = applicant.policy->breaker;
+  if (!whole && policy.mode == BreakerMode::on)
+    breaker_.record(policy, now, Breaker::Entry::pass, Breaker::Result::failed_late);
+}
+
+void Gate::leave(Applicant& applicant, const std::optional<Pass>& pass, TimePoint now) {
+  parking_.leave(applicant);
+  pacer_.leave(applicant);
+  if (!pass) return;
+  pacer_.note_end();
+  if (pass->number == 0 || pass->is_reported) return;
+  note_health(applicant, *pass, Health::unknown, now);
+  breaker_.record(applicant.policy->breaker, now, pass->entry, Breaker::Result::cancelled);
+}
+
+Gate::Outlook Gate::outlook(const Applicant& retry, const Verdict& last, TimePoint now) const {
+  if (diverts(retry, now)) return Outlook::held;
+  if (const auto since = outage_.since(now); since && retry.may_park) {
+    return now >= retry.latest || outlasts_patience(retry, now - *since) ? Outlook::hopeless : Outlook::held;
+  }
+  const bool is_paced =
+      paces(*retry.policy) && (pacer_.has_line() || (is_rate_limit(last) && !pacer_.has_room(retry, now)));
+  return is_paced ? Outlook::paced : Outlook::open;
+}
+
+std::array<Applicant*, 2> Gate::next_in_line(TimePoint now) const {
+  return {parking_.next(outage_.since(now).has_value()), pacer_.first_in_line()};
+}
+
+Gate::Load Gate::load(TimePoint now) const {
+  return {breaker_.is_open() || outage_.since(now), cooldown_.is_active(now), parking_.waiting(), pacer_.waiting()};
+}
+
+}  // namespace backstop

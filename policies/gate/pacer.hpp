@@ -1,0 +1,65 @@
+#pragma once
+
+#include "policies/gate/applicant.hpp"
+#include "policies/gate/shadow_bucket.hpp"
+#include "policies/gate/token_estimate.hpp"
+
+namespace backstop {
+
+/// Lets attempts leave, in order, at the rate that the account allows.
+class Pacer {
+ public:
+  /// What one attempt was charged, and the totals with it.
+  struct Receipt {
+    double text_bytes = 0;
+    Cost cost{};
+    Cost spent{};
+  };
+
+  /// When it may leave: now, a time to ask again, or never while others are ahead of it. Until now, it is in line.
+  TimePoint turn_of(Applicant& applicant, TimePoint now);
+  /// The least that it will wait.
+  Duration least_wait(const Applicant& applicant, TimePoint now) const;
+  /// Whether the limit itself has room for it, whatever the line and the reserve.
+  bool has_room(const Applicant& applicant, TimePoint now) const;
+  bool knows_a_limit(TimePoint now) const;
+  bool has_line() const { return !line_.empty(); }
+
+  void leave(Applicant& applicant);
+  Applicant* first_in_line() const { return line_.empty() ? nullptr : *line_.begin(); }
+  std::size_t waiting() const { return line_.size(); }
+
+  /// Every attempt that leaves is charged, paced or not, and then ends.
+  Receipt charge(const Applicant& applicant, TimePoint now);
+  void note_end() { --in_flight_; }
+  void note_limits(const Receipt& receipt, TimePoint sent, const RateLimits& limits, TimePoint now);
+  void note_refusal(TimePoint now);
+  void note_usage(const Receipt& receipt, const Usage& usage, TimePoint now);
+
+ private:
+  struct UrgentFirst {
+    bool operator()(const Applicant* a, const Applicant* b) const {
+      return a->is_urgent != b->is_urgent ? a->is_urgent : OldestFirst()(a, b);
+    }
+  };
+
+  TimePoint room_at(const PacingPolicy& policy, const Cost& cost, ShadowBucket::Care care, TimePoint now,
+                    const Cost& ahead = {}) const;
+
+  static constexpr double request_reserve = 0.02;
+  static constexpr double token_reserve = 0.08;  // since tokens are only estimated
+
+  std::array<ShadowBucket, metered_count> learnt_{ShadowBucket(request_reserve), ShadowBucket(token_reserve),
+                                                  ShadowBucket(token_reserve), ShadowBucket(token_reserve)};
+  ShadowBucket stated_requests_{request_reserve};
+  ShadowBucket stated_tokens_{token_reserve};
+  TokenEstimate estimate_;
+  Cost spent_{};
+  double newest_read_ = 0;  // the place among our sends of the one whose answer gave the latest reading
+  int in_flight_ = 0;
+
+  std::set<Applicant*, UrgentFirst> line_;
+  double bytes_in_line_ = 0;
+};
+
+}  // namespace backstop

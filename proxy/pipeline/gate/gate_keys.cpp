@@ -1,0 +1,44 @@
+#include "proxy/pipeline/gate/gate_keys.hpp"
+
+#include <algorithm>
+
+#include "policies/text/strings.hpp"
+#include "proxy/core/sha256.hpp"
+#include "proxy/pipeline/dedupe/fingerprint.hpp"
+
+namespace backstop {
+namespace {
+
+/// A cheap hash of all that could change a key.
+std::uint64_t gate_outline(const Request& request, std::string_view model) {
+  static constexpr std::array<std::string_view, 4> harmless{"x-stainless-", "content-", "accept", "trace"};
+  const std::hash<std::string_view> hash;
+  std::uint64_t outline = hash(model) * 31 + hash(after(request.target, '?'));
+  for (std::size_t i = 0; i < request.headers.size(); ++i) {
+    const Headers::Field field = request.headers[i];
+    const auto starts_name = [&](std::string_view start) { return istarts_with(field.name, start); };
+    if (std::ranges::none_of(harmless, starts_name))
+      outline = (outline * 31 + hash(field.name)) * 31 + hash(field.value);
+  }
+  return outline;
+}
+
+}  // namespace
+
+std::uint64_t GateKeys::key_of(Call& call, const Upstream& upstream) {
+  const Request anonymous;
+  const Request& request = upstream.fallback ? anonymous : call.request;
+  const std::string& model = call.model_at(upstream);
+  const std::uint64_t outline = gate_outline(request, model);
+  Known& known = recent_.at(outline % recent_.size());
+  if (known.outline == outline) return known.key;
+
+  const std::string credentials = lasting_credentials_of(request, upstream.request_headers);
+  const std::string digest = Sha256().add_field(upstream.url()).add_field(credentials).add_field(model).digest();
+  known = {outline};
+  for (const char byte : digest.substr(0, sizeof known.key))
+    known.key = known.key << 8U | static_cast<unsigned char>(byte);
+  return known.key;
+}
+
+}  // namespace backstop

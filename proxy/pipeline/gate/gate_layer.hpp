@@ -1,0 +1,37 @@
+#pragma once
+
+#include "proxy/core/layer.hpp"
+#include "proxy/pipeline/gate/gate_keys.hpp"
+#include "proxy/pipeline/gate/gate_table.hpp"
+#include "proxy/pipeline/gate/in_flight_limit.hpp"
+
+namespace backstop {
+
+/// Takes each attempt through its gate and the max_in_flight queue, and tells the gate what it met.
+class GateLayer final : public Sender {
+ public:
+  /// `limit` is null where the policy sets none.
+  GateLayer(SenderPtr next, const Route& route, GateTable& gates, std::shared_ptr<InFlightLimit> limit);
+
+  Task<Outcome> send(Call& call, const AttemptPlan& plan) override;
+
+  /// What this plan would meet, as the retry of an attempt with that verdict.
+  Gate::Outlook outlook(Call& call, const AttemptPlan& plan, const Verdict& last);
+
+ private:
+  struct Way {
+    std::uint64_t upstream_id;
+    GateKeys keys;
+  };
+
+  std::uint64_t key_of(Call& call, const AttemptPlan& plan) {
+    return ways_[plan.upstream].keys.key_of(call, call.upstream(plan.upstream));
+  }
+
+  SenderPtr next_;
+  GateTable& gates_;
+  std::shared_ptr<InFlightLimit> limit_;
+  std::vector<Way> ways_;  // one for each upstream
+};
+
+}  // namespace backstop

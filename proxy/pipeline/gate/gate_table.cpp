@@ -1,0 +1,50 @@
+#include "proxy/pipeline/gate/gate_table.hpp"
+
+namespace backstop {
+
+Gate::Ruling SharedGate::ask(WakeableApplicant& applicant) {
+  const std::scoped_lock lock(mutex_);
+  const TimePoint time = now();
+  const Gate::Load before = gate_.load(time);
+  const Gate::Ruling ruling = gate_.ask(applicant, time);
+  const bool waits = std::holds_alternative<Gate::Wait>(ruling);
+  if (waits && !applicant.wakeup) applicant.wakeup.emplace();
+  // Asking in vain wakes nobody, or the first of each line would wake the other for ever.
+  if (!waits || gate_.load(time) != before) wake_next(&applicant, time);
+  return ruling;
+}
+
+void SharedGate::wake_next(const Applicant* actor, TimePoint time) const {
+  for (const Applicant* next : gate_.next_in_line(time)) {
+    if (next == nullptr || next == actor) continue;
+    if (const auto& wakeup = static_cast<const WakeableApplicant*>(next)->wakeup) wakeup->wake();
+  }
+}
+
+std::shared_ptr<SharedGate> GateTable::gate(std::uint64_t key, std::uint64_t upstream) {
+  const std::scoped_lock lock(mutex_);
+  Entry& entry = gates_[key];
+  if (upstream != 0) entry.upstream = upstream;
+  return entry.gate;
+}
+
+void GateTable::adopt_cooldown(std::uint64_t key, Duration hint) {
+  gate(key, 0)->change(nullptr, [hint](Gate& gate, TimePoint time) { gate.cool_down(hint, time); });
+}
+
+GateTable::Totals GateTable::totals(const Upstream* upstream) {
+  const std::uint64_t id = upstream == nullptr ? 0 : id_of(*upstream);
+  const std::scoped_lock lock(mutex_);
+  Totals totals;
+  for (const auto& [key, entry] : gates_) {
+    if (upstream != nullptr && entry.upstream != id) continue;
+    const Gate::Load load = entry.gate->look([](const Gate& gate, TimePoint time) { return gate.load(time); });
+    totals.down += load.is_down ? 1 : 0;
+    totals.cooling_down += load.is_cooling_down ? 1 : 0;
+    totals.parked += load.parked;
+    totals.paced += load.paced;
+  }
+  return totals;
+}
+
+}  // namespace backstop
