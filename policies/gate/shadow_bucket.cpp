@@ -15,7 +15,7 @@ void ShadowBucket::set_limit(double per_minute, TimePoint now) {
   if (per_minute == capacity_) return;
   advance(now);
   level_ = careful_level_ = is_known(now) ? std::min(level_, per_minute) : per_minute;
-  capacity_ = per_minute;
+  capacity_ = depth_ = per_minute;
   per_second_ = per_minute / 60;
   known_until_ = never;
 }
@@ -24,6 +24,7 @@ void ShadowBucket::read(const LimitReading& reading, const Mark& sent, const Mar
   if (!is_known(current.time)) *this = ShadowBucket(own_reserve_);
   if (capacity_ > 0) learn_others(reading, sent);
   learn_shape(reading, sent.time);
+  depth_ = reading.reset ? capacity_ : std::min(capacity_, std::max(depth_, reading.remaining + 1));
   last_sent_ = sent;
   last_remaining_ = reading.remaining;
   known_until_ = current.time + readings_last;
@@ -61,7 +62,7 @@ void ShadowBucket::learn_shape(const LimitReading& reading, TimePoint sent) {
 /// What the readings lose beyond our own cost is somebody else's use.
 void ShadowBucket::learn_others(const LimitReading& reading, const Mark& sent) {
   const double own_use = sent.spent - last_sent_.spent;
-  const double expected = refilled(last_remaining_ - own_use, last_sent_.time, sent.time);
+  const double expected = std::min(depth_, refilled(last_remaining_ - own_use, last_sent_.time, sent.time));
   others_use_.add(sent.time, expected - reading.remaining);
   own_use_.add(sent.time, own_use);
   own_sends_.add(sent.time, sent.sends - last_sent_.sends);
@@ -91,7 +92,7 @@ void ShadowBucket::empty(TimePoint now) {
 TimePoint ShadowBucket::room_at(double cost, Care care, TimePoint now, double ahead) const {
   if (!is_known(now)) return now;
   const bool careful = care > careless;
-  const double reserve = care * capacity_ * (own_reserve_ + reserve_for_others * std::min(1.0, 2 * others_share_));
+  const double reserve = care * depth_ * (own_reserve_ + reserve_for_others * std::min(1.0, 2 * others_share_));
   // What is larger than the bucket goes when that is full, and the vendor decides.
   const double needed = ahead + std::min(capacity_, cost + reserve);
   const double lack = needed - refilled(careful ? careful_level_ : level_, updated_, now);

@@ -43,10 +43,11 @@ class ShadowBucket {
   void advance(TimePoint now);
   void learn_shape(const LimitReading& reading, TimePoint sent);
   void learn_others(const LimitReading& reading, const Mark& sent);
-  double others_charge(double level) const { return others_per_send_ * std::clamp(1 - level / capacity_, 0.0, 1.0); }
+  double others_charge(double level) const { return others_per_send_ * std::clamp(1 - level / depth_, 0.0, 1.0); }
 
   double own_reserve_;
   double capacity_ = 0;
+  double depth_ = 0;  // how much of it is known to be there, which may be less where no reset time shows it
   double per_second_ = 0;
   TimePoint known_until_;
 

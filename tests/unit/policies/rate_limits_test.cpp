@@ -82,6 +82,10 @@ TEST(ShadowBuckets, AShortResetShowsASmallBucket) {
   EXPECT_EQ(bucket_after({{1200, 0, 2s}}).room_at(1, careless, noon + 30s, 59), noon + 31s);
 }
 
+TEST(ShadowBuckets, ABucketThatWasNeverSeenDeeperIsNotTakenForSomebodyElsesUse) {
+  EXPECT_EQ(bucket_after({{1200, 9}, {1200, 9}, {1200, 9}}).room_at(1, 1, noon), noon);
+}
+
 TEST(ShadowBuckets, ALongResetShowsADailyLimit) {
   EXPECT_EQ(bucket_after({{1440, 0, 24h}}).room_at(1, careless, noon), noon + 1min);
 }
@@ -93,7 +97,7 @@ TEST(ShadowBuckets, AResetTimeThatStandsStillShowsAWindow) {
 }
 
 TEST(ShadowBuckets, OthersUseHoldsBackOnlyTheCareful) {
-  const ShadowBucket shared = bucket_after({{600, 100}, {600, 60}});
+  const ShadowBucket shared = bucket_after({{600, 100, 50s}, {600, 60, 54s}});
   EXPECT_EQ(shared.room_at(1, careless, noon), noon);
   EXPECT_GT(shared.room_at(1, 1, noon), noon + 10s);
   EXPECT_EQ(bucket_after({{600, 51}, {600, 60}}).room_at(1, 1, noon), noon);
