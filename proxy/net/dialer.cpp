@@ -16,6 +16,10 @@ bool connected(const Dialed& dialed) { return !std::holds_alternative<Failure>(d
 Task<Dialed> connect_to(Endpoint address) {
   Socket socket;
   const std::error_code error = co_await socket.connect(address);
+  const bool is_ours = error == std::errc::too_many_files_open || error == std::errc::too_many_files_open_in_system;
+  if (error && is_ours)
+    co_return Failure{.cause = Cause::out_of_descriptors,
+                      .detail = "this proxy is out of file descriptors: raise ulimit -n"};
   if (error) co_return Failure{.cause = Cause::connect, .detail = error.message()};
   co_return std::make_unique<Stream>(std::move(socket));
 }
@@ -83,7 +87,7 @@ Task<Dialed> Dialer::dial() {
   Dialed dialed = Failure{.cause = Cause::dns, .detail = addresses.error};
   if (!addresses.list.empty()) dialed = co_await connect_to_any(addresses.list, endpoint_.port);
   if (auto* failure = std::get_if<Failure>(&dialed)) {
-    addresses_->discard();
+    if (failure->cause != Cause::out_of_descriptors) addresses_->discard();
     failure->detail = fmt::format("cannot {} {}: {}", failure->cause == Cause::dns ? "resolve" : "connect to",
                                   to_string(endpoint_), failure->detail);
   }

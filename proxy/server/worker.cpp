@@ -1,9 +1,23 @@
 #include "proxy/server/worker.hpp"
 
+#include <unistd.h>
+
 #include "proxy/downstream/client_connection.hpp"
 #include "proxy/upstream/http_transport.hpp"
 
 namespace backstop {
+
+namespace {
+
+constexpr Duration accept_pause = 20ms;
+
+/// Some descriptors are kept back for upstream connections, without which no client's call could end.
+long most_clients_for_descriptors() {
+  constexpr long for_the_process = 32;
+  return std::max(1L, (::sysconf(_SC_OPEN_MAX) - for_the_process) / 8 * 7);
+}
+
+}  // namespace
 
 struct Worker::State {
   TransportFactory transports;
@@ -52,28 +66,34 @@ void Worker::listen(FileDescriptor listening, std::vector<Worker*> workers) {
 Task<> Worker::accept(FileDescriptor listening, std::vector<Worker*> workers) {
   Listener listener(std::move(listening));
   for (std::size_t turn = 0;; ++turn) {
+    while (connections_ >= most_clients_for_descriptors()) {
+      log::warn_rarely("new connections wait, since file descriptors are running out: raise ulimit -n");
+      co_await sleep_for(accept_pause);
+    }
     FileDescriptor socket = co_await listener.accept();
-    workers[turn % workers.size()]->adopt(std::move(socket));
+    const bool has_room = connections_ < state_->host.settings->limits.connections;
+    if (has_room) ++connections_;
+    workers[turn % workers.size()]->adopt(std::move(socket), has_room);
   }
 }
 
-void Worker::adopt(FileDescriptor socket) {
-  thread_.post([this, socket = std::make_shared<FileDescriptor>(std::move(socket))] {
-    Loop::current().spawn(serve(std::move(*socket)));
+void Worker::adopt(FileDescriptor socket, bool has_room) {
+  thread_.post([this, has_room, socket = std::make_shared<FileDescriptor>(std::move(socket))] {
+    Loop::current().spawn(serve(std::move(*socket), has_room));
   });
 }
 
-Task<> Worker::serve(FileDescriptor socket) {
+Task<> Worker::serve(FileDescriptor socket, bool has_room) {
+  const OnExit uncount([this, has_room] { connections_ -= has_room ? 1 : 0; });
   ClientConnection connection(std::move(socket));
   SessionHost& host = state_->host;
-  if (++connections_ > host.settings->limits.connections) {
-    --connections_;
+  if (!has_room) {
     log::warn_rarely("turning connections away: raise limits.connections if this is real load");
     // A handshake is just the work that the limit is there to spare us.
     if (!host.settings->tls) co_await connection.turn_away(host.settings->limits.request_header_size);
     co_return;
   }
-  const OnExit uncount([this] { --connections_; });
+
   Session session(host, connection);
   bool secured = true;
   if (host.settings->tls) secured = co_await connection.secure(*host.settings->tls);

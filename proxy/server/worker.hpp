@@ -23,9 +23,10 @@ class Worker {
 
   Task<> run(std::shared_ptr<const Settings> settings, Observer& observer);
   void configure(std::shared_ptr<const Settings> settings);
-  void adopt(FileDescriptor socket);
+  /// With `has_room`, the connection has been counted already. Without, it is turned away.
+  void adopt(FileDescriptor socket, bool has_room);
   Task<> accept(FileDescriptor listening, std::vector<Worker*> workers);
-  Task<> serve(FileDescriptor socket);
+  Task<> serve(FileDescriptor socket, bool has_room);
 
   SharedState& shared_;
   std::atomic<int>& connections_;

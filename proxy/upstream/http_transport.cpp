@@ -11,6 +11,8 @@ namespace backstop {
 namespace {
 
 constexpr std::size_t longest_response_head = 256 * kib;
+constexpr Duration longest_wait_for_descriptor = 30s;
+constexpr Duration descriptor_poll = 20ms;
 
 Task<bool> send_request(Stream& stream, std::string head, std::shared_ptr<const Payload> body) {
   // Taken out of the parameters, which live as long as the finished task does.
@@ -101,13 +103,23 @@ class HttpTransport final : public Transport {
       : authority_(upstream.authority), base_path_(upstream.base_path), pool_(std::move(pool)) {}
 
   Task<Outcome> send(Exchange& exchange) override {
-    auto connection = exchange.needs_new_connection ? nullptr : pool_->take_idle(exchange.costly_to_lose);
-    const bool was_pooled = connection != nullptr;
-    if (!connection) {
+    std::unique_ptr<Connection> connection;
+    bool was_pooled = false;
+    for (const TimePoint patience_ends = now() + longest_wait_for_descriptor;;) {
+      if (!exchange.needs_new_connection) connection = pool_->take_idle(exchange.costly_to_lose);
+      was_pooled = connection != nullptr;
+      if (was_pooled) break;
+
       auto dialed = co_await within(now() + exchange.connect_timeout, pool_->connect());
       if (!dialed) co_return connect_timed_out(exchange.connect_timeout);
-      if (auto* failure = std::get_if<Failure>(&*dialed)) co_return std::move(*failure);
-      connection = std::make_unique<Connection>(std::get<0>(std::move(*dialed)));
+      auto* failure = std::get_if<Failure>(&*dialed);
+      if (failure == nullptr) {
+        connection = std::make_unique<Connection>(std::get<0>(std::move(*dialed)));
+        break;
+      }
+      if (failure->cause != Cause::out_of_descriptors || now() >= patience_ends) co_return std::move(*failure);
+      exchange.needs_new_connection = false;  // another call's will have to do
+      co_await sleep_for(descriptor_poll);
     }
 
     const Request& request = exchange.request;
