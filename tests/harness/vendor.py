@@ -154,3 +154,21 @@ def hang(exchange):
     with contextlib.suppress(OSError):
         exchange.rfile.read(1)
     drop(exchange)
+
+
+class RateLimit:
+    """A step: a bucket of requests that refills steadily. It tells of itself only in `headers_of(limit, left)`."""
+
+    def __init__(self, per_minute, depth, headers_of, body):
+        self.per_minute, self.depth, self.headers_of, self.body = per_minute, depth, headers_of, body
+        self.left, self.updated, self.refusals, self.lock = depth, time.monotonic(), 0, threading.Lock()
+
+    def __call__(self, exchange):
+        with self.lock:
+            now = time.monotonic()
+            self.left, self.updated = min(self.depth, self.left + (now - self.updated) * self.per_minute / 60), now
+            allowed = self.left >= 1
+            self.left -= allowed
+            self.refusals += not allowed
+            headers = self.headers_of(self.per_minute, int(self.left))
+        reply(200 if allowed else 429, self.body if allowed else "{}", headers)(exchange)
