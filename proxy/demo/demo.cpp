@@ -36,6 +36,7 @@ struct Scenario {
   Duration patience = 2500ms;  // of ours, with a client that would wait for ever
   std::string_view path = "/v1/chat/completions";
   int copies = 1;
+  bool is_batch = false;  // the copies are different prompts, and not duplicates
 };
 
 constexpr Habits google{"google-genai: no retries, no timeout"};
@@ -50,34 +51,42 @@ constexpr std::array scenarios{
     Scenario{"Twenty duplicates with one Idempotency-Key", creates_a_batch, python, 2s, "/v1/batches", 20},
     Scenario{"A stream that stops halfway", cuts_its_stream, python},
     Scenario{"A 1.4s generation, and timeout=1", thinks_slowly, {python.sdk, 2, 1s}, 6s},
+    Scenario{"Sixty prompts at once, where 20 a second are allowed", allows_twenty_a_second, python, 20s,
+             "/v1/chat/completions", 60, true},
 };
 
-Request request_for(const Scenario& scenario, const std::string& api_key) {
-  Request request{"POST", std::string(scenario.path), {}, Payload::of(R"({"model":"demo"})")};
+Request request_for(const Scenario& scenario, const std::string& api_key, int copy) {
+  const std::string body = fmt::format(R"({{"model":"demo","seed":{}}})", scenario.is_batch ? copy : 0);
+  Request request{"POST", std::string(scenario.path), {}, Payload::of(body)};
   request.headers.add("Authorization", "Bearer " + api_key);
-  if (scenario.copies > 1) request.headers.add("Idempotency-Key", "order-1");
+  if (scenario.copies > 1 && !scenario.is_batch) request.headers.add("Idempotency-Key", "order-1");
   return request;
 }
 
 /// One side of a row: what the application saw, and what the vendor counted.
 Task<std::array<std::string, 2>> measure(const Scenario& scenario, Transport& transport, Vendor& vendor,
                                          std::string api_key) {
-  const Vendor::Run& run = vendor.expect(api_key, scenario.behaviour);
+  const Run& run = vendor.expect(api_key, scenario.behaviour);
   const TimePoint start = now();
   std::vector<Task<std::optional<Result>>> calls;
   for (int copy = 0; copy < scenario.copies; ++copy) {
     calls
-        .emplace_back(
-            within(start + scenario.patience, call_like(scenario.habits, transport, request_for(scenario, api_key))))
+        .emplace_back(within(start + scenario.patience,
+                             call_like(scenario.habits, transport, request_for(scenario, api_key, copy))))
         .start();
   }
   std::string summary;
   std::set<std::string> created;
+  int failures = 0;
   for (auto& call : calls) {
     const auto result = co_await call;
     summary = result ? result->summary : "still waiting, so we stop it";
+    failures += summary == "answered" ? 0 : 1;
     if (result && !result->id.empty()) created.insert(result->id);
   }
+  if (scenario.is_batch)
+    summary = failures == 0 ? fmt::format("all {} answered", scenario.copies)
+                            : fmt::format("{} of {} fail", failures, scenario.copies);
   if (!created.empty()) summary = fmt::format("{} batch{} created", created.size(), created.size() == 1 ? "" : "es");
   co_return std::array{summary, fmt::format("{} request{}, {:.1f}s", run.requests, run.requests == 1 ? "" : "s",
                                             to_seconds(now() - start))};

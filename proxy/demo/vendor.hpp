@@ -7,25 +7,26 @@
 
 namespace backstop::demo {
 
-/// How the vendor answers the nth request, from 1, of one run.
-using Behaviour = Task<Response> (*)(int nth);
+/// What the vendor remembers of one scenario's calls.
+struct Run {
+  int requests = 0;  // with the one in hand
+  TimePoint allowance_full_at;
+};
 
-Task<Response> rate_limited(int nth);
-Task<Response> overloaded(int nth);
-Task<Response> asks_for_a_day(int nth);
-Task<Response> hangs_once(int nth);
-Task<Response> creates_a_batch(int nth);
-Task<Response> cuts_its_stream(int nth);
-Task<Response> thinks_slowly(int nth);
+using Behaviour = Task<Response> (*)(Run& run);
+
+Task<Response> rate_limited(Run& run);
+Task<Response> overloaded(Run& run);
+Task<Response> asks_for_a_day(Run& run);
+Task<Response> hangs_once(Run& run);
+Task<Response> creates_a_batch(Run& run);
+Task<Response> cuts_its_stream(Run& run);
+Task<Response> thinks_slowly(Run& run);
+Task<Response> allows_twenty_a_second(Run& run);
 
 /// A vendor that speaks OpenAI's API and misbehaves to order, on the current loop. It must outlive that loop's tasks.
 class Vendor {
  public:
-  struct Run {
-    Behaviour behaviour;
-    int requests = 0;
-  };
-
   /// Requests that carry `api_key` are answered by `behaviour`, and counted.
   const Run& expect(const std::string& api_key, Behaviour behaviour);
 
@@ -34,7 +35,7 @@ class Vendor {
  private:
   Task<> serve_connection(FileDescriptor socket);
 
-  std::map<std::string, Run, std::less<>> runs_;
+  std::map<std::string, std::pair<Behaviour, Run>, std::less<>> runs_;
 };
 
 }  // namespace backstop::demo

@@ -136,6 +136,7 @@ def test_the_demo_measures_its_counts():
     assert re.search(r"20 batches created +1 batch created\n +20 requests, \S+ +1 request,", output)
     assert re.search(r'no error: ".*" +raises: the stream was cut', output)
     assert "retry_after_over_cap" in output
+    assert re.search(r"\d+ of 60 fail +all 60 answered", output)
 
 
 def test_version_and_help():
