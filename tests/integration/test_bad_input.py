@@ -90,7 +90,7 @@ def test_running_out_of_descriptors_only_delays_new_connections(serve):
     established = proxy.begin(CHAT)
     established.getresponse().read()
     crowd = [proxy.connect() for _ in range(80)]
-    eventually(lambda: proxy.logged("cannot accept"))
+    eventually(lambda: proxy.logged("new connections wait"))
     established.request("POST", CHAT, "{}")
     assert finish_call(established).status == 200
     for client in crowd:

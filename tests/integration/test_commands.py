@@ -73,7 +73,7 @@ def test_explain_shows_each_values_source_and_the_worst_case():
     ).stdout
     assert re.search(r"timeouts\.attempt +10s +route openai, rule 1 \(.*interactive\.yaml:\d+\)", output)
     assert re.search(r"retry\.max_attempts +3 +defaults", output)
-    assert "Worst case: 3 attempts and 41s" in output
+    assert "Worst case: 3 attempts and 46s" in output
 
 
 def test_run_leads_a_base_url_that_was_set_through_the_proxy(vendor, ca_file, tmp_path):
