@@ -20,8 +20,15 @@ class Resume final : public Handler {
  private:
   Task<Response> run_in_job(Call& call) {
     const std::string fingerprint = co_await fingerprint_of(call.request);
-    const std::string request =
-        Sha256().add_field(call.route().name).add_field(lasting_credentials_of(call.request)).add(fingerprint).digest();
+    // Staging's answers are not production's. A local server's port may change, and still be that server.
+    const Upstream& upstream = call.upstream(0);
+    const std::string request = Sha256()
+                                    .add_field(call.route().name)
+                                    .add_field(upstream.endpoint.host)
+                                    .add_field(upstream.base_path)
+                                    .add_field(lasting_credentials_of(call.request))
+                                    .add(fingerprint)
+                                    .digest();
     const auto number = std::make_shared<Job::Number>(*shared_.job, request);
     // No route's name has a space, so no client's key can hash alike.
     std::string key = Sha256()

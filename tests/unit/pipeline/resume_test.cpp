@@ -37,6 +37,13 @@ TEST_F(Resume, ARerunReplaysWhatFinishedAndIdenticalPromptsStaySeparate) {
   EXPECT_FALSE(vendor.seen.front().request.headers.find("idempotency-key"));
 }
 
+TEST_F(Resume, AnotherUpstreamsAnswersAreNotReplayed) {
+  EXPECT_EQ(call(post(batches)).body, "1");
+  rerun("a");
+  sidecar.reload(settings_of("routes: {openai: {upstream: 'http://production'}}"));
+  EXPECT_EQ(call(post(batches)).body, "2");
+}
+
 TEST_F(Resume, AFailureOrACutLeavesItsNumberToTheNextTry) {
   vendor.play({json(400), events({wire::chat_text("cut")}), events({wire::chat_done()}), json(500)});
   for (int calls = 0; calls < 3; ++calls) call(post(chat));
