@@ -68,6 +68,7 @@ class Rejoin final : public Handler {
     auto running = next_->handle(call);
     const OnExit keep_if_timed_out([&] {
       if (running.done() || !timed_out(call, call.earlier.learnt_timeout)) return;
+      if (call.attempts_made() == 0 && !call.repeatable()) return;  // it must not begin with nobody there
       Loop::current().spawn(keep(kept_calls_, call.shared_from_this(), std::move(running)));
     });
     co_return co_await running;

@@ -264,6 +264,15 @@ TEST_F(GateTest, AnOverloadedQueueSendsOnlyCallsThatCanFinish) {
   EXPECT_EQ(sidecar.shared.gates.totals().down, 0U);
 }
 
+TEST_F(GateTest, ASideEffectIsNotFirstSentAfterItsClientTimedOut) {
+  configure("max_in_flight: 1");
+  vendor.play({json(200).after(6s)});
+  const auto ahead = begin_calls(1);
+  call_and_leave(numbered(1, {{"x-stainless-timeout", "2"}}, batches), 2s);
+  loop.pass(1min);
+  EXPECT_EQ(requests(), 1U);
+}
+
 TEST_F(GateTest, HintedRetriesAndFallbacksAreNotTheBudgets) {
   const std::string_view no_budget = "retry: {budget: {ratio: 0, min_per_second: 0}}";
   configure(no_budget);
