@@ -16,6 +16,7 @@ struct EarlierSends {
   std::optional<Duration> learnt_timeout;    // of a client that declares none
   Duration held{};                           // by outages and pacing
   std::uint64_t call = 0;                    // what the gate knew it by
+  bool left_while_held = false;              // its hidden timer ran on through a wait of ours
 };
 
 /// Where a call stands when an attempt has failed.

@@ -31,7 +31,7 @@ std::string encoded(const Response& failure, const Dialect& dialect) {
 
 FailedCall note_on(const Call& call) {
   return {{call.earlier.attempts + call.attempts_made(), std::nullopt, call.earlier.learnt_timeout, call.time_held(),
-           call.lineage()},
+           call.lineage(), call.earlier.left_while_held},
           call.admission.marks.count};
 }
 
@@ -39,6 +39,7 @@ FailedCall note_on_abandoned(Call& call) {
   FailedCall note = note_on(call);
   const bool hides = hides_timeout(call.timeouts());
   if (hides && !note.sends.learnt_timeout) note.sends.learnt_timeout = call.elapsed();
+  note.sends.left_while_held |= hides && !call.trace.waits.empty();
   const bool was_timeout = hides || has_timed_out(call.timeouts(), std::nullopt, call.elapsed());
   if (was_timeout && !call.trace.attempts.empty() && call.trace.attempts.back().was_cancelled()) {
     note.sends.hung_upstream = call.trace.attempts.back().upstream;
@@ -79,6 +80,9 @@ class Resends final : public Handler {
       call.earlier = taken->first.sends;
       call.earlier.attempts = std::max(call.earlier.attempts, call.admission.marks.count);
       call.trace.is_resend = true;
+      // Direct, such a client would sleep between its tries, outside its timer. So no wait may outlast that again.
+      if (call.earlier.left_while_held && call.admission.marks.count > taken->first.count)
+        call.caller.assume_timeout(*call.earlier.learnt_timeout);
     }
     co_return co_await run(call);
   }
@@ -88,8 +92,8 @@ class Resends final : public Handler {
     const OnExit remember_if_abandoned([&] {
       if (running.done()) return;
       running = {};  // so that its last attempt is on record
-      if (call.caller.has_left() && call.earlier.attempts + call.attempts_made() > 0)
-        remember(call, note_on_abandoned(call));
+      const bool has_history = call.earlier.attempts + call.attempts_made() > 0 || !call.trace.waits.empty();
+      if (call.caller.has_left() && has_history) remember(call, note_on_abandoned(call));
     });
     Response response = co_await running;
 

@@ -273,6 +273,21 @@ TEST_F(GateTest, ASideEffectIsNotFirstSentAfterItsClientTimedOut) {
   EXPECT_EQ(requests(), 1U);
 }
 
+TEST_F(GateTest, AHiddenTimeoutThatFiredInAWaitBoundsTheNextWaits) {
+  for (const auto* keys : {"", "pacing: {requests_per_minute: 1}"}) {
+    configure(keys);
+    vendor.play({json(429).with("Retry-After", "40")});
+    call_and_leave(numbered(1), 1s);
+    EXPECT_EQ(call_and_leave(numbered(2, {{"x-stainless-retry-count", "0"}}), 10s).took, 10s);
+
+    const Reply resent = call(numbered(2, {{"x-stainless-retry-count", "1"}}));
+    EXPECT_EQ(std::tie(resent.status, resent.took), std::tuple(429, 0s));
+    EXPECT_EQ(resent["retry-after"], "29");
+    EXPECT_EQ(resent["x-should-retry"], "");
+    loop.pass(5min);
+  }
+}
+
 TEST_F(GateTest, HintedRetriesAndFallbacksAreNotTheBudgets) {
   const std::string_view no_budget = "retry: {budget: {ratio: 0, min_per_second: 0}}";
   configure(no_budget);
