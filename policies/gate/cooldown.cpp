@@ -41,8 +41,8 @@ void Cooldown::note_bare_refusal(TimePoint now) {
     extend(now, guessed_hint);
 }
 
-std::optional<Hold> Cooldown::hold(TimePoint now, bool has_cooled_down, bool is_paced) {
-  if (!is_active(now) || (has_cooled_down && most_succeed(now))) return std::nullopt;
+std::optional<Hold> Cooldown::hold(TimePoint now, bool is_excused, bool is_paced) {
+  if (!is_active(now) || (is_excused && most_succeed(now))) return std::nullopt;
   const Duration widest = is_paced ? length_ / 10 : most_succeed(now) ? length_ : widest_spread;
   const Duration spread = std::min(widest, widening_ * spread_of(length_, held_++, length_));
   calm_at_ = std::max(calm_at_, until_ + spread);

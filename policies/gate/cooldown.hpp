@@ -18,8 +18,8 @@ class Cooldown {
   void note_bare_refusal(TimePoint now);
 
   bool is_active(TimePoint now) const { return now < until_; }
-  /// A call that `is_paced` afterwards needs no spreading here.
-  std::optional<Hold> hold(TimePoint now, bool has_cooled_down, bool is_paced);
+  /// A call that `is_excused` goes on while most succeed. One that `is_paced` afterwards needs no spreading here.
+  std::optional<Hold> hold(TimePoint now, bool is_excused, bool is_paced);
 
  private:
   bool most_succeed(TimePoint now) const;

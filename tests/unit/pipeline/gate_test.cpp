@@ -288,6 +288,16 @@ TEST_F(GateTest, AHiddenTimeoutThatFiredInAWaitBoundsTheNextWaits) {
   }
 }
 
+TEST_F(GateTest, WhileMostCallsSucceedACooldownRefusesNobodyAndSparesTheUrgent) {
+  vendor.play({json(200)});
+  finish(begin_calls(20));
+  vendor.play({json(429).with("Retry-After", "38"), json(200)});
+  const auto refused = begin_calls(1, 1s);
+  EXPECT_EQ(call(numbered(1, {{"x-stainless-timeout", "30"}})).status, 200);
+  EXPECT_EQ(call(numbered(2, {{"Backstop-Priority", "high"}})).took, 0s);
+  EXPECT_GE(call(numbered(3)).took, 37s);
+}
+
 TEST_F(GateTest, HintedRetriesAndFallbacksAreNotTheBudgets) {
   const std::string_view no_budget = "retry: {budget: {ratio: 0, min_per_second: 0}}";
   configure(no_budget);
