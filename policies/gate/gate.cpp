@@ -45,7 +45,8 @@ Gate::Ruling Gate::ask(Applicant& applicant, TimePoint now) {
 bool Gate::diverts(const Applicant& applicant, TimePoint now) const {
   const auto since = outage_.since(now);
   if (!since || !applicant.elsewhere.if_down || applicant.policy->breaker.mode != BreakerMode::automatic) return false;
-  return applicant.may_park || (outage_.is_broken() && now < std::max(*since, last_pass_) + trial_gap);
+  // The first new call still tries it, since two bad prompts or a blip look like an outage too.
+  return applicant.may_park || (outage_.is_broken() && last_pass_ >= *since && now < last_pass_ + trial_gap);
 }
 
 std::optional<Gate::Ruling> Gate::park(Applicant& applicant, TimePoint now) {

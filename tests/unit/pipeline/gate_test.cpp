@@ -130,9 +130,18 @@ TEST_F(Outages, CallsGoStraightToAFallbackWhileOneInFiveSecondsTriesThePrimary) 
   configure(with_fallback);
   fail_for(30s);
   EXPECT_THAT(finish(begin_calls(290, 100ms)), all_are(200));
-  EXPECT_EQ(requests_at("primary"), 2 + 5);
+  EXPECT_EQ(requests_at("primary"), 2 + 6);
   finish(begin_calls(60, 100ms));
   EXPECT_EQ(call(numbered(1))["backstop-upstream"], "http://primary");
+}
+
+TEST_F(Outages, TwoBadPromptsDivertNobodyElse) {
+  configure(with_fallback);
+  fail_for(100ms);
+  finish(begin_calls(2));
+  loop.pass(100ms);
+  finish(begin_calls(10, 100ms));
+  EXPECT_EQ(requests_at("second"), 2);
 }
 
 TEST_F(Outages, ACallThatCannotFallBackIsNeverBlocked) {
@@ -161,8 +170,8 @@ TEST_F(Outages, ACallIsNotSentOnToAFallbackThatAskedForTime) {
 TEST_F(Outages, StreamsThatKeepBreakingLateDivertToAFallback) {
   configure(with_fallback);
   vendor.play({events({wire::chat_text("a")}, 10ms).then(Script::Ending::drop)});
-  finish(begin_calls(9, 100ms));
-  EXPECT_EQ(requests_at("primary"), 8);
+  finish(begin_calls(12, 100ms));
+  EXPECT_EQ(requests_at("primary"), 8 + 1);
 }
 
 TEST_F(Outages, OurOwnTroublesAreNotTheVendors) {
