@@ -27,11 +27,17 @@ double Parking::call_rate(TimePoint now) const {
   return calls_.at(now) / (memory * (1 - std::exp(-watched / memory)));
 }
 
+void Parking::note_outage(TimePoint now) {
+  rate_before_ = call_rate(now);
+  outage_began_ = now;
+}
+
 void Parking::note_recovery(TimePoint now) {
   if (by_age_.empty()) return;
   const Applicant& oldest = **by_age_.begin();
-  const double rate = std::max({rate_before_, call_rate(now),
-                                static_cast<double>(waiting()) / std::max(1e-3, to_seconds(now - oldest.arrival))});
+  const Duration gathered_in = now - std::max(oldest.arrival, outage_began_);
+  const double rate = std::max(
+      {rate_before_, call_rate(now), static_cast<double>(waiting()) / std::max(1e-3, to_seconds(gathered_in))});
   release_gap_ = scaled(1s, 1 / (rate * added_load(waiting())));
   next_release_ = now + scaled(release_gap_, oldest.draw);  // or a whole fleet would start at once
 }

@@ -13,7 +13,7 @@ class Parking {
   /// Counts a new call, to know their usual rate.
   void note_call(TimePoint now);
   void note_send(TimePoint now) { last_send_ = now; }
-  void note_outage(TimePoint now) { rate_before_ = call_rate(now); }
+  void note_outage(TimePoint now);
   void note_recovery(TimePoint now);
 
   /// Parks it, and gives when it may leave: never while it is not the next.
@@ -45,6 +45,7 @@ class Parking {
   FadingSum calls_{rate_memory};
   std::optional<TimePoint> first_call_;
   double rate_before_ = 0;  // since workers that wait for their calls make no new ones during an outage
+  TimePoint outage_began_;
   TimePoint next_release_;
   Duration release_gap_{};
 };

@@ -65,6 +65,13 @@ TEST_F(Outages, WithNoNewCallsAFewProbesFindItsEnd) {
   EXPECT_LE(requests(), 8U * 3 + 4);
 }
 
+TEST_F(Outages, ABriefOneDrainsQuicklyHoweverSlowItsFailuresWere) {
+  vendor.decide = [start = now()](const Seen& /*seen*/) {
+    return now() < start + 1s ? json(502).after(20s) : json(200);
+  };
+  for (const Reply& reply : finish(begin_calls(5, 100ms))) EXPECT_LT(reply.took, 28s);
+}
+
 TEST_F(Outages, PatienceEndsWithTheVendorsAnswerAndAFreeClient) {
   configure("patience: 2s");
   fail_for(1h);
