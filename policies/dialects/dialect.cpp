@@ -23,6 +23,9 @@ Operation operation_of(const Dialect& dialect, std::string_view path) {
   for (const Dialect* other : all_dialects()) {
     if (!operation.inference && other != &dialect) operation = other->operation(path);
   }
+  operation.only_counts =
+      operation.stream == nullptr &&
+      ends_with_any(path, {"/count_tokens", "/input_tokens", "/tokenize", ":countTokens", ":computeTokens"});
   if (&dialect != &generic_dialect()) return operation;
   // On an API that we do not know, only an unmistakable path picks a grammar, and none makes a call repeatable.
   const bool unmistakable =

@@ -13,6 +13,7 @@ struct Operation {
   const StreamGrammar* stream = nullptr;  // its event stream, where we know it
   bool always_streams = false;            // even as application/json
   bool may_pause = false;                 // can stop with pause_turn
+  bool only_counts = false;               // tokens, which uses none of the model's limits
 };
 
 /// One vendor's ways. The defaults suit an API that we know nothing about.

@@ -12,10 +12,9 @@ constexpr double reserve_for_others = 0.3;
 }  // namespace
 
 void ShadowBucket::set_limit(double per_minute, TimePoint now) {
-  if (per_minute == capacity_) return;
-  advance(now);
-  level_ = careful_level_ = is_known(now) ? std::min(level_, per_minute) : per_minute;
-  capacity_ = depth_ = per_minute;
+  if (is_known(now)) return;
+  updated_ = now;
+  level_ = careful_level_ = capacity_ = depth_ = per_minute;
   per_second_ = per_minute / 60;
   known_until_ = never;
 }

@@ -23,6 +23,14 @@ std::uint64_t gate_outline(const Request& request, std::string_view model) {
   return outline;
 }
 
+/// Calls under other limits need a line of their own, or the slowest would hold up the rest.
+std::uint64_t limits_mark(const Call& call) {
+  const PacingPolicy& stated = call.policy().pacing;
+  const auto bits = [](std::optional<int> limit) { return static_cast<std::uint64_t>(limit.value_or(0)); };
+  return bits(stated.requests_per_minute) << 32U | bits(stated.tokens_per_minute) << 1U |
+         (call.operation().only_counts ? 1U : 0U);
+}
+
 }  // namespace
 
 std::uint64_t GateKeys::key_of(Call& call, const Upstream& upstream) {
@@ -31,14 +39,14 @@ std::uint64_t GateKeys::key_of(Call& call, const Upstream& upstream) {
   const std::string& model = call.model_at(upstream);
   const std::uint64_t outline = gate_outline(request, model);
   Known& known = recent_.at(outline % recent_.size());
-  if (known.outline == outline) return known.key;
+  if (known.outline == outline) return known.key ^ limits_mark(call);
 
   const std::string credentials = lasting_credentials_of(request, upstream.request_headers);
   const std::string digest = Sha256().add_field(upstream.url()).add_field(credentials).add_field(model).digest();
   known = {outline};
   for (const char byte : digest.substr(0, sizeof known.key))
     known.key = known.key << 8U | static_cast<unsigned char>(byte);
-  return known.key;
+  return known.key ^ limits_mark(call);
 }
 
 }  // namespace backstop

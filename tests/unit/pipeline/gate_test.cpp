@@ -253,6 +253,21 @@ TEST_F(Pacing, HeadersAreIgnoredWhereThePolicySaysSo) {
   }
 }
 
+TEST_F(Pacing, CountingTokensUsesNoneOfTheModelsLimit) {
+  configure("pacing: {tokens_per_minute: 10}");
+  vendor.play({json(200).after(1s)});
+  for (const Reply& reply : finish(begin_calls(5, 0s, messages + "/count_tokens"))) EXPECT_EQ(reply.took, 1s);
+  EXPECT_EQ(call(numbered(1, {}, messages)).took, 1s);
+}
+
+TEST_F(Pacing, CallsUnderALowerLimitHoldUpNoOthers) {
+  configure("pacing: {requests_per_minute: 1}");
+  vendor.play({json(200)});
+  const auto slow = begin_calls(3);
+  configure("pacing: {requests_per_minute: 600}");
+  for (const Reply& reply : finish(begin_calls(30))) EXPECT_EQ(reply.took, 0s);
+}
+
 TEST_F(Pacing, ATraceIdDoesNotMakeAnotherAccount) {
   configure("pacing: {requests_per_minute: 1}");
   vendor.play({json(200)});
