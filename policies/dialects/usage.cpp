@@ -57,7 +57,7 @@ std::optional<Usage> UsageCounter::usage() const {
   const std::int64_t input = count(prompt) + count(cache_read) + count(cache_write) + count(tool_prompt);
   // xAI and others leave reasoning out of the completion's count, but not out of the total.
   const std::int64_t output = std::max(count(completion) + count(thoughts), input > 0 ? count(total) - input : 0);
-  return Usage{input, output, std::max(count(cache_read), count(cached_part))};
+  return Usage{input, output, std::max(count(cache_read), count(cached_part)), count(cache_write)};
 }
 
 }  // namespace backstop

@@ -12,6 +12,7 @@ struct Usage {
   std::int64_t input = 0;   // cached ones included
   std::int64_t output = 0;  // reasoning included
   std::int64_t cached = 0;
+  std::int64_t newly_cached = 0;
 
   bool operator==(const Usage&) const = default;
 };

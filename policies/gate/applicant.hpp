@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "policies/gate/token_estimate.hpp"
 #include "policies/policy.hpp"
 
 namespace backstop {
@@ -20,8 +21,8 @@ struct Applicant {
   std::uint64_t call = 0;  // the same for all the attempts and resends of a call
   TimePoint arrival;       // of its call, which is its place in any line
   TimePoint latest;        // that it can wait until
-  double text_bytes = 0;   // of its prompt
-  int attempts_left = 1;   // with this one
+  PromptSize prompt;
+  int attempts_left = 1;  // with this one
   Elsewhere elsewhere;
   double draw = 0;  // uniform in [0, 1)
   bool is_first = true;

@@ -24,14 +24,14 @@ TimePoint Pacer::turn_of(Applicant& applicant, TimePoint now) {
 
   // Without this, a quiet user of an account would wait for minutes beside somebody's batch.
   const bool is_alone = applicant.is_first && line_.size() == line_.count(&applicant) && in_flight_ == 0;
-  Cost cost = estimate_.cost_of(applicant.text_bytes);
+  Cost cost = estimate_.cost_of(applicant.prompt);
   if (is_alone) cost[input_tokens] = 0;  // an agent's long prompt is mostly cached, which only its answer will show
 
   const bool is_behind = !line_.empty() && UrgentFirst()(first_in_line(), &applicant);
   const TimePoint turn =
       is_behind ? never
                 : room_at(policy, cost, is_alone || applicant.is_urgent ? careless : care_of(applicant, now), now);
-  if (turn > now && line_.insert(&applicant).second) bytes_in_line_ += applicant.text_bytes;
+  if (turn > now && line_.insert(&applicant).second) bytes_in_line_ += applicant.prompt.text_bytes;
   return turn;
 }
 
@@ -39,14 +39,15 @@ Duration Pacer::least_wait(const Applicant& applicant, TimePoint now) const {
   Cost ahead{};
   if (line_.size() > 1 && *line_.rbegin() == &applicant) {
     const auto others = static_cast<double>(line_.size() - 1);
-    ahead = estimate_.cost_of((bytes_in_line_ - applicant.text_bytes) / others);
+    ahead = estimate_.least_cost_of((bytes_in_line_ - applicant.prompt.text_bytes) / others);
     for (double& amount : ahead) amount *= others;
   }
-  return room_at(applicant.policy->pacing, estimate_.cost_of(applicant.text_bytes), careless, now, ahead) - now;
+  return room_at(applicant.policy->pacing, estimate_.least_cost_of(applicant.prompt.text_bytes), careless, now, ahead) -
+         now;
 }
 
 bool Pacer::has_room(const Applicant& applicant, TimePoint now) const {
-  return room_at(applicant.policy->pacing, estimate_.cost_of(applicant.text_bytes), careless, now) <= now;
+  return room_at(applicant.policy->pacing, estimate_.least_cost_of(applicant.prompt.text_bytes), careless, now) <= now;
 }
 
 bool Pacer::knows_a_limit(TimePoint now) const {
@@ -67,11 +68,11 @@ TimePoint Pacer::room_at(const PacingPolicy& policy, const Cost& cost, Care care
 }
 
 void Pacer::leave(Applicant& applicant) {
-  if (line_.erase(&applicant) > 0) bytes_in_line_ -= applicant.text_bytes;
+  if (line_.erase(&applicant) > 0) bytes_in_line_ -= applicant.prompt.text_bytes;
 }
 
 Pacer::Receipt Pacer::charge(const Applicant& applicant, TimePoint now) {
-  const Cost cost = estimate_.cost_of(applicant.text_bytes);
+  const Cost cost = estimate_.cost_of(applicant.prompt);
   for (std::size_t metered = 0; metered < learnt_.size(); ++metered) {
     learnt_.at(metered).charge(cost.at(metered), now);
     spent_.at(metered) += cost.at(metered);
@@ -79,7 +80,7 @@ Pacer::Receipt Pacer::charge(const Applicant& applicant, TimePoint now) {
   stated_requests_.charge(cost[requests_sent], now);
   stated_tokens_.charge(cost[all_tokens], now);
   ++in_flight_;
-  return {applicant.text_bytes, cost, spent_};
+  return {applicant.prompt.text_bytes, cost, spent_};
 }
 
 void Pacer::note_limits(const Receipt& receipt, TimePoint sent, const RateLimits& limits, TimePoint now) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "policies/dialects/usage.hpp"
@@ -7,13 +8,21 @@
 
 namespace backstop {
 
-/// How many of a request's bytes are text, and not an image or a file in base64. It reads only a sample.
-double text_bytes_of(std::string_view body);
+/// What a request shows of its tokens.
+struct PromptSize {
+  double text_bytes = 0;  // without images and files in base64
+  std::optional<double> most_output;
+};
+
+/// It reads only a sample, and both ends.
+PromptSize size_of_prompt(std::string_view body);
 
 /// Guesses a request's tokens from its size, and learns from the usage of earlier answers.
 class TokenEstimate {
  public:
-  Cost cost_of(double text_bytes) const;
+  Cost cost_of(const PromptSize& prompt) const;
+  /// What it costs for sure: its input may be cached, and its answer may be a word.
+  Cost least_cost_of(double text_bytes) const;
   void learn(double text_bytes, const Usage& usage);
 
  private:

@@ -49,7 +49,7 @@ Applicant applicant_for(Call& call, const AttemptPlan& plan) {
                       .is_out_of_patience = patience > 0s && call.earlier.held >= patience};
   if (const auto& body = plan.body ? plan.body : call.request.body;
       body && call.operation().inference && !call.operation().only_counts) {
-    body->inspect([&](std::string_view bytes) { applicant.text_bytes = text_bytes_of(bytes); });
+    body->inspect([&](std::string_view bytes) { applicant.prompt = size_of_prompt(bytes); });
   }
   return applicant;
 }

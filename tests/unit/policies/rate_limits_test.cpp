@@ -105,9 +105,29 @@ TEST(ShadowBuckets, OthersUseHoldsBackOnlyTheCareful) {
 
 TEST(TokenEstimates, FollowTheUsage) {
   TokenEstimate estimate;
-  EXPECT_EQ(estimate.cost_of(4000), (Cost{1, 1000, 1000, 0}));
+  EXPECT_EQ(estimate.cost_of({4000}), (Cost{1, 1000, 1000, 0}));
   for (int i = 0; i < 50; ++i) estimate.learn(4000, {2000, 300, 1500});
-  EXPECT_THAT(estimate.cost_of(8000), ElementsAre(1, DoubleNear(4300, 10), DoubleNear(1000, 10), DoubleNear(300, 1)));
+  EXPECT_THAT(estimate.cost_of({8000}), ElementsAre(1, DoubleNear(4300, 10), DoubleNear(1000, 10), DoubleNear(300, 1)));
+}
+
+TEST(TokenEstimates, TokensThatWereNotInAPromptSayNothingOfTheNext) {
+  TokenEstimate estimate;
+  for (int i = 0; i < 50; ++i) estimate.learn(60, {20'000});
+  EXPECT_NEAR(estimate.cost_of({20'000})[all_tokens], 12'000, 50);
+  EXPECT_EQ(estimate.least_cost_of(20'000), (Cost{1, 5000, 0, 0}));
+}
+
+TEST(TokenEstimates, AWarmedCacheAndATokenLimitMakeTheNextCallCheap) {
+  TokenEstimate estimate;
+  estimate.learn(80'000, {.input = 20'000, .output = 4000, .newly_cached = 20'000});
+  EXPECT_THAT(estimate.cost_of({80'000, 5}), ElementsAre(1, DoubleNear(20'005, 1), DoubleNear(90, 1), 5));
+}
+
+TEST(TokenEstimates, ATokenLimitIsFoundNearEitherEnd) {
+  const std::string prompt = fmt::format(R"("input":"{} \"max_tokens\": 1")", std::string(5000, 'x'));
+  EXPECT_EQ(size_of_prompt("{" + prompt + R"(,"max_tool_calls":2,"max_output_tokens": 70})").most_output, 70);
+  EXPECT_EQ(size_of_prompt(R"({"max_tokens":9,)" + prompt + "}").most_output, 9);
+  EXPECT_EQ(size_of_prompt(R"({"max_tokens":null,)" + prompt + "}").most_output, std::nullopt);
 }
 
 TEST(TokenEstimates, AnImageIsNotText) {
@@ -115,8 +135,8 @@ TEST(TokenEstimates, AnImageIsNotText) {
   std::string image;
   for (int i = 0; i < 4000; ++i) prose += "A word. ";
   for (int i = 0; i < 12000; ++i) image += "iVBOR+w0";
-  EXPECT_EQ(text_bytes_of(prose), 32000);
-  EXPECT_EQ(text_bytes_of(prose + image), 32000);
+  EXPECT_EQ(size_of_prompt(prose).text_bytes, 32000);
+  EXPECT_EQ(size_of_prompt(prose + image).text_bytes, 32000);
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "policies/dialects/plain_answer.hpp"
 #include "policies/streams/grammars.hpp"
 #include "policies/streams/stream_inspector.hpp"
+#include "policies/text/strings.hpp"
 #include "tests/support/wire.hpp"
 #include "tests/unit/checks.hpp"
 
@@ -16,7 +17,8 @@ TEST(Usage, CountsCachedTokensAsInputAndReasoningAsOutputInEachDialect) {
           R"({"usage":{"input_tokens":1,"cache_read_input_tokens":4,"cache_creation_input_tokens":5,"output_tokens":5}})",
           R"({"usageMetadata":{"promptTokenCount":10,"cachedContentTokenCount":4,"candidatesTokenCount":2,"thoughtsTokenCount":3}})",
       }) {
-    EXPECT_EQ(summarize_answer(body, openai_dialect()).usage, (Usage{10, 5, 4})) << body;
+    const std::int64_t newly_cached = contains(body, "cache_creation") ? 5 : 0;
+    EXPECT_EQ(summarize_answer(body, openai_dialect()).usage, (Usage{10, 5, 4, newly_cached})) << body;
   }
   EXPECT_EQ(summarize_answer(R"({"object":"list","data":[1],"usage":{"prompt_tokens":3}})", openai_dialect()).usage,
             (Usage{3}));
