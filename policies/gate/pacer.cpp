@@ -79,8 +79,10 @@ Pacer::Receipt Pacer::charge(const Applicant& applicant, TimePoint now) {
   }
   stated_requests_.charge(cost[requests_sent], now);
   stated_tokens_.charge(cost[all_tokens], now);
+  const double unused_output = applicant.prompt.most_output.value_or(cost[output_tokens]) - cost[output_tokens];
+  for (const Metered metered : {all_tokens, output_tokens}) leeway_.at(metered) += unused_output;
   ++in_flight_;
-  return {applicant.prompt.text_bytes, cost, spent_};
+  return {applicant.prompt.text_bytes, cost, spent_, leeway_};
 }
 
 void Pacer::note_limits(const Receipt& receipt, TimePoint sent, const RateLimits& limits, TimePoint now) {
@@ -89,7 +91,7 @@ void Pacer::note_limits(const Receipt& receipt, TimePoint sent, const RateLimits
   if (place <= newest_read_) return;
   for (std::size_t metered = 0; metered < limits.size(); ++metered) {
     if (const auto& reading = limits.at(metered)) {
-      learnt_.at(metered).read(*reading, {sent, place, receipt.spent.at(metered)},
+      learnt_.at(metered).read(*reading, {sent, place, receipt.spent.at(metered), receipt.leeway.at(metered)},
                                {now, spent_[requests_sent], spent_.at(metered)});
       newest_read_ = place;
     }

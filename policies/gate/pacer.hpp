@@ -14,6 +14,7 @@ class Pacer {
     double text_bytes = 0;
     Cost cost{};
     Cost spent{};
+    Cost leeway{};
   };
 
   /// When it may leave: now, a time to ask again, or never while others are ahead of it. Until now, it is in line.
@@ -46,15 +47,16 @@ class Pacer {
   TimePoint room_at(const PacingPolicy& policy, const Cost& cost, ShadowBucket::Care care, TimePoint now,
                     const Cost& ahead = {}) const;
 
-  static constexpr double request_reserve = 0.02;
-  static constexpr double token_reserve = 0.08;  // since tokens are only estimated
+  static constexpr ShadowBucket::Margins of_requests{0.02, 1};
+  static constexpr ShadowBucket::Margins of_tokens{0.08, 1000};  // which we only estimate, and Anthropic rounds
 
-  std::array<ShadowBucket, metered_count> learnt_{ShadowBucket(request_reserve), ShadowBucket(token_reserve),
-                                                  ShadowBucket(token_reserve), ShadowBucket(token_reserve)};
-  ShadowBucket stated_requests_{request_reserve};
-  ShadowBucket stated_tokens_{token_reserve};
+  std::array<ShadowBucket, metered_count> learnt_{ShadowBucket(of_requests), ShadowBucket(of_tokens),
+                                                  ShadowBucket(of_tokens), ShadowBucket(of_tokens)};
+  ShadowBucket stated_requests_{of_requests};
+  ShadowBucket stated_tokens_{of_tokens};
   TokenEstimate estimate_;
   Cost spent_{};
+  Cost leeway_{};           // some vendors count all of max_tokens, however short the answer
   double newest_read_ = 0;  // the place among our sends of the one whose answer gave the latest reading
   int in_flight_ = 0;
 

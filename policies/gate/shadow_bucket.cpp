@@ -20,7 +20,7 @@ void ShadowBucket::set_limit(double per_minute, TimePoint now) {
 }
 
 void ShadowBucket::read(const LimitReading& reading, const Mark& sent, const Mark& current) {
-  if (!is_known(current.time)) *this = ShadowBucket(own_reserve_);
+  if (!is_known(current.time)) *this = ShadowBucket(margins_);
   if (capacity_ > 0) learn_others(reading, sent);
   learn_shape(reading, sent.time);
   depth_ = reading.reset ? capacity_ : std::min(capacity_, std::max(depth_, reading.remaining + 1));
@@ -64,11 +64,13 @@ void ShadowBucket::learn_others(const LimitReading& reading, const Mark& sent) {
   const double expected = std::min(depth_, refilled(last_remaining_ - own_use, last_sent_.time, sent.time));
   others_use_.add(sent.time, expected - reading.remaining);
   own_use_.add(sent.time, own_use);
+  own_leeway_.add(sent.time, sent.leeway - last_sent_.leeway);
   own_sends_.add(sent.time, sent.sends - last_sent_.sends);
 
-  const double others = std::max(0.0, others_use_.at(sent.time));
+  const double others = std::max(0.0, others_use_.at(sent.time) - margins_.rounding);
   others_per_send_ = others / own_sends_.at(sent.time);
-  others_share_ = others / std::max(1.0, others + own_use_.at(sent.time));
+  const double surely_others = std::max(0.0, others - own_leeway_.at(sent.time));
+  others_share_ = surely_others / std::max(1.0, others + own_use_.at(sent.time));
 }
 
 void ShadowBucket::charge(double cost, TimePoint now) {
@@ -91,7 +93,9 @@ void ShadowBucket::empty(TimePoint now) {
 TimePoint ShadowBucket::room_at(double cost, Care care, TimePoint now, double ahead) const {
   if (!is_known(now)) return now;
   const bool careful = care > careless;
-  const double reserve = care * depth_ * (own_reserve_ + reserve_for_others * std::min(1.0, 2 * others_share_));
+  // A share of a daily limit would take hours to come back.
+  const double reserve = care * std::min(depth_, 60 * per_second_) *
+                         (margins_.reserve + reserve_for_others * std::min(1.0, 2 * others_share_));
   // What is larger than the bucket goes when that is full, and the vendor decides.
   const double needed = ahead + std::min(capacity_, cost + reserve);
   const double lack = needed - refilled(careful ? careful_level_ : level_, updated_, now);

@@ -15,14 +15,19 @@ class ShadowBucket {
     TimePoint time;
     double sends = 0;
     double spent = 0;
+    double leeway = 0;  // what the vendor may have counted beyond that
+  };
+
+  struct Margins {
+    double reserve = 0;   // the share of the bucket that covers the errors of our own count
+    double rounding = 0;  // by how much a reading may be off
   };
 
   /// The share of the reserve to leave. With none, other users of the account are not allowed for either.
   using Care = double;
   static constexpr Care careless = 0;
 
-  /// `own_reserve` is the share of the bucket that covers the errors of our own count.
-  explicit ShadowBucket(double own_reserve) : own_reserve_(own_reserve) {}
+  explicit ShadowBucket(Margins margins) : margins_(margins) {}
 
   /// For a limit that the policy states. The bucket starts full.
   void set_limit(double per_minute, TimePoint now);
@@ -45,7 +50,7 @@ class ShadowBucket {
   void learn_others(const LimitReading& reading, const Mark& sent);
   double others_charge(double level) const { return others_per_send_ * std::clamp(1 - level / depth_, 0.0, 1.0); }
 
-  double own_reserve_;
+  Margins margins_;
   double capacity_ = 0;
   double depth_ = 0;  // how much of it is known to be there, which may be less where no reset time shows it
   double per_second_ = 0;
@@ -60,6 +65,7 @@ class ShadowBucket {
   FadingSum others_use_{20s};
   FadingSum own_sends_{20s};
   FadingSum own_use_{20s};
+  FadingSum own_leeway_{20s};
   double others_per_send_ = 0;
   double others_share_ = 0;
 

@@ -57,7 +57,7 @@ TEST(RateLimitHeaders, SenselessOnesAreNoLimit) {
 
 /// One request a second, each answered at once with the next of these readings.
 ShadowBucket bucket_after(const std::vector<LimitReading>& readings) {
-  ShadowBucket bucket(0);
+  ShadowBucket bucket({});
   ShadowBucket::Mark mark{noon - 1s * std::ssize(readings)};
   for (const LimitReading& reading : readings) {
     mark = {mark.time + 1s, mark.sends + 1, mark.spent + 1};
@@ -67,7 +67,7 @@ ShadowBucket bucket_after(const std::vector<LimitReading>& readings) {
 }
 
 TEST(ShadowBuckets, AnOldReadingIsBroughtUpToDate) {
-  ShadowBucket bucket(0);
+  ShadowBucket bucket({});
   bucket.read({60, 10}, {noon - 5s, 1, 1}, {noon, 13, 13});  // 10, and 5 refilled, less 12 sent since
   EXPECT_EQ(bucket.room_at(3, careless, noon), noon);
   EXPECT_EQ(bucket.room_at(5, careless, noon), noon + 2s);
@@ -88,6 +88,24 @@ TEST(ShadowBuckets, ABucketThatWasNeverSeenDeeperIsNotTakenForSomebodyElsesUse) 
 
 TEST(ShadowBuckets, ALongResetShowsADailyLimit) {
   EXPECT_EQ(bucket_after({{1440, 0, 24h}}).room_at(1, careless, noon), noon + 1min);
+}
+
+TEST(ShadowBuckets, ADailyLimitsReserveIsOnlyOfAMinute) {
+  ShadowBucket bucket({.reserve = 0.02});
+  bucket.read({1000, 15, 23h}, {noon, 1, 1}, {noon, 1, 1});
+  EXPECT_EQ(bucket.room_at(14, 1, noon), noon);
+}
+
+TEST(ShadowBuckets, RoundingAndACountedTokenLimitAreNotSomebodyElsesUse) {
+  ShadowBucket rounded({.rounding = 1});
+  rounded.read({60, 3, 57s}, {noon, 1, 1}, {noon, 1, 1});
+  rounded.read({60, 2, 57500ms}, {noon + 900ms, 2, 2}, {noon + 900ms, 2, 2});
+  EXPECT_EQ(rounded.room_at(1, 1, noon + 900ms), noon + 900ms);
+
+  ShadowBucket counted({});
+  counted.read({30'000, 6000, 48s}, {noon, 1, 40, 960}, {noon, 1, 40});
+  counted.read({30'000, 5000, 50s}, {noon, 2, 80, 1920}, {noon, 2, 80});
+  EXPECT_EQ(counted.room_at(1000, 1, noon), noon);
 }
 
 TEST(ShadowBuckets, AResetTimeThatStandsStillShowsAWindow) {
