@@ -5,7 +5,7 @@
 namespace backstop {
 namespace {
 
-/// How often a call that has a fallback still tries an upstream that is down.
+/// How often a call is still sent where it would be diverted or refused.
 constexpr Duration trial_gap = 5s;
 /// The SDKs take a longer Retry-After for none at all.
 constexpr Duration longest_heeded_hint = 60s;
@@ -85,6 +85,8 @@ std::optional<Gate::Ruling> Gate::pace(Applicant& applicant, TimePoint now) {
     return Wait{std::min(turn, applicant.latest), WaitReason::rate_limited};
   if (applicant.elsewhere.if_busy) return TurnAway{Cause::rate_limited, {.remaining = wait, .diverts = true}};
   if (pacer_.has_room(applicant, now)) return std::nullopt;  // direct, it would get through
+  // Only an answer can show that the vendor has lifted a limit.
+  if (now >= last_pass_ + trial_gap && pacer_.has_stated_room(applicant, now)) return std::nullopt;
   return TurnAway{Cause::rate_limited, {std::min(wait, std::max(longest_heeded_hint, wait - can_wait))}};
 }
 
@@ -116,10 +118,12 @@ std::optional<Duration> Gate::report(const Applicant& applicant, Pass& pass, con
   }
 
   const bool refused = is_rate_limit(verdict);
+  if (verdict.failed()) pacer_.refund(pass.receipt, now);
   pacer_.note_limits(pass.receipt, pass.sent, limits, now);
+  pacer_.note_answer(refused, now);
   if (applicant.is_first) cooldown_.note_first_attempt(pass.sent, refused, now);
   if (!refused) return std::nullopt;
-  pacer_.note_refusal(now);
+
   if (!verdict.hint && paces(policy) && !pacer_.knows_a_limit(now)) cooldown_.note_bare_refusal(now);
   if (!policy.cooldown || !verdict.hint || *verdict.hint > policy.retry.hint_cap) return std::nullopt;
   cooldown_.extend(now, *verdict.hint);

@@ -1,6 +1,7 @@
 #include "policies/gate/pacer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace backstop {
 namespace {
@@ -29,8 +30,7 @@ TimePoint Pacer::turn_of(Applicant& applicant, TimePoint now) {
 
   const bool is_behind = !line_.empty() && UrgentFirst()(first_in_line(), &applicant);
   const TimePoint turn =
-      is_behind ? never
-                : room_at(policy, cost, is_alone || applicant.is_urgent ? careless : care_of(applicant, now), now);
+      is_behind ? never : room_at(cost, is_alone || applicant.is_urgent ? careless : care_of(applicant, now), now);
   if (turn > now && line_.insert(&applicant).second) bytes_in_line_ += applicant.prompt.text_bytes;
   return turn;
 }
@@ -42,12 +42,17 @@ Duration Pacer::least_wait(const Applicant& applicant, TimePoint now) const {
     ahead = estimate_.least_cost_of((bytes_in_line_ - applicant.prompt.text_bytes) / others);
     for (double& amount : ahead) amount *= others;
   }
-  return room_at(applicant.policy->pacing, estimate_.least_cost_of(applicant.prompt.text_bytes), careless, now, ahead) -
-         now;
+  return room_at(estimate_.least_cost_of(applicant.prompt.text_bytes), careless, now, ahead) - now;
 }
 
 bool Pacer::has_room(const Applicant& applicant, TimePoint now) const {
-  return room_at(applicant.policy->pacing, estimate_.least_cost_of(applicant.prompt.text_bytes), careless, now) <= now;
+  return room_at(estimate_.least_cost_of(applicant.prompt.text_bytes), careless, now) <= now;
+}
+
+bool Pacer::has_stated_room(const Applicant& applicant, TimePoint now) const {
+  const Cost cost = estimate_.least_cost_of(applicant.prompt.text_bytes);
+  return stated_requests_.room_at(cost[requests_sent], careless, now) <= now &&
+         stated_tokens_.room_at(cost[all_tokens], careless, now) <= now;
 }
 
 bool Pacer::knows_a_limit(TimePoint now) const {
@@ -55,15 +60,14 @@ bool Pacer::knows_a_limit(TimePoint now) const {
   return std::ranges::any_of(learnt_, is_known) || is_known(stated_requests_) || is_known(stated_tokens_);
 }
 
-TimePoint Pacer::room_at(const PacingPolicy& policy, const Cost& cost, Care care, TimePoint now,
-                         const Cost& ahead) const {
+TimePoint Pacer::room_at(const Cost& cost, Care care, TimePoint now, const Cost& ahead) const {
   TimePoint latest = now;
   const auto heed = [&](const ShadowBucket& bucket, std::size_t metered) {
     latest = std::max(latest, bucket.room_at(cost.at(metered), care, now, ahead.at(metered)));
   };
   for (std::size_t metered = 0; metered < learnt_.size(); ++metered) heed(learnt_.at(metered), metered);
-  if (policy.requests_per_minute) heed(stated_requests_, requests_sent);
-  if (policy.tokens_per_minute) heed(stated_tokens_, all_tokens);
+  heed(stated_requests_, requests_sent);
+  heed(stated_tokens_, all_tokens);
   return latest;
 }
 
@@ -98,7 +102,16 @@ void Pacer::note_limits(const Receipt& receipt, TimePoint sent, const RateLimits
   }
 }
 
-void Pacer::note_refusal(TimePoint now) {
+void Pacer::refund(const Receipt& receipt, TimePoint now) {
+  stated_tokens_.correct(-receipt.cost[all_tokens], now);
+  if (receipt.spent[requests_sent] <= newest_read_) return;  // a later reading has left it out already
+  for (const Metered metered : {all_tokens, input_tokens, output_tokens})
+    learnt_.at(metered).correct(-receipt.cost.at(metered), now);
+}
+
+/// One refusal may be a fluke, but two in a row show that somebody else has used a stated limit up.
+void Pacer::note_answer(bool refused, TimePoint now) {
+  if (!std::exchange(last_was_refused_, refused) || !refused) return;
   stated_requests_.empty(now);
   stated_tokens_.empty(now);
 }

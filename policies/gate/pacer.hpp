@@ -23,6 +23,7 @@ class Pacer {
   Duration least_wait(const Applicant& applicant, TimePoint now) const;
   /// Whether the limit itself has room for it, whatever the line and the reserve.
   bool has_room(const Applicant& applicant, TimePoint now) const;
+  bool has_stated_room(const Applicant& applicant, TimePoint now) const;
   bool knows_a_limit(TimePoint now) const;
   bool has_line() const { return !line_.empty(); }
 
@@ -34,7 +35,9 @@ class Pacer {
   Receipt charge(const Applicant& applicant, TimePoint now);
   void note_end() { --in_flight_; }
   void note_limits(const Receipt& receipt, TimePoint sent, const RateLimits& limits, TimePoint now);
-  void note_refusal(TimePoint now);
+  /// A failed attempt used no tokens. Call it before note_limits().
+  void refund(const Receipt& receipt, TimePoint now);
+  void note_answer(bool refused, TimePoint now);
   void note_usage(const Receipt& receipt, const Usage& usage, TimePoint now);
 
  private:
@@ -44,8 +47,7 @@ class Pacer {
     }
   };
 
-  TimePoint room_at(const PacingPolicy& policy, const Cost& cost, ShadowBucket::Care care, TimePoint now,
-                    const Cost& ahead = {}) const;
+  TimePoint room_at(const Cost& cost, ShadowBucket::Care care, TimePoint now, const Cost& ahead = {}) const;
 
   static constexpr ShadowBucket::Margins of_requests{0.02, 1};
   static constexpr ShadowBucket::Margins of_tokens{0.08, 1000};  // which we only estimate, and Anthropic rounds
@@ -59,6 +61,7 @@ class Pacer {
   Cost leeway_{};           // some vendors count all of max_tokens, however short the answer
   double newest_read_ = 0;  // the place among our sends of the one whose answer gave the latest reading
   int in_flight_ = 0;
+  bool last_was_refused_ = false;
 
   std::set<Applicant*, UrgentFirst> line_;
   double bytes_in_line_ = 0;

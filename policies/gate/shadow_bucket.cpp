@@ -76,6 +76,7 @@ void ShadowBucket::learn_others(const LimitReading& reading, const Mark& sent) {
 void ShadowBucket::charge(double cost, TimePoint now) {
   if (!is_known(now)) return;
   advance(now);
+  cost = std::min(cost, capacity_);
   careful_level_ -= cost + others_charge(careful_level_);
   level_ -= cost;
 }

@@ -268,6 +268,25 @@ TEST_F(Pacing, CallsUnderALowerLimitHoldUpNoOthers) {
   for (const Reply& reply : finish(begin_calls(30))) EXPECT_EQ(reply.took, 0s);
 }
 
+TEST_F(Pacing, ACallThatWouldBeRefusedNowAndThenAsksTheVendor) {
+  vendor.play({json(200)
+                   .with("x-ratelimit-limit-requests", "200")
+                   .with("x-ratelimit-remaining-requests", "0")
+                   .with("x-ratelimit-reset-requests", "23h59m")});
+  call(numbered(1));
+  EXPECT_EQ(call(numbered(2))["backstop-gave-up"], "rate_limited");
+  loop.pass(5s);
+  EXPECT_EQ(call(numbered(3)).status, 200);
+}
+
+TEST_F(Pacing, OneRefusalOrAPromptThatIsTooLargeUsesUpNoStatedLimit) {
+  configure("pacing: {tokens_per_minute: 600}");
+  vendor.play({json(400), json(429), json(200).after(1s)});
+  call(post(chat, fmt::format(R"({{"model":"m","input":"{}"}})", std::string(50'000, 'x'))));
+  EXPECT_LT(call(numbered(1)).took, 2s);
+  for (const Reply& reply : finish(begin_calls(50))) EXPECT_EQ(reply.took, 1s);
+}
+
 TEST_F(Pacing, ATraceIdDoesNotMakeAnotherAccount) {
   configure("pacing: {requests_per_minute: 1}");
   vendor.play({json(200)});
