@@ -39,14 +39,15 @@ Gate::Ruling Gate::ask(Applicant& applicant, TimePoint now) {
 
   pacer_.leave(applicant);
   last_pass_ = now;
+  if (outage_.since(now)) next_trial_ = now + trial_gap;
   return Pass{pacer_.charge(applicant, now)};
 }
 
 bool Gate::diverts(const Applicant& applicant, TimePoint now) const {
-  const auto since = outage_.since(now);
-  if (!since || !applicant.elsewhere.if_down || applicant.policy->breaker.mode != BreakerMode::automatic) return false;
+  if (!outage_.since(now) || !applicant.elsewhere.if_down || applicant.policy->breaker.mode != BreakerMode::automatic)
+    return false;
   // The first new call still tries it, since two bad prompts or a blip look like an outage too.
-  return applicant.may_park || (outage_.is_broken() && last_pass_ >= *since && now < last_pass_ + trial_gap);
+  return applicant.may_park || (outage_.is_broken() && now < next_trial_);
 }
 
 std::optional<Gate::Ruling> Gate::park(Applicant& applicant, TimePoint now) {

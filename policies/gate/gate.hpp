@@ -90,6 +90,7 @@ class Gate {
   Breaker breaker_;
   std::uint64_t applicants_ = 0;
   TimePoint last_pass_;
+  TimePoint next_trial_;  // of an upstream that is down
 };
 
 }  // namespace backstop
