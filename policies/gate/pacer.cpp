@@ -13,7 +13,7 @@ constexpr Care careless = ShadowBucket::careless;
 Care care_of(const Applicant& applicant, TimePoint now) {
   const double waited =
       to_seconds(now - applicant.arrival) / std::max(1.0, to_seconds(applicant.latest - applicant.arrival));
-  return 1 - 0.6 * std::min(1.0, waited);
+  return 1 - 0.5 * std::min(1.0, waited);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@ namespace {
 
 constexpr Duration readings_last = 2min;
 constexpr Duration reset_rounding = 1100ms;
-constexpr double reserve_for_others = 0.3;
+constexpr double reserve_for_others = 0.35;
 
 }  // namespace
 
