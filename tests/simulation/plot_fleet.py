@@ -1,12 +1,39 @@
-"""Usage: plot_fleet SIMULATOR SVG_FILE. Prints the simulator's results as a table, and draws the vendor's load."""
+"""Usage: plot_fleet SIMULATOR SVG_FILE. Prints the simulator's results as tables, and draws the vendor's load."""
 
 import json
 import subprocess
 import sys
 from pathlib import Path
 
-COLOURS = ["#d1495b", "#00798c", "#30336b", "#edae49"]
-WIDTH, HEIGHT, SECONDS = 400, 170, 180
+COLOURS = {"SDKs": "#d1495b", "Backstop": "#00798c"}
+DRAWN = ["Outage, 10 calls/s each", "Outage, 0.1 calls/s each", "Limit in 10 s windows", "Limit as a token bucket"]
+WIDTH, HEIGHT, SECONDS = 400, 170, 270
+
+DELAY = {"Mean delay": "{mean_delay:.1f} s", "p99 delay": "{p99_delay:.0f} s"}
+FLEET_COLUMNS = {
+    "Success": "{success:.1%}",
+    "Requests per call": "{requests_per_call:.2f}",
+    "429s": "{rate_limited:,}",
+    "Peak load": "{peak_load:.2f}×",
+    "Recovery": "{recovery} s",
+    **DELAY,
+}
+BATCH_COLUMNS = {
+    "Failed": "{failed:,}",
+    "429s": "{rate_limited:,}",
+    "In the first second": "{at_start:,}",
+    "Limit used": "{limit_used:.0%}",
+    **DELAY,
+}
+
+
+def print_table(runs: list[dict], title: str, columns: dict[str, str]) -> None:
+    print("| Scenario | Who retries |", " | ".join(columns), "|")
+    print("|---|---|" + "--:|" * len(columns))
+    for run in runs:
+        cells = [title if run["retrier"] == "SDKs" else "", "{retrier}", *columns.values()]
+        print("|", " | ".join(cells).format(**run), "|")
+    print()
 
 
 def text(x: float, y: float, words: object, style: str = "") -> str:
@@ -26,33 +53,29 @@ def panel(name: str, runs: list[dict], left: int, top: int) -> str:
     parts += [
         text(second * step, HEIGHT + 16, f"{second} s", 'text-anchor="middle"') for second in range(0, SECONDS + 1, 30)
     ]
-    for run, colour in zip(runs, COLOURS, strict=True):
+    for run in runs:
         points = " ".join(
-            f"{at * step:.0f},{HEIGHT * (1 - load / most):.0f}" for at, load in enumerate(run["load"][:SECONDS])
+            f"{at * step:.0f},{HEIGHT * (1 - load / most):.0f}" for at, load in enumerate(run["load"][: SECONDS - 10])
         )
-        parts.append(f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="1.4"/>')
+        parts.append(f'<polyline points="{points}" fill="none" stroke="{COLOURS[run["retrier"]]}" stroke-width="1.4"/>')
     return f'<g transform="translate({left} {top})">{"".join(parts)}</g>\n'
 
 
 def main(simulator: str, svg_file: str) -> None:
-    scenarios: dict[str, list[dict]] = {}
-    print("| Scenario | Who retries | Success | Requests per call | 429s | Peak load | Recovery |")
-    print("|---|---|--:|--:|--:|--:|--:|")
-    for run in map(json.loads, subprocess.check_output([simulator]).splitlines()):
-        scenarios.setdefault(run["scenario"], []).append(run)
-        print(
-            "| {scenario} | {contender} | {success:.1%} | {requests_per_call:.2f} | "
-            "{rate_limited:,} | {peak_load}× | {recovery} s |".format(**run)
-        )
+    runs = [json.loads(line) for line in subprocess.check_output([simulator]).splitlines()]
+    fleets = [run for run in runs if "load" in run]
+    print_table([run for run in runs if "load" not in run], "{scenario}; {limited}", BATCH_COLUMNS)
+    print_table(fleets, "{scenario}", FLEET_COLUMNS)
 
     svg = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 940 520" font-family="sans-serif" font-size="12">\n'
     svg += '<rect width="940" height="520" fill="#fff"/>' + text(
         50, 22, "Requests at the vendor, over its usual load. The trouble is shaded."
     )
-    for index, (name, runs) in enumerate(scenarios.items()):
-        svg += panel(name, runs, 50 + index % 2 * 460, 85 + index // 2 * 225)
-    for index, (run, colour) in enumerate(zip(runs, COLOURS, strict=True)):
-        svg += text(50 + index * 170, 44, "■ " + run["contender"], f'fill="{colour}" font-weight="bold"')
+    for index, name in enumerate(DRAWN):
+        drawn = [run for run in fleets if run["scenario"] == name and run["retrier"] in COLOURS]
+        svg += panel(name, drawn, 50 + index % 2 * 460, 85 + index // 2 * 225)
+    for index, (retrier, colour) in enumerate(COLOURS.items()):
+        svg += text(50 + index * 100, 44, "■ " + retrier, f'fill="{colour}" font-weight="bold"')
     Path(svg_file).write_text(svg + "</svg>\n")
 
 
