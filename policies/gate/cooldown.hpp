@@ -18,6 +18,7 @@ class Cooldown {
   void note_bare_refusal(TimePoint now);
 
   bool is_active(TimePoint now) const { return now < until_; }
+  bool some_got_through() const { return some_got_through_; }
   /// A call that `is_excused` goes on while most succeed. One that `is_paced` afterwards needs no spreading here.
   std::optional<Hold> hold(TimePoint now, bool is_excused, bool is_paced);
 

@@ -69,7 +69,9 @@ std::optional<Gate::Ruling> Gate::park(Applicant& applicant, TimePoint now) {
 
 std::optional<Gate::TurnAway> Gate::cooling_down(const Applicant& applicant, TimePoint now) {
   if (!applicant.policy->cooldown || !cooldown_.is_active(now)) return std::nullopt;
-  const bool must_not_wait = applicant.is_first && (applicant.is_urgent || cooldown_.is_active(applicant.latest));
+  // A replica that has only been told of the 429 has no ground to doubt it.
+  const bool must_not_wait = applicant.is_first && cooldown_.some_got_through() &&
+                             (applicant.is_urgent || cooldown_.is_active(applicant.latest));
   const auto hold = cooldown_.hold(now, applicant.has_cooled_down || must_not_wait,
                                    paces(*applicant.policy) && pacer_.knows_a_limit(now));
   return hold ? std::optional{TurnAway{Cause::cooling_down, *hold}} : std::nullopt;
