@@ -128,6 +128,7 @@ struct Policy {
   ErrorFormat error_format = ErrorFormat::vendor;
 };
 
+inline Duration patience_of(const Policy& policy) { return policy.patience.value_or(default_patience); }
 inline bool paces(const Policy& policy) { return policy.pacing.enabled.value_or(policy.cooldown); }
 
 }  // namespace backstop

@@ -10,9 +10,7 @@ constexpr Duration trial_gap = 5s;
 /// The SDKs take a longer Retry-After for none at all.
 constexpr Duration longest_heeded_hint = 60s;
 
-bool outlasts_patience(const Applicant& applicant, Duration outage) {
-  return outage >= applicant.policy->patience.value_or(default_patience);
-}
+bool outlasts_patience(const Applicant& applicant, Duration outage) { return outage >= patience_of(*applicant.policy); }
 
 bool is_rate_limit(const Verdict& verdict) {
   return verdict.fault == Fault::rate_limit && verdict.kind != Verdict::Kind::lasting;

@@ -24,7 +24,7 @@ inline WorstCase worst_case(const Policy& policy) {
     worst.hinted_waits += std::max(ceiling, retry.hint_cap + retry.hint_cap / 10);
   }
   const bool may_hold = policy.breaker.mode == BreakerMode::automatic || paces(policy);
-  if (may_hold) worst.gate_waits = policy.patience.value_or(default_patience);
+  if (may_hold) worst.gate_waits = patience_of(policy);
   worst.time =
       std::min(policy.timeouts.total, worst.attempts * worst.each_attempt + worst.hinted_waits + worst.gate_waits);
   return worst;

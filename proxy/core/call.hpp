@@ -27,6 +27,7 @@ class Call : public std::enable_shared_from_this<Call> {
   Duration elapsed() const { return now() - arrival; }
 
   int attempts_made() const { return static_cast<int>(trace.attempts.size()); }
+  int attempts_in_all_sends() const { return earlier.attempts + attempts_made(); }
   /// The same for a call and its resends.
   std::uint64_t lineage() const { return earlier.call != 0 ? earlier.call : std::hash<std::string>()(trace.id); }
   /// How long outages and pacing have held it and its earlier sends.

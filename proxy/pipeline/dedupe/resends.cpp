@@ -30,8 +30,8 @@ std::string encoded(const Response& failure, const Dialect& dialect) {
 }
 
 FailedCall note_on(const Call& call) {
-  return {{call.earlier.attempts + call.attempts_made(), std::nullopt, call.earlier.learnt_timeout, call.time_held(),
-           call.lineage(), call.earlier.left_while_held},
+  return {{call.attempts_in_all_sends(), std::nullopt, call.earlier.learnt_timeout, call.time_held(), call.lineage(),
+           call.earlier.left_while_held},
           call.admission.marks.count};
 }
 
@@ -92,7 +92,7 @@ class Resends final : public Handler {
     const OnExit remember_if_abandoned([&] {
       if (running.done()) return;
       running = {};  // so that its last attempt is on record
-      const bool has_history = call.earlier.attempts + call.attempts_made() > 0 || !call.trace.waits.empty();
+      const bool has_history = call.attempts_in_all_sends() > 0 || !call.trace.waits.empty();
       if (call.caller.has_left() && has_history) remember(call, note_on_abandoned(call));
     });
     Response response = co_await running;
@@ -113,7 +113,7 @@ class Resends final : public Handler {
   /// so most are spared the hash.
   static bool is_worth_watching(Call& call, const Response& response) {
     if (!call.has_whole_body()) return false;
-    return call.earlier.attempts + call.attempts_made() > 1 || (!response.inspected && is_side_effect(call));
+    return call.attempts_in_all_sends() > 1 || (!response.inspected && is_side_effect(call));
   }
 
   Task<> watch(Call& call, Response& response) {

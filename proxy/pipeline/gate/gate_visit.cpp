@@ -31,7 +31,7 @@ Failure failure_for(const Gate::TurnAway& refusal) {
 
 Applicant applicant_for(Call& call, const AttemptPlan& plan) {
   const Policy& policy = call.policy();
-  const Duration patience = policy.patience.value_or(default_patience);
+  const Duration patience = patience_of(policy);
   // One broken path of a generic API looks like an outage.
   const bool parks = policy.breaker.mode == BreakerMode::automatic && patience > 0s &&
                      (policy.patience || &call.dialect() != &generic_dialect());
@@ -42,7 +42,7 @@ Applicant applicant_for(Call& call, const AttemptPlan& plan) {
                       .attempts_left = plan.spare_attempts + 1,
                       .elsewhere = plan.elsewhere,
                       .draw = Loop::current().draw(),
-                      .is_first = call.attempts_made() + call.earlier.attempts == 0,
+                      .is_first = call.attempts_in_all_sends() == 0,
                       .is_urgent = call.admission.priority == Priority::high,
                       .may_park = parks && plan.failed_there,
                       .has_cooled_down = std::ranges::any_of(call.trace.waits, is_for_a_429),
