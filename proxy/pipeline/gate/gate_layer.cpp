@@ -13,9 +13,8 @@ struct Passage {
   Passage(std::shared_ptr<SharedGate> gate, const Applicant& applicant) : visit(std::move(gate), applicant) {}
 
   void note_success(const AttemptRecord& attempt) {
-    if (attempt.usage) visit.report_usage(*attempt.usage);
+    visit.report_whole(attempt.usage);
     if (ticket) ticket->note_success();
-    visit.report_end(true);
   }
 
   GateVisit visit;
@@ -31,7 +30,8 @@ bool speaks_of_vendor(Cause cause, const Call& call, TimePoint sent) {
 
 Task<std::optional<Failure>> queue_up(Call& call, InFlightLimit& limit, std::optional<Ticket>& ticket) {
   // A client's timer starts again with each event of a stream.
-  const TimePoint deadline = std::min(call.deadline(), call.asks_for_stream() ? never : call.caller.timer().fires_at());
+  const TimePoint fires_at = call.caller.timer().fires_at();
+  const TimePoint deadline = fires_at < call.deadline() && !call.asks_for_stream() ? fires_at : call.deadline();
   ticket.emplace(limit, *call.policy().max_in_flight, deadline);
   if (ticket->state() == Ticket::State::queued) {
     const OnExit note([&call, start = now()] { call.note_wait(start, WaitReason::queue); });
@@ -68,7 +68,7 @@ class GatedBody final : public Body {
     const Fault fault = call_.trace.cut_means;
     const bool is_vendors = progress.cause != Cause::deadline && !is_lasting(fault) && fault != Fault::rate_limit &&
                             fault != Fault::overload;
-    if (is_vendors) passage->visit.report_end(false);
+    if (is_vendors) passage->visit.report_cut();
   }
 
   Call& call_;

@@ -87,12 +87,15 @@ std::optional<Duration> GateVisit::report(const Outcome& outcome) {
       &applicant_, [&](Gate& gate, TimePoint time) { return gate.report(applicant_, *pass_, verdict, limits, time); });
 }
 
-void GateVisit::report_usage(const Usage& usage) {
-  gate_->change(&applicant_, [&](Gate& gate, TimePoint time) { gate.report_usage(*pass_, usage, time); });
+void GateVisit::report_whole(const std::optional<Usage>& usage) {
+  gate_->change(&applicant_, [&](Gate& gate, TimePoint time) {
+    if (usage) gate.report_usage(*pass_, *usage, time);
+    gate.report_end(applicant_, true, time);
+  });
 }
 
-void GateVisit::report_end(bool whole) {
-  gate_->change(&applicant_, [&](Gate& gate, TimePoint time) { gate.report_end(applicant_, whole, time); });
+void GateVisit::report_cut() {
+  gate_->change(&applicant_, [this](Gate& gate, TimePoint time) { gate.report_end(applicant_, false, time); });
 }
 
 }  // namespace backstop

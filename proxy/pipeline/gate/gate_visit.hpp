@@ -23,8 +23,8 @@ class GateVisit {
 
   /// Gives the length of the cool-down that it starts, if any.
   std::optional<Duration> report(const Outcome& outcome);
-  void report_usage(const Usage& usage);
-  void report_end(bool whole);
+  void report_whole(const std::optional<Usage>& usage);
+  void report_cut();
 
  private:
   std::shared_ptr<SharedGate> gate_;
