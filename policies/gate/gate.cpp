@@ -81,10 +81,9 @@ std::optional<Gate::Ruling> Gate::pace(Applicant& applicant, TimePoint now) {
   if (turn <= now) return std::nullopt;
 
   const Duration wait = pacer_.least_wait(applicant, now);
-  const Duration can_wait = applicant.latest - now;
-  if (wait < can_wait && !applicant.elsewhere.if_busy)
-    return Wait{std::min(turn, applicant.latest), WaitReason::rate_limited};
   if (applicant.elsewhere.if_busy) return TurnAway{Cause::rate_limited, {.remaining = wait, .diverts = true}};
+  const Duration can_wait = applicant.latest - now;
+  if (wait < can_wait) return Wait{std::min(turn, applicant.latest), WaitReason::rate_limited};
   if (pacer_.has_room(applicant, now)) return std::nullopt;  // direct, it would get through
   // Only an answer can show that the vendor has lifted a limit.
   if (now >= last_pass_ + trial_gap && pacer_.has_stated_room(applicant, now)) return std::nullopt;

@@ -71,9 +71,7 @@ Task<Response> allows_twenty_a_second(Run& run) {
   co_return response;
 }
 
-const Run& Vendor::expect(const std::string& api_key, Behaviour behaviour) {
-  return (runs_[api_key] = {behaviour, {}}).second;
-}
+const Run& Vendor::expect(const std::string& api_key, Behaviour behaviour) { return runs_[api_key] = {behaviour}; }
 
 Task<> Vendor::serve(FileDescriptor listening) {
   Listener listener(std::move(listening));
@@ -94,9 +92,8 @@ Task<> Vendor::serve_connection(FileDescriptor socket) {
     const auto problem = co_await connection.read_body(*request, terms);
     const auto run = runs_.find(after(request->headers.get("authorization"), ' '));
     if (problem || run == runs_.end()) co_return;
-    Run& counted = run->second.second;
-    ++counted.requests;
-    Response response = co_await run->second.first(counted);
+    ++run->second.requests;
+    Response response = co_await run->second.behaviour(run->second);
     co_await connection.send(response);
   }
 }

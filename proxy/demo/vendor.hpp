@@ -7,13 +7,15 @@
 
 namespace backstop::demo {
 
-/// What the vendor remembers of one scenario's calls.
+struct Run;
+using Behaviour = Task<Response> (*)(Run& run);
+
+/// How the vendor answers one scenario's calls, and what it remembers of them.
 struct Run {
+  Behaviour behaviour = nullptr;
   int requests = 0;  // with the one in hand
   TimePoint allowance_full_at;
 };
-
-using Behaviour = Task<Response> (*)(Run& run);
 
 Task<Response> rate_limited(Run& run);
 Task<Response> overloaded(Run& run);
@@ -35,7 +37,7 @@ class Vendor {
  private:
   Task<> serve_connection(FileDescriptor socket);
 
-  std::map<std::string, std::pair<Behaviour, Run>, std::less<>> runs_;
+  std::map<std::string, Run, std::less<>> runs_;
 };
 
 }  // namespace backstop::demo

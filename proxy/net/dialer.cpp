@@ -17,7 +17,7 @@ Task<Dialed> connect_to(Endpoint address) {
   Socket socket;
   const std::error_code error = co_await socket.connect(address);
   const bool is_ours = error == std::errc::too_many_files_open || error == std::errc::too_many_files_open_in_system;
-  if (error && is_ours)
+  if (is_ours)
     co_return Failure{.cause = Cause::out_of_descriptors,
                       .detail = "this proxy is out of file descriptors: raise ulimit -n"};
   if (error) co_return Failure{.cause = Cause::connect, .detail = error.message()};
