@@ -66,6 +66,8 @@ defaults:
     require_key: false # true: a call that is not repeatable gets 400 without a key
     on_mismatch: reject # or separate: another body under the same key is another call
     upstream_honors_keys: false
+    scope: credentials # or route: all callers of the route share their keys
+    # namespace: checkout # keeps services on one store apart
   # patience: 3m # the longest that an outage or pacing holds one call, in all; 0s holds none
   # pacing: on # by the vendor's rate-limit headers; or off, or {requests_per_minute: 500, tokens_per_minute: 200000}
   priority: normal # or high, which goes first when calls are paced

@@ -18,6 +18,46 @@ bool is_credential_parameter(std::string_view parameter) {
          (name.ends_with("key") || name.ends_with("token") || name.ends_with("secret") || name == "password");
 }
 
+/// Of load balancers, CDNs and analytics, by the start of their names.
+constexpr auto passing_cookies = std::to_array<std::string_view>({"awsalb",        "awselb",
+                                                                  "gclb",          "gcilb",
+                                                                  "arraffinity",   "applicationgatewayaffinity",
+                                                                  "aslbsa",        "tipmix",
+                                                                  "x-ms-routing",  "__cf",
+                                                                  "_cf",           "cf_clearance",
+                                                                  "bigipserver",   "ts01",
+                                                                  "nsc_",          "serverid",
+                                                                  "srv",           "route",
+                                                                  "ingresscookie", "incap_ses",
+                                                                  "visid_incap",   "nlbi_",
+                                                                  "ak_bmsc",       "bm_s",
+                                                                  "_abck",         "heroku-session-affinity",
+                                                                  "_ga",           "_gid",
+                                                                  "_dd_s"});
+
+bool is_passing_cookie(std::string_view name) {
+  return std::ranges::any_of(passing_cookies, [&](std::string_view start) { return istarts_with(name, start); }) ||
+         mentions(name, {"affinity", "sticky", "csrf", "xsrf", "nonce"}) || iequals(name, "lb");
+}
+
+/// Who signed a request, where its Authorization is made anew for each send. Otherwise all of it.
+std::string signer_of(std::string_view authorization) {
+  const auto scheme = before(authorization, ' ');
+  const auto parameters = after(authorization, ' ');
+  if (lists_token("SharedKey,SharedKeyLite,AWS", scheme)) return std::string(before(parameters, ':'));
+  std::string signer;
+  if (mentions(parameters, {"signature=", "nonce="})) {
+    for (const auto parameter : split(parameters, contains(parameters, ",") ? ',' : '&')) {
+      const auto name = before(parameter, '=');
+      // SigV4 has the day after the key's id.
+      if (iequals(name, "credential")) signer += before(parameter, '/');
+      if (lists_token("keyId,id,username,client_token,access_token,oauth_consumer_key,oauth_token", name))
+        signer += parameter;
+    }
+  }
+  return signer.empty() ? std::string(authorization) : signer;
+}
+
 }  // namespace
 
 bool may_hold_secret(std::string_view name) {
@@ -31,13 +71,22 @@ bool identifies_caller(std::string_view name) {
          lists_token("openai-organization,openai-project,x-goog-user-project", name);
 }
 
-std::string_view lasting_credential(std::string_view name, std::string_view value) {
-  if (!identifies_caller(name) || mentions(name, {"trace", "span", "request-id", "correlation", "timestamp", "-date"}))
+std::string lasting_credential(std::string_view name, std::string_view value) {
+  if (!identifies_caller(name) || mentions(name, {"trace", "span", "request-id", "correlation", "timestamp", "-date",
+                                                  "-metadata", "retry", "attempt"}))
     return {};
-  // SigV4 signs each send anew, with the day in its scope. Only the key's id stays.
-  constexpr std::string_view key_id = "Credential=";
-  const auto at = value.starts_with("AWS4-") ? value.find(key_id) : std::string_view::npos;
-  return at == std::string_view::npos ? value : before(value.substr(at), '/');
+  return signer_of(value);
+}
+
+std::string lasting_cookies(std::string_view cookies, bool route_adds_credentials) {
+  std::string kept;
+  for (const auto cookie : split(cookies, ';')) {
+    const auto name = before(cookie, '=');
+    const bool names_caller = !route_adds_credentials || may_hold_secret(name) ||
+                              mentions(name, {"sess", "sid", "jwt", "user", "login", "identity", "account", "tenant"});
+    if (names_caller && !is_passing_cookie(name)) kept.append(kept.empty() ? "" : "; ").append(cookie);
+  }
+  return kept;
 }
 
 std::string query_credentials(std::string_view target) {

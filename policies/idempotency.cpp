@@ -2,6 +2,8 @@
 
 #include <stdexcept>
 
+#include "policies/text/strings.hpp"
+
 namespace backstop {
 namespace {
 
@@ -18,6 +20,8 @@ std::string unquote(std::string_view value) {
 }
 
 }  // namespace
+
+std::string key_id(std::string_view hash) { return to_hex(hash.substr(0, 8)); }
 
 std::optional<std::string> idempotency_key(std::optional<std::string_view> standard,
                                            std::optional<std::string_view> prefixed) {

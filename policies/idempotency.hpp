@@ -10,6 +10,9 @@ namespace backstop {
 std::optional<std::string> idempotency_key(std::optional<std::string_view> standard,
                                            std::optional<std::string_view> prefixed);
 
+/// How people name a stored key: the start of its hash, in hex.
+std::string key_id(std::string_view hash);
+
 /// What a store knows of a key. The numbers are stored, so they never change.
 enum class KeyState {
   running = 0,

@@ -15,6 +15,7 @@ enum class Jitter { full, equal, decorrelated, none };
 enum class OverCap { give_up, clamp, backoff };
 enum class Delivery { live, whole };
 enum class OnMismatch { reject, separate };
+enum class KeyScope { credentials, route };
 enum class ErrorFormat { vendor, tool_result };
 enum class BreakerMode { automatic, on, off };
 enum class Priority { normal, high };
@@ -82,6 +83,8 @@ struct IdempotencyPolicy {
   bool require_key = false;
   OnMismatch on_mismatch = OnMismatch::reject;
   bool upstream_honors_keys = false;
+  KeyScope scope = KeyScope::credentials;
+  std::string name_space;
 };
 
 struct PacingPolicy {

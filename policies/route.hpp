@@ -42,6 +42,8 @@ struct Upstream {
   bool names_url = true;  // false for a fallback that goes wherever the primary does
 
   std::string url() const;
+  /// Whether a caller can spend a credential here that it does not hold.
+  bool adds_credentials() const;
 
   /// What follows this upstream's URL in `url`, if `url` lies under it.
   std::optional<std::string_view> remainder_of(std::string_view url) const;
@@ -73,7 +75,6 @@ struct Route {
   /// The index of the first rule that matches.
   std::size_t match(std::string_view method, std::string_view path) const;
 
-  /// Whether a caller can spend a credential that it does not hold.
   bool adds_credentials() const;
 
   /// What an SDK's base URL ends in.

@@ -4,6 +4,8 @@ listen: 0.0.0.0:8484
 workers: 2
 access: {token: "${BACKSTOP_TOKEN}"}
 store: ${REDIS_URL:-redis://redis:6379/0}
+defaults:
+  idempotency: {namespace: team-gateway} # apart from other services on that Redis
 routes:
   openai:
     request_headers: {Authorization: "Bearer ${OPENAI_API_KEY}"}

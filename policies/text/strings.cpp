@@ -1,6 +1,6 @@
 #include "policies/text/strings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 
@@ -59,6 +59,10 @@ std::string printable(std::string_view text, std::size_t limit) {
     result += plain(c) ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
   }
   return text.size() > limit ? result + "..." : result;
+}
+
+std::string to_hex(std::string_view bytes) {
+  return fmt::format("{:02x}", fmt::join(std::vector<unsigned char>(bytes.begin(), bytes.end()), ""));
 }
 
 std::string percent_decode(std::string_view text) {

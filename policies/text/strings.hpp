@@ -53,6 +53,8 @@ std::string printable(std::string_view text, std::size_t limit = 256);
 /// Text from outside as a message quotes it.
 inline std::string in_quotes(std::string_view text) { return "'" + printable(text, 60) + "'"; }
 
+std::string to_hex(std::string_view bytes);
+
 std::string percent_decode(std::string_view text);
 
 /// The candidate that `word` is most likely a misspelling of.

@@ -17,6 +17,7 @@ Response error_response(const Dialect& dialect, const Problem& problem, GaveUp r
   response.headers.add("Content-Type", "application/json");
   response.body = dialect.error_body({problem.status, problem.code, fmt::format("Backstop: {}", problem.message)});
   response.gave_up = {reason};
+  response.own_error = problem.code;
   return response;
 }
 

@@ -76,6 +76,7 @@ struct ResponseHead {
   std::string upstream_url;  // on a route with fallbacks
   std::string stop_reason;   // of a plain answer
   std::optional<GiveUp> gave_up;
+  std::string_view own_error;  // the code of an error that is ours
   bool refused_by_us = false;
   bool replayed = false;  // it was made for an earlier request with the same key
 

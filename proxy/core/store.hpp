@@ -16,6 +16,7 @@ struct Claim {
   std::int64_t owner = 0;   // random and positive, so that no stale holder can act for a later one
   Duration ttl{};
   ResendRights rights;
+  std::string earlier_key;  // the hash in format 1, where that is another
 };
 
 struct KeyRecord {

@@ -63,6 +63,8 @@ struct Trace {
   std::optional<Cause> cut;
   Fault cut_means = Fault::none;  // where the vendor's error cut it
   std::string error;              // our own words on a failure of ours
+  std::string_view own_error;     // its code
+  std::string key_id;
   std::string stop_reason;
   Sharing sharing = Sharing::none;
   std::string unit_warning;

@@ -58,6 +58,7 @@ void present(Call& call, Response& response, bool client_uses_tls) {
   }
   write_facts(response);
   trace.status = response.status;
+  trace.own_error = response.own_error;
   if (response.gave_up) trace.gave_up = response.gave_up->reason;
   headers.set("Backstop-Attempts", std::to_string(trace.attempts.size()));
   headers.set("Backstop-Request-Id", trace.id);

@@ -8,9 +8,7 @@
 namespace backstop {
 namespace {
 
-bool lacks_a_key(const Upstream& upstream) {
-  return upstream.fallback && upstream.tls && std::ranges::none_of(upstream.request_headers, &HeaderSetting::secret);
-}
+bool lacks_a_key(const Upstream& upstream) { return upstream.fallback && upstream.tls && !upstream.adds_credentials(); }
 
 /// The start of a rule's path that the call's path will already have lost, or never had.
 std::string needless_prefix(const Route& route, const Rule& rule) {
@@ -51,8 +49,19 @@ std::vector<std::string> doubts_about_fallbacks(const Route& route) {
 
 }  // namespace
 
-std::vector<Diagnostic> doubts_about(const Route& route) {
+std::vector<Diagnostic> doubts_about(const Route& route, bool shares_store) {
   std::vector<Diagnostic> doubts;
+  const Rule& own = route.rules.back();
+  const bool hides_caller =
+      route.upstreams.front().adds_credentials() || own.policy.idempotency.scope == KeyScope::route;
+  if (shares_store && hides_caller && own.policy.idempotency.name_space.empty()) {
+    const auto origin =
+        own.origins.find(own.origins.contains("request_headers") ? "request_headers" : "idempotency.scope");
+    doubts.push_back({{origin == own.origins.end() ? 1 : origin->second.line, 1},
+                      fmt::format("another service with a route {} on this Redis could get this one's answers, since "
+                                  "no caller's credential tells them apart: set idempotency.namespace",
+                                  route.name)});
+  }
   if (route.upstreams.size() > 1) {
     const Position at{route.rules.back().origins.at("fallbacks").line, 1};
     for (std::string& doubt : doubts_about_fallbacks(route)) doubts.push_back({at, std::move(doubt)});

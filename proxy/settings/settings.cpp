@@ -51,10 +51,12 @@ std::string located(std::string_view file, Position at, std::string_view message
   return fmt::format("{}:{}:{}: {}", file, at.line, at.column, message);
 }
 
-std::vector<std::string> warnings_about(const std::vector<Route>& routes, std::string_view file) {
+std::vector<std::string> warnings_about(const Settings& settings, std::string_view file) {
   std::vector<std::string> warnings;
-  for (const Route& route : routes) {
-    for (const auto& [at, message] : doubts_about(route)) warnings.push_back(located(file, at, "warning: " + message));
+  const bool shares_store = settings.store.kind == StoreSettings::Kind::redis;
+  for (const Route& route : settings.routes) {
+    for (const auto& [at, message] : doubts_about(route, shares_store))
+      warnings.push_back(located(file, at, "warning: " + message));
   }
   return warnings;
 }
@@ -92,7 +94,7 @@ LoadedSettings load_settings(std::string text, std::string_view name, Context co
   for (const auto& [at, message] : std::set(context.diagnostics.begin(), context.diagnostics.end())) {
     loaded.errors.push_back(located(name, at, message));
   }
-  if (loaded.errors.empty()) loaded.warnings = warnings_about(settings.routes, name);
+  if (loaded.errors.empty()) loaded.warnings = warnings_about(settings, name);
   loaded.files = std::move(context.files);
   return loaded;
 }

@@ -63,6 +63,11 @@ void log_call(const Trace& trace) {
       log::warn_rarely(*warning,
                        {{"route", trace.route}, {"id", trace.id}, {"rescued", trace.rescued ? "true" : "", true}});
   }
+  if (trace.own_error == "outcome_unknown" && !trace.key_id.empty()) {
+    log::warn_rarely(
+        "a key's outcome is unknown: check with the upstream, and then free it with `backstop keys release`",
+        {{"key_id", trace.key_id}, {"route", trace.route}});
+  }
   if (!log::wants_calls()) return;
 
   const CallTimeouts& timeouts = trace.timeouts;
@@ -78,11 +83,13 @@ void log_call(const Trace& trace) {
              {"attempts", std::to_string(trace.attempts.size()), true},
              {"steps", json ? steps_as_json(trace) : story_of(trace), json},
              {"gave_up", trace.gave_up ? name_of(*trace.gave_up) : ""},
+             {"code", trace.own_error},
              {"error", trace.error},
              {"cut", trace.cut ? name_of(*trace.cut) : ""},
              {"cut_means", trace.cut ? name_of(trace.cut_means) : ""},
              {"first_token_ms", trace.first_content ? std::to_string(milliseconds(*trace.first_content)) : "", true},
              {"stop_reason", trace.stop_reason},
+             {"key_id", trace.key_id},
              {"shared", name_of(trace.sharing)},
              {"total", routed ? format_duration(timeouts.total) : ""},
              {"total_from", !routed                      ? ""

@@ -71,6 +71,7 @@ struct Metrics::Families {
   Counters retries{registry, "backstop_retries_total", "reason",
                    "Retries, by what the attempt before met, and hedges."};
   Counters give_ups{registry, "backstop_give_ups_total", "reason", "Failed calls, by Backstop-Gave-Up."};
+  Counters own_errors{registry, "backstop_own_errors_total", "code", "Errors that we made, such as outcome_unknown."};
   Counters waits{registry, "backstop_waits_total", "reason", "Waits, by what set their length."};
   Counters wait_seconds{registry, "backstop_wait_seconds_total", "reason", "Time spent in those waits."};
   Counters saved{registry, "backstop_duplicates_saved_total", "how",
@@ -98,6 +99,7 @@ void Metrics::declare_route(const std::string& route) {
   families_->requests.add(route, "200", 0);
   families_->retries.add(route, "429", 0);
   families_->store_errors.add(route, "", 0);
+  families_->own_errors.add(route, "outcome_unknown", 0);
   families_->give_ups.add(route, name_of(GaveUp::quota_exhausted), 0);
 }
 
@@ -122,6 +124,7 @@ void Metrics::record(const Trace& trace) {
   }
 
   if (trace.gave_up) all.give_ups.add(route, name_of(*trace.gave_up));
+  if (!trace.own_error.empty()) all.own_errors.add(route, trace.own_error);
   if (trace.sharing != Sharing::none) all.saved.add(route, name_of(trace.sharing));
   if (trace.cut) all.cuts.add(route, name_of(*trace.cut));
   if (!trace.stop_reason.empty()) all.stops.add(route, trace.stop_reason);

@@ -24,9 +24,10 @@ def assert_each_call_is_found(proxy, vendor):
     assert not vendor.seen
 
 
-def test_a_sqlite_store(serve, vendor, tmp_path):
+@pytest.mark.parametrize("scope", [{}, {"scope": "route"}, {"namespace": "new"}], ids=str)
+def test_a_sqlite_store(serve, vendor, tmp_path, scope):
     shutil.copy(FORMAT_1 / "keys.db", tmp_path)
-    assert_each_call_is_found(serve({"rules": RULES}, data_dir=str(tmp_path)), vendor)
+    assert_each_call_is_found(serve({"rules": RULES, "idempotency": scope}, data_dir=str(tmp_path)), vendor)
 
 
 def test_redis_records(serve, vendor, tmp_path, cleanup):

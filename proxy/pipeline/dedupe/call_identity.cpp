@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "proxy/core/sha256.hpp"
+#include "proxy/pipeline/caller_identity.hpp"
 #include "proxy/pipeline/dedupe/fingerprint.hpp"
 
 namespace backstop {
@@ -12,10 +13,14 @@ std::string_view id_of(const Call& call, KnownBy known_by) {
   return known_by == KnownBy::bytes ? std::string_view{} : call.admission.marks.call_id;
 }
 
-Task<std::string> hash_of(Request given, std::string route, std::string id) {
+Task<std::string> hash_of(Request given, std::shared_ptr<const Route> route, std::string id) {
   const Request request = std::move(given);  // parameters live as long as the finished task does
   if (id.empty()) id = co_await fingerprint_of(request);
-  co_return Sha256().add_field(route).add_field(lasting_credentials_of(request)).add(id).digest();
+  co_return Sha256()
+      .add_field(route->name)
+      .add_field(lasting_credentials_of(request, route->upstreams.front()))
+      .add(id)
+      .digest();
 }
 
 }  // namespace
@@ -30,7 +35,7 @@ std::string outline_of(const Call& call, KnownBy known_by) {
 }
 
 Task<std::string> identity_of(const Call& call, KnownBy known_by) {
-  return hash_of(call.request, call.route().name, std::string(id_of(call, known_by)));
+  return hash_of(call.request, call.admission.route, std::string(id_of(call, known_by)));
 }
 
 }  // namespace backstop

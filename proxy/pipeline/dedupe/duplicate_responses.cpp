@@ -1,5 +1,7 @@
 #include "proxy/pipeline/dedupe/duplicate_responses.hpp"
 
+#include <fmt/core.h>
+
 #include "proxy/pipeline/failure_text.hpp"
 
 namespace backstop {
@@ -25,10 +27,13 @@ Response key_mismatch(const Dialect& dialect) {
                            "sends one key with many bodies, set idempotency.on_mismatch: separate"});
 }
 
-Response outcome_unknown(const Dialect& dialect) {
-  return in_doubt(dialect, {409, "outcome_unknown",
-                            "outcome_unknown: the proxy stopped while this call was under way, so it may have taken "
-                            "effect: check with the upstream, and use a new key to send it again"});
+Response outcome_unknown(const Dialect& dialect, std::string_view key_id) {
+  std::string message =
+      "outcome_unknown: the proxy stopped while this call was under way, so it may have taken effect: check with the "
+      "upstream";
+  if (!key_id.empty())
+    message += fmt::format(", and to send it again, use a new key or run `backstop keys release {}`", key_id);
+  return in_doubt(dialect, {409, "outcome_unknown", std::move(message)});
 }
 
 Response not_replayable(const Dialect& dialect) {
@@ -72,9 +77,9 @@ Task<Response> receive_shared(Call& call, std::unique_ptr<Flight::Subscription> 
   co_return response ? std::move(*response) : still_running(call);
 }
 
-void end_unfinished(Flight& flight, const Dialect& dialect) {
+void end_unfinished(Flight& flight, const Dialect& dialect, std::string_view key_id) {
   if (flight.is_finished()) return;
-  Response response = outcome_unknown(dialect);
+  Response response = outcome_unknown(dialect, key_id);
   flight.finish(response, flight.is_open() ? Flight::Ending{{}, {Progress::cut, Cause::shutting_down}}
                                            : Flight::Ending{std::move(response.body)});
 }

@@ -9,7 +9,7 @@ namespace backstop {
 
 Response key_required(const Dialect& dialect);
 Response key_mismatch(const Dialect& dialect);
-Response outcome_unknown(const Dialect& dialect);
+Response outcome_unknown(const Dialect& dialect, std::string_view key_id);
 Response not_replayable(const Dialect& dialect);
 Response store_unavailable(const Dialect& dialect);
 Response earlier_stream_failed(const Dialect& dialect);
@@ -20,6 +20,6 @@ Response still_running(const Call& call);
 Task<Response> receive_shared(Call& call, std::unique_ptr<Flight::Subscription> subscription);
 
 /// Lets the subscribers go of a flight whose task was cancelled, or failed.
-void end_unfinished(Flight& flight, const Dialect& dialect);
+void end_unfinished(Flight& flight, const Dialect& dialect, std::string_view key_id = {});
 
 }  // namespace backstop

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "proxy/pipeline/dedupe/duplicate_responses.hpp"
+#include "proxy/pipeline/dedupe/key_hash.hpp"
 #include "proxy/pipeline/dedupe/stored_answer.hpp"
 
 namespace backstop {
@@ -19,10 +20,10 @@ constexpr Duration store_retry = 250ms;
 /// The stream of a call that another process runs, as that process adds it to the store.
 class FollowedBody final : public Body {
  public:
-  FollowedBody(Store& store, const KeyedCall& keyed, KeyRecord record, std::size_t head_size)
+  FollowedBody(Store& store, std::string key, TimePoint deadline, KeyRecord record, std::size_t head_size)
       : store_(store),
-        key_(keyed.claim.key),
-        deadline_(keyed.call->deadline()),
+        key_(std::move(key)),
+        deadline_(deadline),
         owner_(record.owner),
         head_(record.bytes.substr(0, head_size)),
         offset_(head_size) {}
@@ -82,12 +83,12 @@ class Runner {
     if (sending_ && !call().may_have_acted()) std::ignore = store_.release(keyed_.claim);  // cancelled in a wait
     store_.forget(keyed_.claim);
     flights_.remove(keyed_.flight_id, flight());
-    end_unfinished(flight(), dialect_);
+    end_unfinished(flight(), dialect_, key_id(key_));
   }
 
   Task<> run() {
     for (Duration pause = shortest_poll;; pause = std::min(2 * pause, longest_poll)) {
-      Lookup lookup = co_await store_.claim(keyed_.claim);
+      Lookup lookup = co_await look_up();
       if (lookup.result == Lookup::claimed) co_return co_await own();
       if (lookup.result == Lookup::unavailable) co_return co_await do_without_store(std::move(lookup.error));
 
@@ -102,10 +103,29 @@ class Runner {
   Call& call() const { return *keyed_.call; }
   Flight& flight() const { return *keyed_.flight; }
 
+  /// Claims the key, unless it has a record under either of its hashes.
+  Task<Lookup> look_up() {
+    const Claim& claim = keyed_.claim;
+    if (!claim.earlier_key.empty()) {
+      use_key(claim.earlier_key);
+      Lookup earlier = co_await store_.read(key_, 0);
+      const bool stands = earlier.result == Lookup::found && is_earlier_record_of(call(), earlier.record) &&
+                          !supersedes(claim, earlier.record);
+      if (stands || earlier.result == Lookup::unavailable) co_return std::move(earlier);
+    }
+    use_key(claim.key);
+    co_return co_await store_.claim(claim);
+  }
+
+  void use_key(const std::string& key) {
+    key_ = key;
+    call().trace.key_id = key_id(key);
+  }
+
   /// Nothing while another process runs the call and has nothing to show yet.
   std::optional<Response> answer_from(KeyRecord record) {
     if (record.fingerprint != keyed_.claim.fingerprint) return key_mismatch(dialect_);
-    if (record.state == KeyState::abandoned) return outcome_unknown(dialect_);
+    if (record.state == KeyState::abandoned) return outcome_unknown(dialect_, key_id(key_));
     const bool running = record.state == KeyState::running;
     auto decoded = decode_head(record.bytes);
     if (!decoded) return running ? std::nullopt : std::optional{not_replayable(dialect_)};
@@ -114,7 +134,8 @@ class Runner {
     response.replayed = true;
     call().trace.sharing = running ? Sharing::joined : Sharing::replayed;
     if (running) {
-      response.stream = std::make_unique<FollowedBody>(store_, keyed_, std::move(record), decoded->size);
+      response.stream =
+          std::make_unique<FollowedBody>(store_, key_, call().deadline(), std::move(record), decoded->size);
     } else {
       response.body = std::move(record.bytes.erase(0, decoded->size));
     }
@@ -202,6 +223,7 @@ class Runner {
   Handler& next_;
   KeyedFlights& flights_;
   Store& store_;
+  std::string key_;  // that the latest lookup was for
   bool sending_ = false;
 };
 

@@ -1,19 +1,11 @@
 // Makes all requests with one idempotency key subscribers of one call.
-#include "proxy/core/sha256.hpp"
 #include "proxy/pipeline/dedupe/duplicate_responses.hpp"
 #include "proxy/pipeline/dedupe/fingerprint.hpp"
+#include "proxy/pipeline/dedupe/key_hash.hpp"
 #include "proxy/pipeline/dedupe/share_call.hpp"
 
 namespace backstop {
 namespace {
-
-Claim claim_for(Call& call, const std::string& fingerprint) {
-  const IdempotencyPolicy& policy = call.policy().idempotency;
-  Sha256 key;
-  key.add_field(call.route().name).add_field(credentials_of(call.request)).add_field(*call.admission.key);
-  if (policy.on_mismatch == OnMismatch::separate) key.add_field(fingerprint);
-  return {key.digest(), fingerprint, new_owner(), policy.ttl, {call.repeatable(), policy.upstream_honors_keys}};
-}
 
 class Keys final : public Handler {
  public:

@@ -2,6 +2,7 @@
 
 #include "proxy/core/sha256.hpp"
 #include "proxy/pipeline/dedupe/fingerprint.hpp"
+#include "proxy/pipeline/dedupe/key_hash.hpp"
 #include "proxy/pipeline/dedupe/share_call.hpp"
 #include "proxy/pipeline/ending_body.hpp"
 
@@ -26,7 +27,7 @@ class Resume final : public Handler {
                                     .add_field(call.route().name)
                                     .add_field(upstream.endpoint.host)
                                     .add_field(upstream.base_path)
-                                    .add_field(lasting_credentials_of(call.request))
+                                    .add_field(scope_of(call))
                                     .add(fingerprint)
                                     .digest();
     const auto number = std::make_shared<Job::Number>(*shared_.job, request);
@@ -38,7 +39,7 @@ class Resume final : public Handler {
                           .add(std::to_string(number->value()))
                           .digest();
 
-    Claim claim{std::move(key), fingerprint, new_owner(), call.policy().idempotency.ttl, {call.repeatable()}};
+    Claim claim = claim_on(std::move(key), call, fingerprint);
     const auto fate = call.repeatable() ? WithoutClient::is_cancelled : WithoutClient::runs_on;
     Response response = co_await share_call(call, std::move(claim), fate, *next_, shared_, largest_answer_);
     if (response.gave_up) co_return std::move(response);

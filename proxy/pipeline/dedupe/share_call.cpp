@@ -14,10 +14,9 @@ Task<> while_wanted(Task<> running, std::shared_ptr<Flight> flight) {
 
 }  // namespace
 
-std::int64_t new_owner() { return static_cast<std::int64_t>(Loop::current().random_bits() >> 2U) + 1; }
-
 Task<Response> share_call(Call& call, Claim claim, WithoutClient fate, Handler& next, SharedState& shared,
                           std::uint64_t largest_answer) {
+  call.trace.key_id = key_id(claim.key);
   // With the fingerprint in the id, only the store judges a mismatch, and a wrong body cannot fail the right one.
   std::string id = claim.key + claim.fingerprint;
   auto joined = shared.flights.join(id, largest_answer, call.deadline());

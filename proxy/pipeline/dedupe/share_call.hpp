@@ -7,9 +7,6 @@ namespace backstop {
 /// What becomes of a keyed call when the client that began it leaves.
 enum class WithoutClient { runs_on, is_cancelled };
 
-/// For a new claim.
-std::int64_t new_owner();
-
 /// Answers a request from the one call under its key: by joining it, from the store, or by running it through `next`.
 Task<Response> share_call(Call& call, Claim claim, WithoutClient fate, Handler& next, SharedState& shared,
                           std::uint64_t largest_answer);
