@@ -24,6 +24,7 @@ limits:
   request_body: 1GiB
   request_header_size: 60KiB
   connections: 10000
+  memory: 384MiB # the process needs up to 32 MB more
   stored_response: 32MiB
   store_size: 1GiB
 

@@ -13,12 +13,13 @@ struct CauseFacts {
 
 // These tables are in the order of their enumerations.
 
-constexpr std::array<CauseFacts, 20> causes{{
+constexpr std::array<CauseFacts, 22> causes{{
     {"dns_failed", 502},      {"connect_failed", 502},      {"handshake_failed", 502}, {"bad_certificate", 502},
     {"dropped", 502},         {"bad_response", 502},        {"vendor_error", 502},     {"connect_timeout", 502},
     {"attempt_timeout", 504}, {"first_token_timeout", 504}, {"idle_timeout", 504},     {"deadline", 504},
     {"deadline", 504},        {"circuit_open", 503},        {"circuit_open", 503},     {"cooling_down", 429},
     {"outage", 503},          {"rate_limited", 429},        {"shutting_down", 503},    {"out_of_descriptors", 503},
+    {"out_of_memory", 503},   {"left_behind", 503},
 }};
 
 constexpr std::array<std::string_view, 11> give_ups{
@@ -32,9 +33,9 @@ constexpr std::array<std::string_view, 13> faults{
     "quota", "auth",       "not_found", "context_length", "content_refusal", "bad_request",
 };
 
-constexpr std::array<std::string_view, 10> waits{
-    "backoff",      "retry_after", "retry_after_cap", "fallback", "cooldown",
-    "circuit_open", "queue",       "duplicate",       "outage",   "rate_limited",
+constexpr std::array<std::string_view, 11> waits{
+    "backoff", "retry_after", "retry_after_cap", "fallback",     "cooldown", "circuit_open",
+    "queue",   "duplicate",   "outage",          "rate_limited", "memory",
 };
 
 }  // namespace

@@ -43,7 +43,11 @@ enum class Cause {
   rate_limited,
   shutting_down,
   out_of_descriptors,
+  out_of_memory,
+  left_behind,  // by the other readers of a shared answer
 };
+
+constexpr bool is_our_trouble(Cause cause) { return cause >= Cause::shutting_down; }
 
 /// What a vendor's error means, whatever its words and wherever it came.
 enum class Fault {
@@ -76,7 +80,8 @@ enum class WaitReason {
   queue,
   duplicate,
   outage,
-  rate_limited
+  rate_limited,
+  memory,
 };
 
 std::string_view name_of(GaveUp reason);

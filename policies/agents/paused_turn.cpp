@@ -48,21 +48,22 @@ std::string with_id(JsonView container, JsonView id) {
 
 }  // namespace
 
-std::optional<std::string> continuation_request(std::string_view request, std::string_view paused) {
-  const auto messages = JsonView(request)["messages"];
+std::optional<Continuation> continuation_of(const RequestFacts& request, std::string_view container,
+                                            std::string_view paused) {
   const auto content = JsonView(paused)["content"];
-  if (!is_whole_array(messages) || !is_whole_array(content)) return std::nullopt;
-
-  const auto turn = fmt::format(R"([{{"role":"assistant","content":{}}}])", content.raw());
-  std::string replacement = concatenated(messages, JsonView(turn));
+  if (request.messages.length == 0 || !is_whole_array(content)) return std::nullopt;
+  Continuation next;
+  next.edits.push_back(
+      {{request.messages.end() - 1, 0},
+       fmt::format(R"({}{{"role":"assistant","content":{}}})", request.has_messages ? "," : "", content.raw())});
   // Code that was running in a container goes on only in that container.
-  const auto container = JsonView(paused)["container"]["id"];
-  const auto asked_for = JsonView(request)["container"];
-  if (container.is_string() && !asked_for.exists()) replacement += fmt::format(R"(,"container":{})", container.raw());
-  const std::string continued = splice(request, messages.raw(), replacement);
-  const auto given = JsonView(continued)["container"];
-  if (!container.is_string() || given.raw().empty()) return continued;
-  return splice(continued, given.raw(), with_id(given, container));
+  const auto id = JsonView(paused)["container"]["id"];
+  next.names_container = id.is_string();
+  if (!next.names_container) return next;
+  next.edits.push_back(container.empty()
+                           ? TextEdit{{request.messages.end(), 0}, fmt::format(R"(,"container":{})", id.raw())}
+                           : TextEdit{request.container, with_id(JsonView(container), id)});
+  return next;
 }
 
 std::optional<std::string> join_messages(std::string_view earlier, std::string_view later) {

@@ -3,11 +3,21 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "policies/dialects/request_survey.hpp"
 
 namespace backstop {
 
-/// The Anthropic request that goes on from `paused`, the message so far. Nothing if either is malformed.
-std::optional<std::string> continuation_request(std::string_view request, std::string_view paused);
+struct Continuation {
+  std::vector<TextEdit> edits;
+  bool names_container = false;  // so that it can act
+};
+
+/// What makes an Anthropic request go on from `paused`, the message so far. Nothing if either is malformed.
+/// `container` is the text of the request's own.
+std::optional<Continuation> continuation_of(const RequestFacts& request, std::string_view container,
+                                            std::string_view paused);
 
 /// The `later` message, with the content of `earlier` in front of its own and the usage of both summed.
 std::optional<std::string> join_messages(std::string_view earlier, std::string_view later);

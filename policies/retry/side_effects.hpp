@@ -1,15 +1,37 @@
 #pragma once
 
+#include <functional>
+
 #include "policies/dialects/dialect.hpp"
 #include "policies/policy.hpp"
 #include "policies/text/json_view.hpp"
 
 namespace backstop {
 
-/// Whether an inference request, in any dialect, can change something beyond the bill.
-bool can_act(JsonView request);
+/// What an inference request, in any dialect, can reach. It reads only where tools are declared, since a function's
+/// schema or its arguments may hold any word.
+class Reach {
+ public:
+  /// Takes the request, or one more slice of it.
+  Reach& read(JsonView request);
 
-/// Whether sending a call again can cost only money.
-bool is_repeatable(const Policy& policy, std::string_view method, const Operation& operation, std::string_view body);
+  /// Whether it can change something beyond the bill.
+  bool can_act() const { return acts_ || (asks_for_container_ && has_earlier_container_); }
+
+ private:
+  void read_tools(JsonView tools, int depth = 0);
+  void read_container(JsonView container);
+  void read_input(JsonView items);
+
+  bool acts_ = false;
+  bool asks_for_container_ = false;  // which the vendor takes from earlier in the conversation if it can
+  bool has_earlier_container_ = false;
+};
+
+inline bool can_act(JsonView request) { return Reach().read(request).can_act(); }
+
+/// Whether sending a call again can cost only money. `body_can_act` is asked only where that matters.
+bool is_repeatable(const Policy& policy, std::string_view method, const Operation& operation,
+                   const std::function<bool()>& body_can_act);
 
 }  // namespace backstop

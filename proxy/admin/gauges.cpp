@@ -39,6 +39,8 @@ std::string metrics_text(const Status& status) {
       reading("backstop_pool_connections", "Open upstream connections.", pool_statistics.open.load()),
       reading("backstop_pool_idle_connections", "Upstream connections waiting in a pool.", pool_statistics.idle.load()),
       reading("backstop_pool_connections_opened_total", "Upstream connections opened.", pool_statistics.opened.load()),
+      reading("backstop_memory_bytes", "What calls and connections hold.", memory_pool.leased.load()),
+      reading("backstop_memory_limit_bytes", "limits.memory.", memory_pool.capacity.load()),
       reading("backstop_store_up", "Whether the idempotency store's latest operation worked.", store.up),
       reading("backstop_store_bytes", "What a sqlite or memory store holds, as of its latest use.", store.bytes),
       reading("backstop_store_capacity_bytes", "limits.store_size.", status.settings->limits.store_size),

@@ -64,7 +64,7 @@ int explain_command(const Options& options, std::string method, std::string_view
     return fmt::format("{} ({}:{})", origin.scope, options.config, origin.line);
   };
 
-  const bool repeatable = is_repeatable(rule.policy, method, operation, {});
+  const bool repeatable = is_repeatable(rule.policy, method, operation, [] { return false; });
   const bool may_fall_back =
       repeatable && rule.policy.retry.max_attempts > 1 && any_account_serves(*route.dialect, method, path);
   const auto match = rule.origins.find("match");

@@ -6,12 +6,15 @@
 #include "policies/retry/fallback.hpp"
 #include "policies/retry/side_effects.hpp"
 #include "policies/text/strings.hpp"
+#include "proxy/core/survey.hpp"
 
 namespace backstop {
 namespace {
 
 constexpr std::size_t longest_model_name = 256;
 constexpr std::size_t most_waits_noted = 200;
+constexpr std::size_t largest_unsurveyed = 512 * kib;
+constexpr std::size_t memory_of_a_call = 8 * kib;
 
 }  // namespace
 
@@ -47,27 +50,37 @@ void Call::inspect_json(const std::function<void(JsonView)>& inspector) const {
     request.body->inspect([&](std::string_view text) { inspector(JsonView(without_byte_order_mark(text))); });
 }
 
-bool Call::repeatable() {
-  if (!repeatable_) {
-    repeatable_ =
-        request.body ? is_repeatable_with(*request.body) : is_repeatable(policy(), request.method, operation(), {});
-  }
-  return *repeatable_;
+bool Call::take_memory() {
+  // The head is copied for the attempt, and again as it is written.
+  return lease_.cover(memory_of_a_call + 3 * (request.target.size() + request.headers.written_size_bound()),
+                      Need::new_call);
 }
 
-bool Call::is_repeatable_with(const Payload& body) const {
-  // We cannot see into a compressed request, so it may hold anything.
-  const auto encoding = request.headers.get("content-encoding");
-  if (!operation().inference || (!encoding.empty() && !iequals(encoding, "identity")))
-    return is_repeatable(policy(), request.method, {}, {});
-  bool repeatable = false;
-  body.inspect([&](std::string_view text) { repeatable = is_repeatable(policy(), request.method, operation(), text); });
-  return repeatable;
+bool Call::needs_survey() const { return request.body && request.body->size() > largest_unsurveyed && reads_body(); }
+
+Task<> Call::survey_body() {
+  const MemoryLease slices(128 * kib);
+  surveyed_ = std::make_unique<RequestFacts>(co_await survey(*request.body));
+}
+
+bool Call::repeatable() {
+  const auto body_can_act = [this] {
+    // We cannot see into a compressed request, so it may hold anything.
+    const auto encoding = request.headers.get("content-encoding");
+    if (request.body && !encoding.empty() && !iequals(encoding, "identity")) return true;
+    if (surveyed_) return surveyed_->can_act;
+    bool acts = false;
+    inspect_json([&](JsonView body) { acts = can_act(body); });
+    return acts;
+  };
+  if (!repeatable_) repeatable_ = is_repeatable(policy(), request.method, operation(), body_can_act);
+  return *repeatable_;
 }
 
 bool Call::may_fall_back() {
   if (route().upstreams.size() == 1 || !repeatable()) return false;
   bool may = request.wants_websocket || any_account_serves(dialect(), request.method, before(request.target, '?'));
+  if (surveyed_ && operation().inference) return may && !surveyed_->names_stored_object;
   if (may && operation().inference && request.body) {
     request.body->inspect([&](std::string_view body) { may = !names_stored_object(body); });
   }
@@ -77,31 +90,47 @@ bool Call::may_fall_back() {
 const std::string& Call::model() {
   if (!model_) {
     model_ = dialect().model_in_path(before(request.target, '?')).substr(0, longest_model_name);
-    if (model_->empty() && operation().inference && request.body) {
+    if (model_->empty() && surveyed_ && operation().inference) {
+      model_ = surveyed_->model.substr(0, longest_model_name);
+    } else if (model_->empty() && operation().inference && request.body) {
       request.body->inspect([&](std::string_view body) { model_ = model_in_body(body).substr(0, longest_model_name); });
     }
   }
   return *model_;
 }
 
+std::shared_ptr<const Payload> Call::body_for(const Upstream& upstream) const {
+  if (!request.body || upstream.model.empty()) return request.body;
+  TextPlace place = surveyed_ ? surveyed_->model_place : TextPlace{};
+  if (!surveyed_) {
+    request.body->inspect([&](std::string_view body) {
+      if (const auto name = model_in_body(body); !name.empty())
+        place = {static_cast<std::size_t>(name.data() - body.data()), name.size()};
+    });
+  }
+  // A fallback's model has no character that needs an escape.
+  return place.length == 0 ? request.body : Payload::edited(request.body, {{place, upstream.model}});
+}
+
 bool Call::asks_for_stream() {
-  bool asks = operation().always_streams;
-  if (!asks) inspect_json([&](JsonView body) { asks = body["stream"].raw() == "true"; });
+  bool asks = operation().always_streams || (surveyed_ && surveyed_->asks_for_stream);
+  if (!asks && !surveyed_) inspect_json([&](JsonView body) { asks = body["stream"].raw() == "true"; });
   return asks;
 }
 
 std::size_t Call::choices() const {
+  if (surveyed_) return surveyed_->choices;
   std::size_t count = 1;
   inspect_json([&](JsonView body) { count = choices_asked_for(body); });
   return count;
 }
 
-bool Call::may_pace_upload() const {
-  const bool reads_body = operation().inference || std::ranges::any_of(route().upstreams, [](const Upstream& each) {
-                            return !each.model.empty();
-                          });
-  return !reads_body && !caller.timer().restarts_on_102;
+bool Call::reads_body() const {
+  return operation().inference ||
+         std::ranges::any_of(route().upstreams, [](const Upstream& each) { return !each.model.empty(); });
 }
+
+bool Call::may_pace_upload() const { return !reads_body() && !caller.timer().restarts_on_102; }
 
 void Call::release_request() {
   const Request released = std::move(request);  // assigning an empty one would keep the buffers

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "policies/dialects/request_survey.hpp"
 #include "policies/retry/retry_state.hpp"
 #include "proxy/async/loop.hpp"
 #include "proxy/core/admission.hpp"
@@ -37,13 +38,21 @@ class Call : public std::enable_shared_from_this<Call> {
   /// Whether any attempt that has ended may have taken effect.
   bool may_have_acted() const { return std::ranges::any_of(trace.attempts, &AttemptRecord::may_have_acted); }
 
+  /// Takes the memory that any call needs, and gives whether there was room.
+  bool take_memory();
+
+  /// Whether the body is too large to look into on demand. survey_body() must then come before any question on it.
+  bool needs_survey() const;
+  Task<> survey_body();
+
   // These read the body, so they are worked out only when asked for.
   bool repeatable();
-  /// The same, were this its body.
-  bool is_repeatable_with(const Payload& body) const;
+
   bool may_fall_back();
   const std::string& model();
   const std::string& model_at(const Upstream& upstream) { return upstream.model.empty() ? model() : upstream.model; }
+  /// The body, with that upstream's model in it.
+  std::shared_ptr<const Payload> body_for(const Upstream& upstream) const;
   bool asks_for_stream();
   std::size_t choices() const;
 
@@ -69,9 +78,12 @@ class Call : public std::enable_shared_from_this<Call> {
   Trace trace;
 
  private:
+  bool reads_body() const;
   void inspect_json(const std::function<void(JsonView)>& inspector) const;
 
   Observer& observer_;
+  MemoryLease lease_;
+  std::unique_ptr<const RequestFacts> surveyed_;
   std::optional<bool> repeatable_;
   std::optional<std::string> model_;
 };

@@ -18,6 +18,7 @@ struct AttemptPlan {
   std::size_t upstream = 0;  // 0 is the primary
   AttemptRecord::Role role = AttemptRecord::Role::first;
   std::shared_ptr<const Payload> body;  // in place of the call's own, to continue a paused turn
+  bool repeatable = true;               // unless that body can act
   int spare_attempts = 0;               // that the call may still make after this one
   bool needs_new_connection = false;    // the one before proved dead, as the rest of its pool may be
   bool failed_there = false;

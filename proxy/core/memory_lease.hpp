@@ -1,49 +1,68 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
+#include <utility>
 
-#include "policies/text/byte_size.hpp"
+#include "proxy/core/limits.hpp"
 
 namespace backstop {
 
-/// Bounds the memory that all calls together hold for one purpose.
+/// Bounds the memory that all calls and connections hold together: limits.memory.
 struct MemoryPool {
-  std::uint64_t capacity;
+  std::atomic<std::uint64_t> capacity = Limits().memory;
   std::atomic<std::uint64_t> leased = 0;
+
+  /// How much to move at once. A reader that stalls keeps a piece, so pieces shrink as the pool fills.
+  std::size_t piece_size() const {
+    const std::uint64_t used = leased.load(std::memory_order_relaxed);
+    const std::uint64_t all = capacity.load(std::memory_order_relaxed);
+    return used < all / 8 ? 64 * kib : used < all / 4 ? 16 * kib : 4 * kib;
+  }
 };
 
-inline constinit MemoryPool request_memory{64 * mib};  // beyond it, bodies go to spool files
-inline constinit MemoryPool answer_memory{256 * mib};  // beyond it, answers are relayed and not kept
+inline constinit MemoryPool memory_pool;
 
-/// One holder's share of a pool.
+/// What memory is asked for. Each value is how many eighths of the pool may then be in use, so that what can do without
+/// leaves room for new calls, and those leave room for the calls under way to finish.
+enum class Need { optional = 4, new_call = 7, essential = 8 };
+
+/// A share of the pool. Keep it beside the bytes that it stands for, and move it with them.
 class MemoryLease {
  public:
-  explicit MemoryLease(MemoryPool& pool) : pool_(pool) {}
-  MemoryLease(const MemoryLease&) = delete;
+  MemoryLease() = default;
+  explicit MemoryLease(std::uint64_t bytes) { hold(bytes); }
+  MemoryLease(MemoryLease&& other) noexcept : held_(std::exchange(other.held_, 0)) {}
+  MemoryLease& operator=(MemoryLease&& other) noexcept {
+    release();
+    held_ = std::exchange(other.held_, 0);
+    return *this;
+  }
   ~MemoryLease() { release(); }
 
-  /// Grows the share to `bytes`, if the pool has them. A little is always granted, so that large calls cannot
-  /// starve small ones; the limit on connections bounds that.
-  bool cover(std::uint64_t bytes) {
-    if (bytes <= std::max(held_, always_granted)) return true;
+  /// Grows the share to `bytes`, if the pool has them for that need.
+  bool cover(std::uint64_t bytes, Need need) {
+    if (bytes <= held_ || bytes <= uncounted) return true;
     const std::uint64_t more = bytes - held_;
-    if (pool_.leased.fetch_add(more) + more > pool_.capacity) {
-      pool_.leased -= more;
+    if (memory_pool.leased.fetch_add(more) + more > memory_pool.capacity / 8 * static_cast<std::uint64_t>(need)) {
+      memory_pool.leased -= more;
       return false;
     }
     held_ = bytes;
     return true;
   }
 
-  void release() {
-    if (held_ != 0) pool_.leased -= held_;
-    held_ = 0;
+  /// Sets the share, whatever the pool has: for bytes that are there already. Others then get less.
+  void hold(std::uint64_t bytes) {
+    if (bytes <= uncounted) bytes = 0;
+    if (bytes != held_) memory_pool.leased += bytes - std::exchange(held_, bytes);
   }
 
- private:
-  static constexpr std::uint64_t always_granted = 64 * kib;
+  void release() { hold(0); }
 
-  MemoryPool& pool_;
+ private:
+  static constexpr std::uint64_t uncounted = 2 * kib;  // a call's own share allows for a few of these
+
   std::uint64_t held_ = 0;
 };
 

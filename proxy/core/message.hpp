@@ -88,6 +88,7 @@ struct Response : ResponseHead {
   explicit Response(ResponseHead head) : ResponseHead(std::move(head)) {}
 
   std::string body;
+  MemoryLease lease;             // for `body`
   std::unique_ptr<Body> stream;  // where set, it stands in for `body`
 };
 

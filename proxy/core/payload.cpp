@@ -1,10 +1,6 @@
 #include "proxy/core/payload.hpp"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-
 #include <cstring>
-#include <system_error>
 
 #include "proxy/async/task.hpp"
 
@@ -12,23 +8,39 @@ namespace backstop {
 namespace {
 
 constexpr std::uint64_t largest_in_memory = 1 * mib;
-constexpr std::size_t piece_size = 64 * kib;
-
-[[noreturn]] void fail(const char* what) { throw std::system_error(errno, std::generic_category(), what); }
 
 }  // namespace
 
-Payload::Payload(std::optional<std::uint64_t> expected_size, std::string spool_directory) {
-  const bool must_fit = expected_size && spool_directory.empty();
-  const bool fits = must_fit || (expected_size && *expected_size <= largest_in_memory && lease_.cover(*expected_size));
-  capacity_ = fits ? *expected_size : piece_size;
-  memory_ = std::make_unique_for_overwrite<char[]>(capacity_);  // NOLINT(*-avoid-c-arrays)
-  if (!fits) spool_directory_ = std::move(spool_directory);
+Payload::Payload(std::optional<std::uint64_t> expected_size) {
+  const bool fits =
+      expected_size && *expected_size <= largest_in_memory && lease_.cover(*expected_size, Need::optional);
+  allocate(fits ? *expected_size : memory_pool.piece_size());
+}
+
+void Payload::allocate(std::size_t capacity) {
+  capacity_ = capacity;
+  memory_ = std::make_unique_for_overwrite<char[]>(capacity);  // NOLINT(*-avoid-c-arrays)
+  lease_.hold(capacity);
 }
 
 std::shared_ptr<const Payload> Payload::of(std::string_view bytes) {
-  auto payload = std::make_shared<Payload>(bytes.size(), "");
+  auto payload = std::make_shared<Payload>(0);
+  payload->allocate(bytes.size());
   payload->append(bytes);
+  return payload;
+}
+
+std::shared_ptr<const Payload> Payload::edited(std::shared_ptr<const Payload> original, std::vector<TextEdit> edits) {
+  auto payload = std::make_shared<Payload>(0);
+  std::ranges::stable_sort(edits, {}, [](const TextEdit& edit) { return edit.place.offset; });
+  payload->size_ = original->size();
+  std::uint64_t added = 0;
+  for (const TextEdit& edit : edits) {
+    added += edit.text.size();
+    payload->size_ += edit.text.size() - edit.place.length;
+  }
+  payload->lease_.hold(added);
+  payload->editing_ = std::make_unique<Editing>(Editing{std::move(original), std::move(edits)});
   return payload;
 }
 
@@ -55,6 +67,7 @@ void Payload::finish() {
   if (!file_) return;
   spool();
   memory_.reset();
+  lease_.release();
   if (pacing_) pacing_->supply.notify();
 }
 
@@ -81,33 +94,39 @@ Task<> Payload::until_it_has(std::uint64_t end) const {
 }
 
 void Payload::spool() {
-  if (!file_) {
-    std::string path = spool_directory_ + "/spool-XXXXXX";
-    file_ = FileDescriptor(::mkostemp(path.data(), O_CLOEXEC));
-    if (!file_) fail("cannot create a spool file");
-    ::unlink(path.c_str());
-  }
-  for (std::string_view left(memory_.get(), std::exchange(buffered_, 0)); !left.empty();) {
-    const auto written = ::write(file_.get(), left.data(), left.size());
-    if (written < 0) fail("cannot write to a spool file");
-    left.remove_prefix(static_cast<std::size_t>(written));
-  }
+  file_.write(size_ - buffered_, {memory_.get(), buffered_});
+  buffered_ = 0;
 }
 
 std::string_view Payload::read(std::uint64_t offset, std::string& buffer) const {
+  if (editing_) return read_edited(offset, buffer);
   if (!file_) return std::string_view(memory_.get(), size_).substr(offset, largest_in_memory);
-  buffer.resize(piece_size);
-  const auto count = ::pread(file_.get(), buffer.data(), buffer.size(), static_cast<off_t>(offset));
-  if (count <= 0) fail("cannot read a spool file");
-  return {buffer.data(), static_cast<std::size_t>(count)};
+  buffer.resize(std::min<std::uint64_t>(memory_pool.piece_size(), size_ - buffered_ - offset));
+  file_.read(offset, buffer);
+  return buffer;
+}
+
+std::string_view Payload::read_edited(std::uint64_t offset, std::string& buffer) const {
+  std::uint64_t from = 0;  // in the original, and `offset` counts from there
+  for (const auto& [place, text] : editing_->edits) {
+    const std::uint64_t kept = place.offset - from;
+    if (offset < kept) return editing_->original->read(from + offset, buffer).substr(0, kept - offset);
+    if (offset - kept < text.size()) return std::string_view(text).substr(offset - kept);
+    offset -= kept + text.size();
+    from = place.end();
+  }
+  return editing_->original->read(from + offset, buffer);
+}
+
+std::string Payload::text_at(TextPlace place) const {
+  std::string text;
+  for (std::string buffer; text.size() < place.length;)
+    text += read(place.offset + text.size(), buffer).substr(0, place.length - text.size());
+  return text;
 }
 
 void Payload::inspect(const std::function<void(std::string_view)>& inspector) const {
-  if (!file_) return inspector({memory_.get(), size_});
-  void* mapping = ::mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file_.get(), 0);
-  if (mapping == MAP_FAILED) fail("cannot map a spool file");  // NOLINT(performance-no-int-to-ptr)
-  const OnExit unmap([&] { ::munmap(mapping, size_); });
-  inspector({static_cast<const char*>(mapping), size_});
+  file_ ? file_.inspect(inspector) : inspector({memory_.get(), size_});
 }
 
 }  // namespace backstop

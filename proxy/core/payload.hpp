@@ -5,10 +5,12 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
+#include "policies/text/text_edit.hpp"
 #include "proxy/async/signal.hpp"
-#include "proxy/core/file_descriptor.hpp"
 #include "proxy/core/memory_lease.hpp"
+#include "proxy/core/spool_file.hpp"
 
 namespace backstop {
 
@@ -17,9 +19,12 @@ namespace backstop {
 class Payload {
  public:
   /// An empty payload, to be filled through space(), commit() and finish().
-  Payload(std::optional<std::uint64_t> expected_size, std::string spool_directory);
+  explicit Payload(std::optional<std::uint64_t> expected_size);
 
   static std::shared_ptr<const Payload> of(std::string_view bytes);
+
+  /// `original` with some parts replaced, and none copied. It can only be read. The edits must not overlap.
+  static std::shared_ptr<const Payload> edited(std::shared_ptr<const Payload> original, std::vector<TextEdit> edits);
 
   std::span<char> space();
   void commit(std::size_t bytes);
@@ -41,7 +46,10 @@ class Payload {
   /// Some of the bytes from `offset` on. They may lie in `buffer`.
   std::string_view read(std::uint64_t offset, std::string& buffer) const;
 
-  /// Shows all the bytes at once. A spool file is mapped for the time, and only pages that are read cost memory.
+  /// A part that is known to be small.
+  std::string text_at(TextPlace place) const;
+
+  /// Shows all the bytes at once. Reading more than a little of a large one would cost memory, and hold up the worker.
   void inspect(const std::function<void(std::string_view)>& inspector) const;
 
  private:
@@ -52,16 +60,23 @@ class Payload {
     Signal supply;
   };
 
-  void spool();
+  struct Editing {
+    std::shared_ptr<const Payload> original;
+    std::vector<TextEdit> edits;  // in order
+  };
 
-  MemoryLease lease_{request_memory};
-  std::string spool_directory_;
+  void allocate(std::size_t capacity);
+  void spool();
+  std::string_view read_edited(std::uint64_t offset, std::string& buffer) const;
+
+  MemoryLease lease_;
   std::size_t capacity_ = 0;
   std::unique_ptr<char[]> memory_;  // NOLINT(*-avoid-c-arrays): unlike a vector, it is not zeroed first
   std::size_t buffered_ = 0;
   std::uint64_t size_ = 0;
-  FileDescriptor file_;
+  SpoolFile file_;
   std::unique_ptr<Pacing> pacing_;
+  std::unique_ptr<Editing> editing_;
 };
 
 }  // namespace backstop

@@ -83,12 +83,12 @@ Task<> Vendor::serve(FileDescriptor listening) {
 
 Task<> Vendor::serve_connection(FileDescriptor socket) {
   ClientConnection connection(std::move(socket));
-  const std::string no_spool;
+
   while (connection.keeps_alive()) {
     auto request = co_await connection.read_head(largest_request);
     if (!request) co_return;
-    const std::string spool_directory = no_spool;
-    const BodyTerms terms{largest_request, spool_directory, never};
+
+    const BodyTerms terms{largest_request, never};
     const auto problem = co_await connection.read_body(*request, terms);
     const auto run = runs_.find(after(request->headers.get("authorization"), ' '));
     if (problem || run == runs_.end()) co_return;

@@ -86,7 +86,7 @@ Task<std::optional<Problem>> ClientConnection::read_body(Request& request, const
     co_await stream_.write("HTTP/1.1 100 Continue\r\n\r\n");
   }
   try {
-    auto payload = std::make_shared<Payload>(body_length_, terms.spool_directory);
+    auto payload = std::make_shared<Payload>(body_length_);
     const bool paced = terms.may_pace && body_length_ && payload->pace(*body_length_);
     if (paced) request.body = payload;
     while (!reader_.body_is_done()) {
@@ -138,14 +138,18 @@ Task<std::optional<Progress>> ClientConnection::relay(Response& response) {
   std::string head = response_head(response, chunked_answer_          ? "Transfer-Encoding: chunked\r\n"
                                              : response.stream_length ? content_length_line(*response.stream_length)
                                                                       : "");
+  MemoryLease lease;
   for (std::string bytes;; bytes.clear()) {
     auto reading = response.stream->read(bytes);
     if (!reading.start()) {
       if (bytes.capacity() > largest_idle_buffer) bytes.shrink_to_fit();
+      lease.release();
       if (!head.empty()) co_await stream_.write(head);
       head.clear();
     }
     const Progress progress = co_await reading;
+    if (bytes.capacity() > std::max(2 * bytes.size(), largest_idle_buffer)) bytes.shrink_to_fit();
+    lease.hold(bytes.capacity());
     const bool written =
         co_await write_piece(std::move(head), bytes, !progress.goes_on() && progress.flow != Progress::cut);
     head.clear();

@@ -7,7 +7,7 @@ namespace backstop {
 
 struct BodyTerms {
   std::uint64_t limit = 0;
-  const std::string& spool_directory;
+
   TimePoint deadline;
   bool may_pace = false;  // then the request gets a large body at once, which is read only as it is wanted
 };

@@ -16,6 +16,23 @@ Response own_error(Call& call, const Problem& problem, bool sdk_may_retry) {
   return sdk_may_retry ? error_response(call.dialect(), problem, GaveUp::deadline) : refusal(call.dialect(), problem);
 }
 
+Task<bool> wait_for_memory(Call& call) {
+  const Duration patience =
+      std::min({Duration{5s}, call.timeouts().total, call.caller.timer().timeout.value_or(1h) / 2});
+  while (call.elapsed() < patience) {
+    co_await call.wait(100ms, WaitReason::memory);
+    if (call.take_memory()) co_return true;
+  }
+  co_return false;
+}
+
+Response out_of_memory(Call& call) {
+  const Failure failure{.cause = Cause::out_of_memory, .detail = describe(Cause::out_of_memory, call)};
+  Response response = own_error(call, problem_of(failure), true);
+  response.gave_up->retry_after = 1s;
+  return response;
+}
+
 }  // namespace
 
 void SessionHost::enter(Phase next) {
@@ -50,9 +67,11 @@ Task<std::optional<Response>> Session::answer(Call& call) {
     call.trace.error = problem->code;  // the message may quote the request
     co_return refusal(call.dialect(), *problem);
   }
-  const auto settings = host_.settings;
-  const BodyTerms terms{settings->limits.request_body, settings->data_dir.native(), call.deadline(),
-                        call.may_pace_upload()};
+  if (!call.take_memory()) {
+    const bool has_memory = co_await wait_for_memory(call);
+    if (!has_memory) co_return out_of_memory(call);
+  }
+  const BodyTerms terms{host_.settings->limits.request_body, call.deadline(), call.may_pace_upload()};
   Task<Response> handling;
   auto expecting = host_.router->expect_body(call);
   auto receiving = connection_.read_body(call.request, terms);
@@ -65,6 +84,8 @@ Task<std::optional<Response>> Session::answer(Call& call) {
   expecting = {};
   if (problem && problem->status == 0) co_return answer_to_the_departed(call);
   if (problem) co_return own_error(call, *problem, problem->status == 408);
+
+  if (call.needs_survey()) co_await call.survey_body();
 
   // A client that times each read begins to only now.
   if (handling || call.caller.timer().restarts_on_102) call.caller.restart_timer();

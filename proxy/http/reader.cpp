@@ -7,7 +7,7 @@ namespace backstop {
 namespace {
 
 constexpr std::size_t head_read = 16 * kib;
-constexpr std::size_t body_read = 64 * kib;
+
 constexpr std::size_t largest_idle_buffer = 4 * kib;
 constexpr std::size_t most_pipelined = 64 * kib;
 constexpr std::string_view blank_line = "\r\n\r\n";
@@ -73,6 +73,7 @@ Task<Progress> MessageReader::read_body(std::string& out) {
 
 std::optional<Progress> MessageReader::take_body(std::string& out) {
   if (framing_ == Framing::none) return Progress{Progress::end};
+  const std::size_t body_read = memory_pool.piece_size();
 
   while (framing_ == Framing::chunked) {
     const std::size_t before = out.size();

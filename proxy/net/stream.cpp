@@ -10,12 +10,16 @@ namespace backstop {
 namespace {
 
 constexpr std::size_t largest_read = 64 * kib;
-constexpr std::size_t largest_send = 128 * kib;
+constexpr std::size_t most_sent_without_waiting = 1 * mib;
+constexpr std::size_t tls_memory = 24 * kib;
 constexpr std::size_t tls_record = 16 * kib;
 
 // Scratch space, shared by a thread's streams. Nothing stays in it across a wait.
 thread_local std::string plaintext;
 thread_local std::string ciphertext;
+
+/// What the socket does not take of it is kept.
+std::size_t largest_send() { return 2 * memory_pool.piece_size(); }
 
 bool is_empty(const Pieces& pieces) { return std::ranges::all_of(pieces, &std::string_view::empty); }
 
@@ -76,6 +80,7 @@ struct Stream::Bio {
 
 Task<std::optional<HandshakeError>> Stream::handshake(TlsConnection tls) {
   tls_ = std::move(tls);
+  own_memory_.hold(tls_memory);
   BIO* bio = Bio::open(*this);
   SSL_set_bio(tls_.get(), bio, bio);
   for (;;) {
@@ -131,17 +136,19 @@ Task<bool> Stream::write(std::string_view first, std::string_view second, std::s
   co_await take_turns();
   for (;;) {
     if (!flush()) co_return false;
-    while (unsent_.empty() && !is_empty(pieces)) {
+    // A peer that always takes more must not keep the loop from everyone else.
+    while (unsent_.empty() && !is_empty(pieces) && sent_without_waiting_ < most_sent_without_waiting) {
       if (!send_some(pieces)) co_return false;
     }
-    if (unsent_.empty()) co_return true;
+    if (unsent_.empty() && is_empty(pieces)) co_return true;
     co_await socket_.writable();
+    sent_without_waiting_ = 0;
     if (on_drain) on_drain();
   }
 }
 
 bool Stream::send_some(Pieces& pieces) {
-  if (!tls_) return send_or_keep(take(pieces, largest_send));
+  if (!tls_) return send_or_keep(take(pieces, largest_send()));
   ciphertext.clear();
   tls_output_ = &ciphertext;
   const bool encrypted = encrypt_some(pieces);
@@ -151,8 +158,9 @@ bool Stream::send_some(Pieces& pieces) {
 
 bool Stream::encrypt_some(Pieces& pieces) {
   // The last bytes of a message are worth a slightly larger send, to save one of their own.
+  const std::size_t most = largest_send();
   const auto left = pieces[0].size() + pieces[1].size() + pieces[2].size();
-  Pieces batch = take(pieces, left < largest_send + tls_record ? left : largest_send);
+  Pieces batch = take(pieces, left < most + most / 8 ? left : most);
   while (!is_empty(batch)) {
     auto bytes = *std::ranges::find_if_not(batch, &std::string_view::empty);
     if (bytes.size() >= tls_record) {
@@ -175,6 +183,8 @@ bool Stream::send_or_keep(const Pieces& pieces) {
   Pieces left = pieces;
   take(left, sent.bytes);
   for (const auto piece : left) unsent_ += piece;
+  unsent_memory_.hold(unsent_.size());
+  if (sent.bytes >= 4 * kib) sent_without_waiting_ += sent.bytes;
   return sent.status != Transfer::failed;
 }
 

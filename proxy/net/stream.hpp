@@ -1,5 +1,6 @@
 #pragma once
 
+#include "proxy/core/memory_lease.hpp"
 #include "proxy/net/socket.hpp"
 #include "proxy/net/tls.hpp"
 
@@ -51,6 +52,9 @@ class Stream {
   Socket socket_;
   TlsConnection tls_{nullptr, nullptr};
   std::string unsent_;
+  MemoryLease own_memory_{3 * kib};
+  MemoryLease unsent_memory_;
+  std::size_t sent_without_waiting_ = 0;
   std::string* tls_output_ = &unsent_;
   Transfer::Status last_receive_ = Transfer::moved;
 };

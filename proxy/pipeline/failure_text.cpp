@@ -23,6 +23,10 @@ std::string describe(Cause cause, const Call& call) {
       return "the upstream's answer is malformed, or holds an event too large to relay";
     case Cause::shutting_down:
       return "the proxy shut down before the call could finish (shutdown.drain)";
+    case Cause::out_of_memory:
+      return "the proxy has no memory left for this call (limits.memory)";
+    case Cause::left_behind:
+      return "this client fell too far behind the others that share the answer";
     default:
       return "the upstream's answer broke off before its end";
   }

@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include "proxy/admin/status.hpp"
+#include "proxy/core/spool_file.hpp"
 #include "proxy/net/socket.hpp"
+#include "proxy/server/memory_return.hpp"
 #include "proxy/server/policy_watch.hpp"
 #include "proxy/server/worker.hpp"
 
@@ -43,6 +45,8 @@ class Server::Parts {
         watch_(std::move(loaded.files)),
         status_{initial, shared_, telemetry_, connections_} {
     log::configure(initial->log);
+    SpoolFile::set_directory(initial->data_dir);
+    memory_pool.capacity = initial->limits.memory;
     log_doubts(loaded);
     ListeningSocket listening = listen_on(initial->listen);
     status_.base_url = base_url = url_of(listening.endpoint, initial->tls.has_value());
@@ -103,6 +107,7 @@ class Server::Parts {
     if (admin_.descriptor) Loop::current().spawn(serve_admin(std::move(admin_.descriptor), status_));
     for (;;) {
       co_await sleep_for(PolicyWatch::interval);
+      memory_return_.check(now());
       if (watch_.is_due(now())) apply(load_());
     }
   }
@@ -125,6 +130,7 @@ class Server::Parts {
 
     status_.settings = std::make_shared<Settings>(std::move(loaded.settings));
     log::configure(status_.settings->log);
+    memory_pool.capacity = status_.settings->limits.memory;
     log_doubts(loaded);
     for (const Route& route : status_.settings->routes) telemetry_.declare_route(route.name);
     for (const auto& worker : workers_) worker->reconfigure(status_.settings);
@@ -158,6 +164,7 @@ class Server::Parts {
 
   Loader load_;
   PolicyWatch watch_;
+  MemoryReturn memory_return_;
   ListeningSocket admin_;
   Telemetry telemetry_;
   std::atomic<int> connections_ = 0;

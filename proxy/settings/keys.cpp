@@ -54,6 +54,7 @@ const std::vector<Key<Settings>>& top_level_keys() {
     T::key("limits.request_body", FIELD(limits.request_body), byte_size(1, 1024 * gib), "The largest request body."),
     T::key("limits.request_header_size", FIELD(limits.request_header_size), byte_size(kib, mib), "The largest request head."),
     T::key("limits.connections", FIELD(limits.connections), integer(1, 1'000'000), "The most client connections at once."),
+    T::key("limits.memory", FIELD(limits.memory), byte_size(16 * mib, 1024 * gib), "What all calls and connections may hold. The process needs up to 32 MB more."),
     T::key("limits.stored_response", FIELD(limits.stored_response), byte_size(1, 256 * mib), "The largest answer that is kept for its key."),
     T::key("limits.store_size", FIELD(limits.store_size), byte_size(kib, 1024 * gib), "The size at which a sqlite or memory store is full."),
     T::key("access.token", FIELD(access.token), text(), "Callers must send this, as their API key or in Backstop-Token."),

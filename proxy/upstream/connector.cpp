@@ -9,6 +9,7 @@ namespace backstop {
 namespace {
 
 constexpr std::size_t longest_proxy_answer = 64 * kib;
+constexpr std::size_t handshake_memory = 64 * kib;
 
 std::string base64(const std::string& text) {
   const std::vector<unsigned char> bytes(text.begin(), text.end());
@@ -27,6 +28,10 @@ Connector::Connector(const Upstream& upstream, const std::optional<EgressProxy>&
 }
 
 Task<Dialed> Connector::connect() {
+  MemoryLease lease;
+  if (tls_ && !lease.cover(handshake_memory, Need::essential))
+    co_return Failure{.cause = Cause::out_of_memory,
+                      .detail = "the proxy has no memory left for a connection (limits.memory)"};
   Dialed dialed = co_await dialer_.dial();
   const auto* stream = std::get_if<std::unique_ptr<Stream>>(&dialed);
   std::optional<Failure> failure;

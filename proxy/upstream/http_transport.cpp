@@ -11,19 +11,21 @@ namespace backstop {
 namespace {
 
 constexpr std::size_t longest_response_head = 256 * kib;
-constexpr Duration longest_wait_for_descriptor = 30s;
-constexpr Duration descriptor_poll = 20ms;
+constexpr Duration longest_wait_for_room = 30s;
+constexpr Duration room_poll = 20ms;
 
 Task<bool> send_request(Stream& stream, std::string head, std::shared_ptr<const Payload> body) {
   // Taken out of the parameters, which live as long as the finished task does.
   const std::string head_bytes = std::move(head);
   const auto payload = std::move(body);
   std::string buffer;
+  MemoryLease lease;
   std::uint64_t offset = 0;
   bool written = true;
   do {
     if (payload && !payload->has(offset + 1)) co_await payload->until_it_has(offset + 1);
     const auto piece = payload ? payload->read(offset, buffer) : std::string_view{};
+    lease.hold(buffer.capacity());
     const auto lead = offset == 0 ? head_bytes : std::string_view{};
     written = co_await stream.write(lead, piece);
     offset += piece.size();
@@ -105,7 +107,7 @@ class HttpTransport final : public Transport {
   Task<Outcome> send(Exchange& exchange) override {
     std::unique_ptr<Connection> connection;
     bool was_pooled = false;
-    for (const TimePoint patience_ends = now() + longest_wait_for_descriptor;;) {
+    for (const TimePoint patience_ends = now() + longest_wait_for_room;;) {
       if (!exchange.needs_new_connection) connection = pool_->take_idle(exchange.costly_to_lose);
       was_pooled = connection != nullptr;
       if (was_pooled) break;
@@ -117,9 +119,9 @@ class HttpTransport final : public Transport {
         connection = std::make_unique<Connection>(std::get<0>(std::move(*dialed)));
         break;
       }
-      if (failure->cause != Cause::out_of_descriptors || now() >= patience_ends) co_return std::move(*failure);
+      if (!is_our_trouble(failure->cause) || now() >= patience_ends) co_return std::move(*failure);
       exchange.needs_new_connection = false;  // another call's will have to do
-      co_await sleep_for(descriptor_poll);
+      co_await sleep_for(room_poll);
     }
 
     const Request& request = exchange.request;

@@ -84,13 +84,13 @@ Response answer(const Request& request) {
   return response;
 }
 
-Task<> serve_connection(FileDescriptor socket, const TlsContext& tls, const std::string& spool) {
+Task<> serve_connection(FileDescriptor socket, const TlsContext& tls) {
   ClientConnection connection(std::move(socket));
   for (bool open = co_await connection.secure(tls); open && connection.keeps_alive();) {
     auto request = co_await connection.read_head(64 * kib);
     if (!request) co_return;
-    const std::string spool_directory = spool;
-    const BodyTerms terms{gib, spool_directory, never};
+
+    const BodyTerms terms{gib, never};
     const auto problem = co_await connection.read_body(*request, terms);
     if (problem) co_return;
     request->body.reset();
@@ -101,11 +101,12 @@ Task<> serve_connection(FileDescriptor socket, const TlsContext& tls, const std:
 }
 
 Task<> serve(std::uint16_t port, std::string pem, std::string spool) {
+  SpoolFile::set_directory(std::move(spool));
   const TlsContext tls = TlsContext::for_server(pem, pem);
   Listener listener(listen_on({"127.0.0.1", port}).descriptor);
   for (;;) {
     FileDescriptor socket = co_await listener.accept();
-    Loop::current().spawn(serve_connection(std::move(socket), tls, spool));
+    Loop::current().spawn(serve_connection(std::move(socket), tls));
   }
 }
 

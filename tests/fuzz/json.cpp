@@ -18,6 +18,14 @@ void walk(JsonView value, std::string_view document, int depth) {
   for (const auto& item : value) walk(item.value, document, depth - 1);
 }
 
+std::string slices_of(std::string_view input, std::size_t piece_size) {
+  std::string all;
+  JsonSlicer slicer([&](std::string_view slice) { all += slice; },
+                    [&](std::string_view key, TextPlace /*value*/) { all += key; }, 8);
+  for (std::size_t at = 0; at < input.size(); at += piece_size) slicer.add(input.substr(at, piece_size));
+  return all;
+}
+
 }  // namespace
 
 void fuzz(std::string_view input) {
@@ -27,7 +35,13 @@ void fuzz(std::string_view input) {
   names_stored_object(input);
   require(contains(input, summarize_answer(input, openai_dialect()).stop_reason));
   require(contains(input, model_in_body(input)));
-  continuation_request(before(input, '\n'), after(input, '\n'));
+  RequestSurvey survey;
+  survey.add(before(input, '\n'));
+  const RequestFacts facts = survey.facts();
+  for (const TextPlace place : {facts.model_place, facts.messages, facts.container})
+    require(place.end() <= input.size());
+  continuation_of(facts, input.substr(facts.container.offset, facts.container.length), after(input, '\n'));
+  require(slices_of(input, 1) == slices_of(input, input.size()));
   join_messages(before(input, '\n'), after(input, '\n'));
 
   const std::string quoted = json_quote(input);

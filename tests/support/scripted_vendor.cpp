@@ -86,7 +86,7 @@ Script failing(Cause cause) { return {.failure = cause}; }
 
 std::string Seen::body() const {
   std::string bytes;
-  if (request.body) request.body->inspect([&](std::string_view all) { bytes = all; });
+  if (request.body) bytes = request.body->text_at({0, request.body->size()});
   return bytes;
 }
 

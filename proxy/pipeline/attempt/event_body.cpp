@@ -22,9 +22,12 @@ Task<Progress> EventBody::read(std::string& out) {
     Progress framing = co_await read_inner(unread_, longest_silence());
     const bool had_news = inspector_.take_events(unread_, out);
     if ((had_news && !settled) || unread_.size() > largest_ping || inspector_.is_foreign()) note_activity();
-    if (unread_.empty()) lease_.release();
-    if (unread_.empty() && unread_.capacity() > largest_ping) unread_.shrink_to_fit();
-    if (unread_.size() > largest_event || !lease_.cover(unread_.size())) framing = {Progress::cut, Cause::bad_response};
+    if (unread_.capacity() > largest_ping && unread_.size() < unread_.capacity() / 4) {
+      unread_.shrink_to_fit();
+      lease_.hold(unread_.size());
+    }
+    if (unread_.size() > largest_event) framing = {Progress::cut, Cause::bad_response};
+    if (!lease_.cover(unread_.size(), Need::essential)) framing = {Progress::cut, Cause::out_of_memory};
     last_ = progress_after(framing, out);
   }
   co_return last_;

@@ -26,7 +26,7 @@ class EventBody final : public TimedBody {
   StreamInspector inspector_;
   std::size_t attempt_;
   std::string unread_;
-  MemoryLease lease_{answer_memory};
+  MemoryLease lease_;
 };
 
 }  // namespace backstop

@@ -33,9 +33,9 @@ const StreamInspector* watch(Call& call, Response& response, bool inspect) {
 struct HeldStream {
   const StreamInspector* inspector;  // null for a generic one
   bool to_its_end;
-  std::string bytes;
+  HeldBytes bytes;
 
-  bool has_content() const { return inspector == nullptr ? !bytes.empty() : inspector->has_content(); }
+  bool has_content() const { return inspector == nullptr ? !bytes.text.empty() : inspector->has_content(); }
 
   /// The vendor's error, if it came in time to fail the attempt.
   const InnerError* error() const {
@@ -45,7 +45,7 @@ struct HeldStream {
   }
 
   bool wants_more() const {
-    if (bytes.size() >= (to_its_end ? largest_held : largest_preamble)) return false;
+    if (bytes.text.size() >= (to_its_end ? largest_held : largest_preamble)) return false;
     if (error() == nullptr) return to_its_end || !has_content();
     // Details may follow a vague error, and a fumbled answer may have to be handed over whole.
     return error()->form == InnerError::Form::vague || error()->form == InnerError::Form::fumbled;
@@ -61,10 +61,10 @@ Task<Outcome> hold_stream(Call& call, Response response, bool inspect, TimePoint
   HeldStream held{watch(call, response, inspect), to_its_end};
 
   Progress progress;
-  MemoryLease lease(answer_memory);
-  while (progress.goes_on() && held.wants_more() && lease.cover(held.bytes.size())) {
+
+  while (progress.goes_on() && held.wants_more() && held.bytes.may_reach(held.bytes.text.size())) {
     const TimePoint content_due = held.has_content() || held.error() != nullptr ? never : first_token;
-    auto reading = response.stream->read(held.bytes);
+    auto reading = response.stream->read(held.bytes.text);
     const bool done = co_await done_by(reading, std::min(go_live, content_due));
     if (!done && content_due <= go_live) co_return broken_off(Cause::first_token_timeout, call);
     if (!done) break;

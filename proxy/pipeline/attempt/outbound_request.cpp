@@ -1,7 +1,6 @@
 #include "proxy/pipeline/attempt/outbound_request.hpp"
 
 #include "policies/credentials.hpp"
-#include "policies/dialects/model_name.hpp"
 #include "policies/text/strings.hpp"
 
 namespace backstop {
@@ -25,25 +24,13 @@ void remove_credentials(Request& request) {
   });
 }
 
-void replace_model(Request& request, const Dialect& dialect, const std::string& model) {
-  if (const auto named = dialect.model_in_path(before(request.target, '?')); !named.empty()) {
-    request.target = splice(request.target, named, model);
-  }
-  if (const auto original = request.body) {
-    original->inspect([&](std::string_view text) {
-      // A fallback's model has no character that needs an escape.
-      if (const auto named = model_in_body(text); !named.empty())
-        request.body = Payload::of(splice(text, named, model));
-    });
-  }
-}
-
 }  // namespace
 
 Request outbound_request(const Call& call, const AttemptPlan& plan) {
   const Upstream& upstream = call.upstream(plan.upstream);
   const Request& given = call.request;
-  Request request{given.method, given.target, given.headers.copy_to_edit(), given.body, given.wants_websocket};
+  Request request{given.method, given.target, given.headers.copy_to_edit(),
+                  plan.body ? plan.body : call.body_for(upstream), given.wants_websocket};
   Headers& headers = request.headers;
   headers.remove_if([](const Headers::Field& field) {
     return iequals(field.name, "host") || iequals(field.name, "expect") || istarts_with(field.name, "backstop-");
@@ -52,13 +39,14 @@ Request outbound_request(const Call& call, const AttemptPlan& plan) {
     headers.set("accept-encoding", "identity");
   }
   if (plan.body) {
-    request.body = plan.body;
     headers.remove("idempotency-key");  // the caller's key names the first body
     headers.remove("x-idempotency-key");
   }
   if (call.timeouts().declared) rewrite_timeouts(headers, call);
   if (upstream.fallback) remove_credentials(request);
-  if (!upstream.model.empty()) replace_model(request, call.dialect(), upstream.model);
+  if (const auto named = upstream.model.empty() ? "" : call.dialect().model_in_path(before(request.target, '?'));
+      !named.empty())
+    request.target = splice(request.target, named, upstream.model);
   for (const HeaderSetting& header : upstream.request_headers) headers.set(header.name, header.value);
   return request;
 }

@@ -52,9 +52,10 @@ class LivePlainBody final : public Body {
     last_ = co_await inner_->read(out);
     if (copy_) {
       copy_->body.append(out, before);
-      if (copy_->body.size() > largest_held || !lease_.cover(copy_->body.size())) copy_.reset();
+      if (copy_->body.size() > largest_held || !copy_->lease.cover(copy_->body.size(), Need::optional)) copy_.reset();
     }
     if (copy_ && last_.flow == Progress::end) last_ = ending();
+    if (!last_.goes_on()) copy_.reset();
     co_return last_;
   }
 
@@ -72,7 +73,7 @@ class LivePlainBody final : public Body {
   std::unique_ptr<Body> inner_;
   std::optional<Response> copy_;  // until it grows too large
   bool repeatable_;
-  MemoryLease lease_{answer_memory};
+
   Progress last_;
 };
 

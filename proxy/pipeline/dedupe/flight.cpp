@@ -52,7 +52,7 @@ void Flight::publish(const ResponseHead& head, std::string_view bytes, Progress 
   log_ += bytes;
   progress_ = progress;
   overflowed_ = overflowed_ || std::max<std::uint64_t>(log_.size(), head_->stream_length.value_or(0)) > log_limit_ ||
-                !lease_.cover(log_.size());
+                !lease_.cover(log_.size(), Need::optional);
   wake_subscribers();
 }
 

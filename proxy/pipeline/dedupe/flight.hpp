@@ -48,7 +48,7 @@ class Flight : public std::enable_shared_from_this<Flight> {
 
   std::mutex mutex_;
   std::uint64_t log_limit_;
-  MemoryLease lease_{answer_memory};
+  MemoryLease lease_;
   std::optional<ResponseHead> head_;
   std::string log_;
   std::uint64_t dropped_ = 0;  // bytes that came before log_

@@ -23,7 +23,7 @@ struct Passage {
 
 /// Our own troubles do not, nor does a deadline that left the vendor little time.
 bool speaks_of_vendor(Cause cause, const Call& call, TimePoint sent) {
-  if (cause == Cause::shutting_down || cause == Cause::out_of_descriptors) return false;
+  if (is_our_trouble(cause)) return false;
   const CallTimeouts& timeouts = call.timeouts();
   return cause != Cause::deadline || (!timeouts.total_from_caller && sent < call.arrival + timeouts.total / 10);
 }
@@ -66,8 +66,8 @@ class GatedBody final : public Body {
     if (!began_well_) return;
     if (progress.flow != Progress::cut) return passage->note_success(call_.trace.attempts[attempt_]);
     const Fault fault = call_.trace.cut_means;
-    const bool is_vendors = progress.cause != Cause::deadline && !is_lasting(fault) && fault != Fault::rate_limit &&
-                            fault != Fault::overload;
+    const bool is_vendors = progress.cause != Cause::deadline && !is_our_trouble(progress.cause) &&
+                            !is_lasting(fault) && fault != Fault::rate_limit && fault != Fault::overload;
     if (is_vendors) passage->visit.report_cut();
   }
 

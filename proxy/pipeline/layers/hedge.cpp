@@ -28,11 +28,10 @@ class Hedge final : public Sender {
     const bool still_queued = call.attempts_made() == made_before;
     // Time at the gate is no slowness of the vendor's.
     if (!done && !still_queued) done = co_await done_by(first, call.arrival + call.trace.attempts.back().start + after);
-    if (done || still_queued || call.shows_content() || plan.spare_attempts < 1 ||
-        (plan.body && !call.is_repeatable_with(*plan.body)) || !may_hedge(call))
+    if (done || still_queued || call.shows_content() || plan.spare_attempts < 1 || !plan.repeatable || !may_hedge(call))
       co_return co_await first;
 
-    const AttemptPlan hedge{plan.upstream, AttemptRecord::Role::hedge, plan.body, plan.spare_attempts - 1};
+    const AttemptPlan hedge{plan.upstream, AttemptRecord::Role::hedge, plan.body, true, plan.spare_attempts - 1};
     auto second = next_->send(call, hedge);
     second.start();
     // A hedge that has to wait adds load where there is too much, and could leave after a wait hint has come.

@@ -1,5 +1,6 @@
 // Continues an Anthropic turn that stopped with pause_turn, and returns it as one message.
 #include "policies/agents/paused_turn.hpp"
+#include "proxy/core/survey.hpp"
 #include "proxy/pipeline/attempt/gunzip.hpp"
 #include "proxy/pipeline/chain.hpp"
 
@@ -8,6 +9,7 @@ namespace {
 
 /// Time that is kept back from a continuation, so that the message so far still reaches an SDK that is listening.
 constexpr int sdk_margin_divisor = 20;
+constexpr std::size_t largest_container = 1 * mib;
 
 bool is_paused(const Response& response) {
   return response.status == 200 && !response.stream && response.stop_reason == "pause_turn";
@@ -36,14 +38,19 @@ class PauseTurn final : public Handler {
   Task<std::optional<Response>> continued(Call& call, const Response& paused) {
     std::string earlier_buffer;
     const auto earlier = legible_body(paused, earlier_buffer);
-    std::optional<std::string> body;
-    call.request.body->inspect([&](std::string_view request) { body = continuation_request(request, earlier); });
+    // With the model of the upstream that began the turn, since edits move what follows them.
+    const auto body = call.body_for(call.upstream(paused.upstream));
+    const RequestFacts request = co_await survey(*body);
+    if (request.container.length > largest_container) co_return std::nullopt;
+    auto next = continuation_of(request, body->text_at(request.container), earlier);
     const TimePoint limit = std::min(
         call.deadline(), call.caller.timer().fires_at() - call.timeouts().declared.value_or(0s) / sdk_margin_divisor);
-    if (!body || now() >= limit) co_return std::nullopt;
+    if (!next || now() >= limit) co_return std::nullopt;
 
-    AttemptPlan plan{
-        .upstream = paused.upstream, .role = AttemptRecord::Role::continuation, .body = Payload::of(*body)};
+    AttemptPlan plan{.upstream = paused.upstream,
+                     .role = AttemptRecord::Role::continuation,
+                     .body = Payload::edited(body, std::move(next->edits)),
+                     .repeatable = !next->names_container || call.policy().repeatable.value_or(false)};
     auto answer = co_await within(limit, next_->run(call, std::move(plan)));
     if (!answer || answer->gave_up) co_return std::nullopt;
 
@@ -52,6 +59,7 @@ class PauseTurn final : public Handler {
     auto joined = join_messages(earlier, legible_body(later, later_buffer));
     if (!joined) co_return std::nullopt;
     later.body = std::move(*joined);
+    later.lease.hold(later.body.size());
     later.headers.remove("content-encoding");
     co_return std::move(later);
   }

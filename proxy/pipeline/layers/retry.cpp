@@ -11,7 +11,7 @@ Situation situation_of(Call& call, const AttemptPlan& plan, int attempts_left, b
           .sdk_deadline = call.caller.timer().fires_at(),
 
           .attempts_left = attempts_left,
-          .repeatable = call.repeatable() && (!plan.body || call.is_repeatable_with(*plan.body)),
+          .repeatable = call.repeatable() && plan.repeatable,
           .keyed = call.admission.key && !plan.body,
           .is_extra = is_extra,
           .draw = Loop::current().draw()};

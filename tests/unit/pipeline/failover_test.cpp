@@ -127,6 +127,19 @@ TEST_F(Failover, APausedTurnGoesOnWhereItBeganAndNotTwiceInAContainer) {
   EXPECT_EQ(vendor.seen.at(2).host + vendor.seen.at(3).host, "secondsecond");
 }
 
+using LargePrompt = PipelineTest;
+
+TEST_F(LargePrompt, FallsBackWithOnlyItsModelChangedUnlessItCanAct) {
+  configure(with_fallback);
+  const auto prompt = [](std::string_view last) {
+    return fmt::format(R"({{"messages":["{}"],{}}})", std::string(2 * mib, 'x'), last);
+  };
+  vendor.play({json(500), json(200), json(500)});
+  EXPECT_EQ(call(post(chat, prompt(R"("model":"large")"))).status, 200);
+  EXPECT_TRUE(vendor.seen.at(1).body() == prompt(R"("model":"small")"));
+  EXPECT_EQ(call(post(chat, prompt(R"("background":true)")))["backstop-gave-up"], "not_repeatable");
+}
+
 }  // namespace
 
 }  // namespace backstop::test

@@ -51,5 +51,24 @@ TEST_F(Routing, TheTokenIsRequiredAndGoesNoFurther) {
   EXPECT_FALSE(vendor.seen.at(0).request.headers.find("authorization"));
 }
 
+using Memory = PipelineTest;
+
+TEST_F(Memory, ACallWaitsForRoomAndIsThenRefusedWithItsClientFree) {
+  vendor.play({json(200)});
+  MemoryLease others(memory_pool.capacity);
+  const Reply refused = call(post(batches));
+  EXPECT_EQ(refused.status, 503);
+  EXPECT_EQ(refused.took, 5s);
+  EXPECT_THAT(refused.body, HasSubstr("limits.memory"));
+  EXPECT_EQ(refused["retry-after"], "1");
+  EXPECT_EQ(refused["x-should-retry"], "");
+
+  auto patient = begin(post(batches));
+  loop.pass(2s);
+  others.release();
+  EXPECT_EQ(loop.run(std::move(patient)).status, 200);
+  EXPECT_EQ(requests(), 1U);
+}
+
 }  // namespace
 }  // namespace backstop::test

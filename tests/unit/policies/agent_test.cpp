@@ -1,10 +1,21 @@
 #include "policies/agents/paused_turn.hpp"
 #include "policies/agents/tool_result.hpp"
 #include "policies/text/json_view.hpp"
+#include "proxy/core/payload.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace backstop::test {
 namespace {
+
+std::optional<std::string> continuation_request(std::string_view request, std::string_view paused) {
+  RequestSurvey survey;
+  survey.add(request);
+  const auto body = Payload::of(request);
+  const auto next = continuation_of(survey.facts(), body->text_at(survey.facts().container), paused);
+  if (!next) return std::nullopt;
+  const auto edited = Payload::edited(body, next->edits);
+  return edited->text_at({0, edited->size()});
+}
 
 TEST(PausedTurn, TheContinuationAddsTheTurnAndRespellsNothing) {
   EXPECT_EQ(continuation_request(R"({"temperature":0.70,"messages":[1]})", R"({"content":[2],"container":{"id":"c"}})"),
