@@ -24,8 +24,7 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)
-# These two ship CMake files that ask for much that we do not use.
-find_library(HIREDIS_LIBRARY hiredis REQUIRED)
+# Its own CMake file asks for much that we do not use.
 find_library(PROMETHEUS_LIBRARY prometheus-cpp-core REQUIRED)
 
 include(cmake/components.cmake)
@@ -39,7 +38,7 @@ backstop_component(telemetry proxy/telemetry PUBLIC core PRIVATE spdlog::spdlog 
 backstop_component(net proxy/net PUBLIC core telemetry PRIVATE OpenSSL::SSL)
 backstop_component(http proxy/http PUBLIC net)
 backstop_component(upstream proxy/upstream PUBLIC http PRIVATE OpenSSL::Crypto)
-backstop_component(store proxy/store PUBLIC net PRIVATE SQLite::SQLite3 ${HIREDIS_LIBRARY})
+backstop_component(store proxy/store PUBLIC net PRIVATE SQLite::SQLite3 OpenSSL::Crypto)
 backstop_component(settings proxy/settings PUBLIC net store PRIVATE yaml-cpp Boost::url)
 backstop_component(downstream proxy/downstream PUBLIC pipeline settings http)
 backstop_component(admin proxy/admin PUBLIC downstream upstream)

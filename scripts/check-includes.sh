@@ -33,6 +33,6 @@ only '#include <boost/asio' net/event_loop.cpp net/socket.cpp
 only '#include <boost/beast' http/parser.cpp
 only '#include <yaml-cpp/' settings/yaml.cpp
 only '#include <(spdlog|prometheus)/' telemetry
-only '#include <(sqlite3|hiredis/)' store
+only '#include <sqlite3' store
 only '_clock::now|random_device' net/event_loop telemetry/log.cpp
 exit $status

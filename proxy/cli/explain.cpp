@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "policies/dialects/dialect.hpp"
+#include "policies/idempotency.hpp"
 #include "policies/retry/fallback.hpp"
 #include "policies/retry/side_effects.hpp"
 #include "policies/retry/worst_case.hpp"

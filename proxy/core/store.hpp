@@ -6,6 +6,7 @@
 #include "policies/idempotency.hpp"
 #include "policies/text/duration.hpp"
 #include "proxy/async/task.hpp"
+#include "proxy/core/spool.hpp"
 
 namespace backstop {
 
@@ -23,7 +24,7 @@ struct KeyRecord {
   KeyState state = KeyState::running;
   std::string fingerprint;
   std::int64_t owner = 0;
-  std::string bytes;  // the answer, or while it runs, what there is of it
+  SharedBytes bytes;  // the answer, or while it runs, what there is of it
 };
 
 /// Whether `claim` takes over a key that has this record.
@@ -35,8 +36,9 @@ struct Lookup {
   enum Result { unavailable, claimed, found, missing };
 
   Result result = unavailable;
-  KeyRecord record;   // when found
-  std::string error;  // when unavailable
+  KeyRecord record;               // when found
+  std::string error;              // when unavailable
+  bool may_have_claimed = false;  // though unavailable, since only the reply may have been lost
 };
 
 /// What a store of `capacity` bytes takes when `used` are in use. New keys stop a little early, which leaves room
@@ -50,9 +52,10 @@ struct StoreRoom {
 };
 
 inline constexpr std::string_view store_is_full = "it has reached limits.store_size";
+inline constexpr std::string_view no_room_for_answer = "neither limits.memory nor the disk has room for its answer";
 
 struct StoreUsage {
-  bool up = true;
+  bool up = true;           // false while claims fail
   std::uint64_t bytes = 0;  // where the store is ours to measure
 };
 
@@ -74,7 +77,7 @@ class Store {
 
   /// Records the result, unless the key has passed to another owner. An answer that does not fit is recorded as
   /// too large. Gives false when the store could not be reached.
-  virtual Task<bool> finish(const Claim& claim, KeyState state, std::string bytes) = 0;
+  virtual Task<bool> finish(const Claim& claim, KeyState state, SharedBytes bytes) = 0;
 
   /// Frees the key, unless it has passed to another owner. Gives false when the store could not be reached.
   virtual Task<bool> release(const Claim& claim) = 0;

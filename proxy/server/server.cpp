@@ -9,6 +9,8 @@
 #include "proxy/server/memory_return.hpp"
 #include "proxy/server/policy_watch.hpp"
 #include "proxy/server/worker.hpp"
+#include "proxy/store/redis/redis_store.hpp"
+#include "proxy/store/stores.hpp"
 
 namespace backstop {
 namespace {
@@ -18,8 +20,7 @@ using Phase = SessionHost::Phase;
 constexpr Duration drain_poll = 20ms;
 constexpr Duration time_for_last_errors = 500ms;
 
-std::unique_ptr<Store> open_store(const Settings& settings) {
-  if (settings.store.kind == StoreSettings::Kind::redis) return redis_store(settings.store.redis);
+std::unique_ptr<Store> open_local_store(const Settings& settings) {
   if (settings.store.kind == StoreSettings::Kind::memory) return memory_store(settings.limits.store_size);
   return sqlite_store(settings.data_dir, settings.limits.store_size);
 }
@@ -85,13 +86,15 @@ class Server::Parts {
 
  private:
   void share_state() {
-    store_ = open_store(*initial);
-    shared_.store = store_.get();
     if (!initial->job.empty()) shared_.job.emplace(initial->job);
-    if (initial->store.kind != StoreSettings::Kind::redis) return;
-    cooldown_channel_ = redis_cooldown_channel(
+    if (initial->store.kind != StoreSettings::Kind::redis) {
+      local_store_ = open_local_store(*initial);
+      shared_.store = local_store_.get();
+      return;
+    }
+    shared_.store = &redis_.emplace(
         initial->store.redis, [this](std::uint64_t key, Duration hint) { shared_.gates.adopt_cooldown(key, hint); });
-    shared_.gates.announce_with([this](std::uint64_t key, Duration hint) { cooldown_channel_->announce(key, hint); });
+    shared_.gates.announce_with([this](std::uint64_t key, Duration hint) { redis_->announce_cooldown(key, hint); });
   }
 
   void start_workers(FileDescriptor listening) {
@@ -115,7 +118,7 @@ class Server::Parts {
   void apply(LoadedSettings loaded) {
     if (loaded.empty && !loaded.files.empty())
       loaded.errors = {"the policy file is empty: to return to the defaults, write 'version: 1' in it"};
-    const auto needing_restart = keep_restart_only_keys(loaded.settings, *initial);
+    const auto needing_restart = keep_restart_only_keys(loaded.settings, *status_.settings);
     // What counts is where we listen now, not where the file would have us listen.
     if (loaded.errors.empty() && exposed_route(loaded.settings) != nullptr) {
       loaded.errors = {
@@ -131,6 +134,7 @@ class Server::Parts {
     status_.settings = std::make_shared<Settings>(std::move(loaded.settings));
     log::configure(status_.settings->log);
     memory_pool.capacity = status_.settings->limits.memory;
+    if (redis_) redis_->use(status_.settings->store.redis.credentials);
     log_doubts(loaded);
     for (const Route& route : status_.settings->routes) telemetry_.declare_route(route.name);
     for (const auto& worker : workers_) worker->reconfigure(status_.settings);
@@ -169,8 +173,8 @@ class Server::Parts {
   Telemetry telemetry_;
   std::atomic<int> connections_ = 0;
   SharedState shared_;
-  std::unique_ptr<Store> store_;
-  std::unique_ptr<CooldownChannel> cooldown_channel_;
+  std::unique_ptr<Store> local_store_;
+  std::optional<RedisStore> redis_;
   std::vector<std::unique_ptr<Worker>> workers_;
   Status status_;
   bool hurried_ = false;

@@ -4,8 +4,10 @@
 
 #include <boost/url/parse.hpp>
 #include <boost/url/url_view.hpp>
+#include <utility>
 
 #include "policies/access.hpp"
+#include "policies/text/json_view.hpp"
 #include "policies/text/strings.hpp"
 
 namespace backstop {
@@ -82,16 +84,32 @@ void parse_upstream_url(std::string_view text, Upstream& upstream) {
 }
 
 RedisAddress parse_redis_url(std::string_view text) {
-  const auto url = parse_url(text);
-  const auto database = !url || url->path.empty() ? 0 : parse_number<int>(url->path.substr(1));
-  if (!url || !lists_token("redis,rediss", url->scheme) || url->has_suffix || database < 0) {
-    throw std::invalid_argument(
-        "is none of sqlite, memory and a URL such as redis://USER:PASSWORD@HOST:6379/0; use rediss:// "
-        "for TLS, and percent-encode the password");
+  const std::string scheme = to_lower(before(text, ':'));
+  const bool has_sentinels = scheme.ends_with("+sentinel");
+  // A URL has one host, so the others are read apart.
+  const auto authority = before(after(after(text, '/'), '/'), '/');
+  const auto hosts = split(authority.substr(authority.rfind('@') + 1), ',');
+  RedisAddress address{.tls = scheme.starts_with("rediss")};
+  std::optional<Url> url;
+  for (const auto host : hosts) {
+    url = parse_url(splice(text, authority.substr(authority.rfind('@') + 1), host));
+    if (!url) break;
+    address.seeds.push_back(with_default_port(url->endpoint, has_sentinels ? 26379 : 6379));
   }
+  const std::string whole_path = url ? url->path : "";
+  std::string_view path = after(whole_path, '/');
+  if (has_sentinels) address.sentinel_name = percent_decode(before(std::exchange(path, after(path, '/')), '/'));
+  const auto database = path.empty() ? 0 : parse_number<int>(path);
+  if (!url || !lists_token("redis,rediss,redis+sentinel,rediss+sentinel", scheme) || url->has_suffix || database < 0 ||
+      has_sentinels == address.sentinel_name.empty()) {
+    throw std::invalid_argument(
+        "is none of sqlite, memory and a URL such as redis://USER:PASSWORD@HOST:6379/0 or "
+        "redis+sentinel://HOST:26379,HOST:26379/NAME; use rediss for TLS, and percent-encode the password");
+  }
+  address.database = *database;
   // As redis-cli reads it, a lone word before the @ is a password.
-  return {with_default_port(url->endpoint, 6379), url->scheme == "rediss", url->has_password ? url->user : "",
-          url->has_password ? url->password : url->user, *database};
+  address.credentials = {url->has_password ? url->user : "", url->has_password ? url->password : url->user};
+  return address;
 }
 
 std::optional<EgressProxy> egress_proxy(const Environment& environment) {

@@ -5,7 +5,7 @@
 
 #include "policies/egress.hpp"
 #include "proxy/settings/value.hpp"
-#include "proxy/store/stores.hpp"
+#include "proxy/store/redis/redis_address.hpp"
 
 namespace backstop {
 

@@ -73,8 +73,12 @@ Codec<StoreSettings> store() {
   };
   const auto show = [](const StoreSettings& store) -> std::string {
     if (store.kind != Kind::redis) return store.kind == Kind::sqlite ? "sqlite" : "memory";
-    return fmt::format("redis{}://{}/{}", store.redis.tls ? "s" : "", to_string(store.redis.endpoint),
-                       store.redis.database);
+    const RedisAddress& redis = store.redis;
+    std::string hosts;
+    for (const Endpoint& seed : redis.seeds) hosts += (hosts.empty() ? "" : ",") + to_string(seed);
+    const bool has_sentinels = !redis.sentinel_name.empty();
+    return fmt::format("redis{}{}://{}/{}{}{}", redis.tls ? "s" : "", has_sentinels ? "+sentinel" : "", hosts,
+                       redis.sentinel_name, has_sentinels ? "/" : "", redis.database);
   };
   return {read, show, R"({"type":"string","examples":["sqlite","memory","redis://redis:6379/0"]})"};
 }

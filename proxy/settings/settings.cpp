@@ -82,7 +82,7 @@ LoadedSettings load_settings(std::string text, std::string_view name, Context co
       .skip_extensions()
       .read({root, context}, "the file", settings.origins);
   set_up_tls(settings, context.diagnostics);
-  settings.store.redis.extra_roots = settings.store_roots_pem;
+  settings.store.redis.credentials.extra_roots = settings.store_roots_pem;
 
   Rule base;
   if (defaults) Mapping().allow(policy_keys(), base.policy).read(*defaults, "defaults", base.origins);
@@ -126,7 +126,12 @@ std::vector<std::string_view> keep_restart_only_keys(Settings& reloaded, const S
   keep("admin", reloaded.admin, running.admin);
   keep("workers", reloaded.workers, running.workers);
   keep("data_dir", reloaded.data_dir, running.data_dir);
-  keep("store", reloaded.store, running.store);
+  StoreSettings store = running.store;
+  store.redis.credentials = reloaded.store.redis.credentials;
+  if (std::exchange(reloaded.store, store) != store) {
+    reloaded.store = running.store;  // another store's password is not this one's
+    changed.emplace_back("store");
+  }
   keep("limits.store_size", reloaded.limits.store_size, running.limits.store_size);
   if (reloaded.tls.has_value() != running.tls.has_value()) {
     reloaded.tls = running.tls;

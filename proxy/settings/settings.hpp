@@ -5,7 +5,7 @@
 #include "proxy/core/limits.hpp"
 #include "proxy/net/tls.hpp"
 #include "proxy/settings/value.hpp"
-#include "proxy/store/stores.hpp"
+#include "proxy/store/redis/redis_address.hpp"
 #include "proxy/telemetry/log.hpp"
 
 namespace backstop {

@@ -97,6 +97,7 @@ void KeyTable::measure() {
 
 Lookup KeyTable::claim(const Claim& claim, std::int64_t now) {
   Lookup lookup = read(claim.key, 0, now);
+  if (lookup.result == Lookup::unavailable) return lookup;
   if (lookup.result == Lookup::found) {
     if (!supersedes(claim, lookup.record)) return lookup;
     remove(claim.key, lookup.record.owner);
@@ -112,23 +113,32 @@ Lookup KeyTable::claim(const Claim& claim, std::int64_t now) {
 Lookup KeyTable::read(const std::string& key, std::uint64_t offset, std::int64_t now) {
   KeyRecord record;
   bool expired = false;
+  std::int64_t row_id = 0;
   {
-    auto row = database_.query("SELECT state, fingerprint, owner, answer, expires_at FROM keys WHERE key = ?", {key});
+    auto row = database_.query("SELECT state, fingerprint, owner, rowid, expires_at FROM keys WHERE key = ?", {key});
     if (!row.next()) return {Lookup::missing};
-    record = {static_cast<KeyState>(row.integer(0)), std::string(row.bytes(1)), row.integer(2),
-              std::string(row.bytes(3))};
+    record = {static_cast<KeyState>(row.integer(0)), std::string(row.bytes(1)), row.integer(2)};
+    row_id = row.integer(3);
     expired = row.integer(4) <= now;
   }
   if (record.state == KeyState::running && !locks_.is_locked(record.owner)) record.state = KeyState::abandoned;
-  if (record.state != KeyState::running) {
-    if (expired) remove(key, record.owner);
-    return expired ? Lookup{Lookup::missing} : Lookup{Lookup::found, std::move(record)};
+  const bool running = record.state == KeyState::running;
+  if (expired && !running) {
+    remove(key, record.owner);
+    return {Lookup::missing};
   }
-  auto pieces = database_.query("SELECT start, bytes FROM progress WHERE owner = ? AND start >= ? ORDER BY start",
-                                {record.owner, static_cast<std::int64_t>(offset)});
-  while (pieces.next() && std::cmp_equal(pieces.integer(0), offset + record.bytes.size()))
-    record.bytes += pieces.bytes(1);
+  record.bytes = running ? progress_of(record.owner, offset) : database_.read_blob({"keys", "answer", row_id});
+  if (!record.bytes) return {Lookup::unavailable, {}, std::string(no_room_for_answer)};
   return {Lookup::found, std::move(record)};
+}
+
+SharedBytes KeyTable::progress_of(std::int64_t owner, std::uint64_t offset) {
+  auto bytes = std::make_shared<Spool>();
+  auto pieces = database_.query("SELECT start, bytes FROM progress WHERE owner = ? AND start >= ? ORDER BY start",
+                                {owner, static_cast<std::int64_t>(offset)});
+  for (bool has_room = true; has_room && pieces.next() && std::cmp_equal(pieces.integer(0), offset + bytes->size());)
+    has_room = bytes->append(pieces.bytes(1));
+  return bytes;
 }
 
 void KeyTable::append(const Claim& claim, std::uint64_t offset, std::string_view bytes) {
@@ -137,13 +147,20 @@ void KeyTable::append(const Claim& claim, std::uint64_t offset, std::string_view
                     {claim.owner, static_cast<std::int64_t>(offset), bytes});
 }
 
-void KeyTable::finish(const Claim& claim, KeyState state, std::string_view bytes, std::int64_t now) {
+void KeyTable::finish(const Claim& claim, KeyState state, const Spool& bytes, std::int64_t now) {
   database_.execute("DELETE FROM progress WHERE owner = ?", {claim.owner});
   if (!room_.takes_answer(bytes.size())) state = KeyState::too_large;
-  if (state != KeyState::answered) bytes = {};
-  database_.execute("UPDATE keys SET state = ?, answer = ?, expires_at = ? WHERE key = ? AND owner = ? AND state = 0",
-                    {static_cast<std::int64_t>(state), bytes, expiry(claim, now), claim.key, claim.owner});
-  room_.used += bytes.size();
+  const auto size = static_cast<std::int64_t>(state == KeyState::answered ? bytes.size() : 0);
+  std::int64_t row_id = 0;
+  if (auto row =
+          database_.query("SELECT rowid FROM keys WHERE key = ? AND owner = ? AND state = 0", {claim.key, claim.owner});
+      row.next())
+    row_id = row.integer(0);
+  if (row_id == 0) return;
+  database_.execute("UPDATE keys SET state = ?, answer = zeroblob(?), expires_at = ? WHERE rowid = ?",
+                    {static_cast<std::int64_t>(state), size, expiry(claim, now), row_id});
+  if (size > 0) database_.write_blob({"keys", "answer", row_id}, bytes);
+  room_.used += size;
 }
 
 void KeyTable::release(const Claim& claim) { remove(claim.key, claim.owner); }

@@ -38,7 +38,7 @@ class KeyTable {
   Lookup claim(const Claim& claim, std::int64_t now);
   Lookup read(const std::string& key, std::uint64_t offset, std::int64_t now);
   void append(const Claim& claim, std::uint64_t offset, std::string_view bytes);
-  void finish(const Claim& claim, KeyState state, std::string_view bytes, std::int64_t now);
+  void finish(const Claim& claim, KeyState state, const Spool& bytes, std::int64_t now);
   void release(const Claim& claim);
   void forget(std::int64_t owner) { locks_.unlock(owner); }
 
@@ -47,6 +47,7 @@ class KeyTable {
  private:
   void set_up();
   void measure();
+  SharedBytes progress_of(std::int64_t owner, std::uint64_t offset);
   void remove_expired(std::int64_t now);
   void remove(std::string_view key, std::int64_t owner);
 

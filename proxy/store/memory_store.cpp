@@ -23,7 +23,7 @@ class MemoryStore final : public Store {
       remove(found);
     }
     if (!room_.takes_key()) return ready(Lookup{Lookup::unavailable, {}, std::string(store_is_full)});
-    entries_[claim.key] = {{KeyState::running, claim.fingerprint, claim.owner}};
+    entries_[claim.key] = {{KeyState::running, claim.fingerprint, claim.owner, Spool::of({})}};
     room_.used += entry_overhead;
     return ready(Lookup{Lookup::claimed});
   }
@@ -38,13 +38,13 @@ class MemoryStore final : public Store {
   // No other process can follow a stream here, and this one's duplicates share its flight.
   void append(const Claim& /*claim*/, std::uint64_t /*offset*/, std::string_view /*bytes*/) override {}
 
-  Task<bool> finish(const Claim& claim, KeyState state, std::string bytes) override {
+  Task<bool> finish(const Claim& claim, KeyState state, SharedBytes bytes) override {
     const std::scoped_lock lock(mutex_);
-    if (!room_.takes_answer(bytes.size())) state = KeyState::too_large;
+    if (!room_.takes_answer(bytes->size())) state = KeyState::too_large;
     if (const auto own = find_own(claim); own != entries_.end()) {
       settle(own, claim, state);
-      if (state == KeyState::answered) own->second.record.bytes = std::move(bytes);
-      room_.used += own->second.record.bytes.size();
+      if (state == KeyState::answered) own->second.record.bytes = Spool::of(bytes->text(0, bytes->size()));
+      room_.used += own->second.record.bytes->size();
     }
     return ready(true);
   }
@@ -62,7 +62,7 @@ class MemoryStore final : public Store {
 
   StoreUsage usage() override {
     const std::scoped_lock lock(mutex_);
-    return {true, room_.used};
+    return {room_.takes_key(), room_.used};
   }
 
  private:
@@ -90,7 +90,7 @@ class MemoryStore final : public Store {
   }
 
   void remove(Place place) {
-    room_.used -= entry_overhead + place->second.record.bytes.size();
+    room_.used -= entry_overhead + place->second.record.bytes->size();
     expiries_.erase({place->second.expiry, place->first});
     entries_.erase(place);
   }

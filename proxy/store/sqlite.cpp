@@ -10,6 +10,9 @@ namespace {
 constexpr int longest_wait_for_other_processes_ms = 2000;
 
 void check(sqlite3* connection, int result) {
+  if (result == SQLITE_FULL || result == SQLITE_IOERR || result == SQLITE_BUSY ||
+      (result == SQLITE_CANTOPEN && sqlite3_system_errno(connection) == ENOSPC))
+    throw PassingFailure(sqlite3_errmsg(connection));
   if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE)
     throw std::runtime_error(sqlite3_errmsg(connection));
 }
@@ -18,6 +21,14 @@ int bind(sqlite3_stmt* statement, int index, const Database::Parameter& paramete
   if (const auto* number = std::get_if<std::int64_t>(&parameter)) return sqlite3_bind_int64(statement, index, *number);
   const auto bytes = std::get<std::string_view>(parameter);
   return sqlite3_bind_blob64(statement, index, bytes.empty() ? "" : bytes.data(), bytes.size(), SQLITE_STATIC);
+}
+
+constexpr std::uint64_t blob_piece = 64 * kib;
+
+auto open_blob(sqlite3* connection, const Database::Cell& cell, bool to_write) {
+  sqlite3_blob* blob = nullptr;
+  check(connection, sqlite3_blob_open(connection, "main", cell.table, cell.column, cell.row, to_write ? 1 : 0, &blob));
+  return std::unique_ptr<sqlite3_blob, decltype(&sqlite3_blob_close)>(blob, sqlite3_blob_close);
 }
 
 }  // namespace
@@ -67,6 +78,28 @@ std::int64_t Database::integer(const char* sql) {
 
 void Database::run_script(const char* sql) {
   check(connection_.get(), sqlite3_exec(connection_.get(), sql, nullptr, nullptr, nullptr));
+}
+
+SharedBytes Database::read_blob(const Cell& cell) {
+  const auto blob = open_blob(connection_.get(), cell, false);
+  const auto size = static_cast<std::uint64_t>(sqlite3_blob_bytes(blob.get()));
+  auto bytes = std::make_shared<Spool>();
+  for (std::string piece; bytes->size() < size;) {
+    piece.resize(std::min(blob_piece, size - bytes->size()));
+    check(connection_.get(),
+          sqlite3_blob_read(blob.get(), piece.data(), static_cast<int>(piece.size()), static_cast<int>(bytes->size())));
+    if (!bytes->append(piece)) return nullptr;
+  }
+  return bytes;
+}
+
+void Database::write_blob(const Cell& cell, const Spool& bytes) {
+  const auto blob = open_blob(connection_.get(), cell, true);
+  for (std::uint64_t at = 0; at < bytes.size(); at += blob_piece) {
+    const std::string piece = bytes.text(at, blob_piece);
+    check(connection_.get(),
+          sqlite3_blob_write(blob.get(), piece.data(), static_cast<int>(piece.size()), static_cast<int>(at)));
+  }
 }
 
 void Database::roll_back() { sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }

@@ -4,13 +4,21 @@
 #include <initializer_list>
 #include <map>
 #include <memory>
+#include <stdexcept>
 #include <string>
 #include <variant>
+
+#include "proxy/core/spool.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;
 
 namespace backstop {
+
+/// A failure that may pass by itself: the disk is full or failing, or another process holds the database.
+struct PassingFailure : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 /// One SQLite connection. Every failure throws std::runtime_error.
 class Database {
@@ -39,6 +47,17 @@ class Database {
   void execute(const char* sql, std::initializer_list<Parameter> parameters = {});
   std::int64_t integer(const char* sql);
   void run_script(const char* sql);
+
+  /// Where a blob is. It is read and written in pieces, so that a large one is never in memory.
+  struct Cell {
+    const char* table;
+    const char* column;
+    std::int64_t row;
+  };
+  /// Null if neither memory nor the disk has room for it.
+  SharedBytes read_blob(const Cell& cell);
+  /// The cell must hold a blob of that size already.
+  void write_blob(const Cell& cell, const Spool& bytes);
 
   /// Undoes the open transaction, if an error has not done so already.
   void roll_back();

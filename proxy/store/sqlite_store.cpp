@@ -35,15 +35,17 @@ class SqliteStore final : public Store {
   }
 
   void append(const Claim& claim, std::uint64_t offset, std::string_view bytes) override {
-    Job job{[this, claim, offset, bytes = std::string(bytes)] { table_.append(claim, offset, bytes); }};
+    const auto lease = lease_for_piece(bytes);
+    if (!lease) return;
+    Job job{[this, claim, offset, lease, bytes = std::string(bytes)] { table_.append(claim, offset, bytes); }};
     change([&] {
       if (jobs_.size() < longest_backlog) jobs_.push_back(std::move(job));
     });
   }
 
-  Task<bool> finish(const Claim& claim, KeyState state, std::string bytes) override {
+  Task<bool> finish(const Claim& claim, KeyState state, SharedBytes bytes) override {
     return write([this, claim, state, bytes = std::move(bytes), now = unix_milliseconds()] {
-      table_.finish(claim, state, bytes, now);
+      table_.finish(claim, state, *bytes, now);
     });
   }
 

@@ -73,7 +73,7 @@ def test_rediss_with_a_user_a_password_and_a_database(serve, authority, ca_file,
     pem = tmp_path / "redis.pem"
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
     users = ["--user", "default", "off", "--user", "ann", "on", ">p@ss", "~backstop:*", "&backstop:*", "+@all"]
-    redis = cleanup(Redis(tmp_path, "--tls-cert-file", pem, "--tls-key-file", pem, *users, tls=True))
+    redis = cleanup(Redis(tmp_path, *users, tls=(pem, ca_file)))
 
     def call_through(credentials, database):
         proxy = serve(store=f"rediss://{credentials}@127.0.0.1:{redis.port}/{database}", store_ca_file=ca_file)
@@ -84,3 +84,51 @@ def test_rediss_with_a_user_a_password_and_a_database(serve, authority, ca_file,
     assert call_through("ann:p%40ss", 3) == (200, "true")
     assert call_through("ann:p%40ss", 4) == (200, None)
     assert call_through("ann:wrong", 3) == (503, None)
+
+
+def test_store_up_follows_what_claims_would_meet_with_no_call_made(serve, redis):
+    proxy = serve(store=redis.url)
+    for setting, broken, mended in [("maxmemory", 1, 0), ("min-replicas-to-write", 1, 0)]:
+        redis.cli("config", "set", setting, broken)
+        eventually(lambda: proxy.metric("store_up") == 0)
+        redis.cli("config", "set", setting, mended)
+        eventually(lambda: proxy.metric("store_up") == 1)
+    assert redis.cli("dbsize") == "0"
+
+
+def test_a_redis_that_can_evict_is_warned_of(serve, tmp_path, cleanup):
+    redis = cleanup(Redis(tmp_path, "--maxmemory", "9mb", "--maxmemory-policy", "volatile-lru"))
+    proxy = serve(store=redis.url)
+    assert eventually(lambda: proxy.logged("can evict"))[0]["level"] == "warning"
+
+
+def test_the_script_is_sent_once_and_again_when_redis_forgets_it(serve, redis):
+    proxy = serve(store=redis.url)
+    proxy.call(BATCHES, headers=KEY)
+    redis.cli("config", "resetstat")
+    assert proxy.call(BATCHES, headers={"Idempotency-Key": "2"}).status == 200
+    assert "cmdstat_eval:" not in redis.cli("info", "commandstats")
+    redis.cli("script", "flush")
+    assert proxy.call(BATCHES, headers={"Idempotency-Key": "3"}).status == 200
+
+
+def test_calls_refused_while_redis_was_down_leave_it_nothing_to_do(serve, redis):
+    proxy = serve(store=redis.url)
+    redis.kill()
+    assert {proxy.call(BATCHES, headers={"Idempotency-Key": n}).status for n in range(10)} == {503}
+    redis.command += ["--slowlog-log-slower-than", 0]
+    redis.start()
+    eventually(lambda: redis.cli("slowlog", "get", 100).count("\nprobe\n") >= 2, pause=0.2)
+    assert "\nrelease\n" not in redis.cli("slowlog", "get", 100)
+
+
+def test_an_answer_is_stored_though_redis_lost_its_claim(serve, vendor, redis):
+    gate = threading.Event()
+    vendor.play(after(gate, reply(200, "x" * 3_000_000)))
+    proxy = serve(store=redis.url)
+    first = proxy.begin(BATCHES, headers=KEY)
+    eventually(lambda: vendor.seen)
+    redis.cli("flushall")
+    gate.set()
+    assert finish_call(first).body == proxy.call(BATCHES, headers=KEY).body
+    assert len(vendor.seen) == 1

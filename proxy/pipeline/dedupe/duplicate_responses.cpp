@@ -80,8 +80,8 @@ Task<Response> receive_shared(Call& call, std::unique_ptr<Flight::Subscription> 
 void end_unfinished(Flight& flight, const Dialect& dialect, std::string_view key_id) {
   if (flight.is_finished()) return;
   Response response = outcome_unknown(dialect, key_id);
-  flight.finish(response, flight.is_open() ? Flight::Ending{{}, {Progress::cut, Cause::shutting_down}}
-                                           : Flight::Ending{std::move(response.body)});
+  if (flight.is_open()) return flight.finish(response, {Progress::cut, Cause::shutting_down});
+  flight.finish_with(response, Spool::of(response.body));
 }
 
 }  // namespace backstop

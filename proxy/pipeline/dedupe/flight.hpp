@@ -5,6 +5,7 @@
 #include "proxy/async/signal.hpp"
 #include "proxy/core/caller.hpp"
 #include "proxy/core/message.hpp"
+#include "proxy/core/spool.hpp"
 
 namespace backstop {
 
@@ -14,13 +15,10 @@ class Flight : public std::enable_shared_from_this<Flight> {
  public:
   class Subscription;
 
-  /// The bytes that relay() kept back, and how the body ended.
-  struct Ending {
-    std::string last_bytes;
-    Progress progress{Progress::end};
-  };
+  /// Sees a stream's bytes while the log is complete, with their offset in it.
+  using OnPiece = std::function<void(std::uint64_t offset, std::string_view bytes)>;
 
-  /// Past `log_limit`, bytes are dropped once every subscriber has had them, and nobody more can subscribe.
+  /// Past `log_limit`, bytes are dropped once they are delivered, and nobody more can subscribe.
   explicit Flight(std::uint64_t log_limit) : log_limit_(log_limit) {}
 
   /// Null if the first bytes are gone. The subscription's reads give up at `deadline`.
@@ -30,28 +28,35 @@ class Flight : public std::enable_shared_from_this<Flight> {
   /// Tells those who wait for the head that the vendor is alive.
   void note_life();
 
-  /// Publishes a response's head and all of its body but the last bytes, which it returns for finish().
-  /// Of a whole response it publishes nothing yet. `on_piece` sees each piece while the log is complete.
-  Task<Ending> relay(Response& response, std::function<void(std::string_view)> on_piece = {});
+  /// Logs `prefix` and a response's body, and gives how that ended. It publishes a stream's head and all but its last
+  /// bytes, and of a whole response nothing yet.
+  Task<Progress> relay(Response& response, std::string_view prefix = {}, OnPiece on_piece = {});
+  /// Publishes the rest.
+  void finish(const ResponseHead& head, Progress ending);
+  /// Publishes a whole answer in place of a relayed one. Its body begins at `start`.
+  void finish_with(const ResponseHead& head, SharedBytes bytes, std::uint64_t start = 0);
 
-  void finish(const ResponseHead& head, Ending ending);
   bool is_open() const { return head_.has_value(); }
   bool is_finished() const { return !progress_.goes_on(); }
 
-  /// For the filling task: the bytes published so far, unless some are gone.
-  std::optional<std::string_view> complete_log() const;
+  /// For the filling task: the prefix and the body, unless some of it could not be kept.
+  SharedBytes complete_log() const { return overflowed_ ? nullptr : log_; }
 
  private:
-  void publish(const ResponseHead& head, std::string_view bytes, Progress progress);
+  Task<> log_in_turns(std::string_view bytes);
+  void publish(const ResponseHead& head, Progress progress);
   void wake_subscribers();
-  bool drop_delivered_bytes();
+  bool make_room();
 
   std::mutex mutex_;
   std::uint64_t log_limit_;
-  MemoryLease lease_;
   std::optional<ResponseHead> head_;
-  std::string log_;
-  std::uint64_t dropped_ = 0;  // bytes that came before log_
+  std::shared_ptr<Spool> own_log_ = std::make_shared<Spool>();
+  SharedBytes log_ = own_log_;
+  std::uint64_t start_ = 0;  // of the body in the log; cursors and the next two count from there
+  std::uint64_t dropped_ = 0;
+  std::uint64_t published_ = 0;
+  bool has_room_ = true;  // in memory or on disk
   bool overflowed_ = false;
   Progress progress_;
   std::list<Subscription*> subscribers_;
@@ -76,7 +81,7 @@ class Flight::Subscription final : public Body {
   Subscription(std::shared_ptr<Flight> flight, TimePoint deadline) : flight_(std::move(flight)), deadline_(deadline) {}
 
   std::optional<Response> take_head();
-  std::optional<Progress> take_bytes(std::string& out);
+  std::optional<Progress> take_bytes(std::string& out, std::uint64_t at_most);
   Task<bool> await_news();
 
   std::shared_ptr<Flight> flight_;

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "proxy/pipeline/dedupe/duplicate_responses.hpp"
+#include "proxy/pipeline/dedupe/followed_body.hpp"
 #include "proxy/pipeline/dedupe/key_hash.hpp"
 #include "proxy/pipeline/dedupe/stored_answer.hpp"
 
@@ -11,62 +12,16 @@ namespace {
 
 constexpr Duration shortest_poll = 10ms;
 constexpr Duration longest_poll = 100ms;
-constexpr Duration follow_poll = 25ms;
 
 /// How long we go on trying to tell a store that is down how a call ended.
 constexpr Duration store_patience = 60s;
-constexpr Duration store_retry = 250ms;
-
-/// The stream of a call that another process runs, as that process adds it to the store.
-class FollowedBody final : public Body {
- public:
-  FollowedBody(Store& store, std::string key, TimePoint deadline, KeyRecord record, std::size_t head_size)
-      : store_(store),
-        key_(std::move(key)),
-        deadline_(deadline),
-        owner_(record.owner),
-        head_(record.bytes.substr(0, head_size)),
-        offset_(head_size) {}
-
-  Task<Progress> read(std::string& out) override {
-    for (const std::size_t before = out.size(); last_.goes_on() && out.size() == before;) {
-      if (std::exchange(has_read_, true)) co_await sleep_for(follow_poll);
-      const Lookup lookup = co_await store_.read(key_, offset_);
-      if (lookup.result != Lookup::unavailable) last_ = take(lookup, out);
-      if (last_.goes_on() && now() >= deadline_) last_ = {Progress::cut, Cause::deadline};
-    }
-    co_return last_;
-  }
-
- private:
-  Progress take(const Lookup& lookup, std::string& out) {
-    const KeyRecord& record = lookup.record;
-    if (lookup.result != Lookup::found || record.owner != owner_) return {Progress::cut};
-    if (record.state == KeyState::running) {
-      out += record.bytes;
-      offset_ += record.bytes.size();
-      return {};
-    }
-    // A stream that failed is stored as an error, under another head.
-    if (record.state != KeyState::answered || !record.bytes.starts_with(head_)) return {Progress::cut};
-    out.append(record.bytes, std::min<std::size_t>(offset_, record.bytes.size()));
-    return {Progress::end};
-  }
-
-  Store& store_;
-  std::string key_;
-  TimePoint deadline_;
-  std::int64_t owner_;
-  std::string head_;
-  std::uint64_t offset_;
-  bool has_read_ = false;
-  Progress last_;
-};
+constexpr Duration shortest_store_retry = 250ms;
+constexpr Duration longest_store_retry = 4s;
 
 /// What the store is told when a call has ended. With no state, the key is freed.
 struct KeyResult {
   std::optional<KeyState> state;
-  std::string bytes;
+  SharedBytes bytes = Spool::of({});
 };
 
 class Runner {
@@ -82,19 +37,17 @@ class Runner {
   ~Runner() {
     if (sending_ && !call().may_have_acted()) std::ignore = store_.release(keyed_.claim);  // cancelled in a wait
     store_.forget(keyed_.claim);
-    flights_.remove(keyed_.flight_id, flight());
-    end_unfinished(flight(), dialect_, key_id(key_));
+    if (keyed_.flight) end_unfinished(closed_flight(), dialect_, key_id(key_));
   }
 
   Task<> run() {
     for (Duration pause = shortest_poll;; pause = std::min(2 * pause, longest_poll)) {
       Lookup lookup = co_await look_up();
       if (lookup.result == Lookup::claimed) co_return co_await own();
-      if (lookup.result == Lookup::unavailable) co_return co_await do_without_store(std::move(lookup.error));
-
-      auto response = answer_from(std::move(lookup.record));
-      if (!response && now() >= call().deadline()) response = still_running(call());
-      if (response) co_return co_await deliver(std::move(*response));
+      if (lookup.result == Lookup::unavailable) co_return co_await do_without_store(std::move(lookup));
+      const bool answered = co_await answer_from(std::move(lookup.record));
+      if (answered) co_return;
+      if (now() >= call().deadline()) co_return refuse(still_running(call()));
       co_await call().wait(std::min(pause, call().deadline() - now()), WaitReason::duplicate);
     }
   }
@@ -122,88 +75,90 @@ class Runner {
     call().trace.key_id = key_id(key);
   }
 
-  /// Nothing while another process runs the call and has nothing to show yet.
-  std::optional<Response> answer_from(KeyRecord record) {
-    if (record.fingerprint != keyed_.claim.fingerprint) return key_mismatch(dialect_);
-    if (record.state == KeyState::abandoned) return outcome_unknown(dialect_, key_id(key_));
+  /// Gives false while another process runs the call and has nothing to show yet.
+  Task<bool> answer_from(KeyRecord record) {
     const bool running = record.state == KeyState::running;
-    auto decoded = decode_head(record.bytes);
-    if (!decoded) return running ? std::nullopt : std::optional{not_replayable(dialect_)};
+    auto decoded = decode_head(*record.bytes);
+    if (record.fingerprint != keyed_.claim.fingerprint) {
+      refuse(key_mismatch(dialect_));
+    } else if (record.state == KeyState::abandoned) {
+      refuse(outcome_unknown(dialect_, key_id(key_)));
+    } else if (decoded) {
+      co_await replay(std::move(record), std::move(*decoded));
+    } else if (!running) {
+      refuse(not_replayable(dialect_));
+    }
+    co_return flight().is_finished();
+  }
 
-    Response response(std::move(decoded->head));
+  Task<> replay(KeyRecord record, DecodedHead decoded) {
+    const bool running = record.state == KeyState::running;
+    Response response(std::move(decoded.head));
     response.replayed = true;
     call().trace.sharing = running ? Sharing::joined : Sharing::replayed;
-    if (running) {
-      response.stream =
-          std::make_unique<FollowedBody>(store_, key_, call().deadline(), std::move(record), decoded->size);
-    } else {
-      response.body = std::move(record.bytes.erase(0, decoded->size));
-    }
-    return response;
+    if (!running) co_return closed_flight().finish_with(response, std::move(record.bytes), decoded.size);
+    response.stream = std::make_unique<FollowedBody>(store_, key_, call().deadline(), record, decoded.size);
+    co_await deliver(std::move(response));
   }
+
+  void refuse(const Response& refusal) { closed_flight().finish_with(refusal, Spool::of(refusal.body)); }
 
   Task<> deliver(Response response) {
-    auto ending = co_await flight().relay(response);
-    finish(response, std::move(ending));
+    const Progress ending = co_await flight().relay(response);
+    closed_flight().finish(response, ending);
   }
 
-  /// Leaves the table first, so that a client that retries at once cannot join the answer that it just had.
-  void finish(const ResponseHead& head, Flight::Ending ending) {
+  /// Takes the flight out of the table, so that a client that retries at once cannot join the answer that it just had.
+  Flight& closed_flight() {
     flights_.remove(keyed_.flight_id, flight());
-    flight().finish(head, std::move(ending));
+    return flight();
   }
 
-  Task<> do_without_store(std::string error) {
+  Task<> do_without_store(Lookup lookup) {
     call().trace.store_warning =
-        "the idempotency store is unavailable, so duplicates of this call are not caught: " + error;
-    // A claim that timed out may have been written all the same, and would then look like a crash mid-call.
-    auto releasing = insist(KeyResult{});
-    releasing.start();
+        "the idempotency store is unavailable, so duplicates of this call are not caught: " + lookup.error;
+    // Left there, such a claim would look like a crash mid-call.
+    Task<> releasing;
+    if (lookup.may_have_claimed) (releasing = insist(KeyResult{})).start();
     Response response = store_unavailable(dialect_);
     if (keyed_.claim.rights.repeatable) response = co_await next_.handle(call());
     co_await deliver(std::move(response));
     keyed_.call.reset();
-    co_await releasing;
+    keyed_.flight.reset();
+    if (releasing) co_await releasing;
   }
 
   Task<> own() {
     sending_ = true;
     Response response = co_await next_.handle(call());
     sending_ = false;
-
     const std::string head = encode_head(response);
-    std::uint64_t shown = 0;
-    const std::function<void(std::string_view)> show = [&](std::string_view bytes) {
-      store_.append(keyed_.claim, std::exchange(shown, shown + bytes.size()), bytes);
+    const Flight::OnPiece show = [this](std::uint64_t offset, std::string_view bytes) {
+      store_.append(keyed_.claim, offset, bytes);
     };
-    if (response.stream) show(head);
-    auto ending = co_await flight().relay(response, show);
+    const Progress ending = co_await flight().relay(response, head, show);
     response.stream.reset();
 
-    KeyResult result = result_of(response, head, ending);
+    KeyResult result = result_of(response, ending);
     const bool recorded = co_await record(result);
-    if (recorded || !result.state) flights_.remove(keyed_.flight_id, flight());
+    if (recorded || !result.state) closed_flight();
     if (!recorded) call().trace.store_warning = "the idempotency store could not record how this call ended";
-    flight().finish(response, std::move(ending));  // while the store lacks it, duplicates find it in the table
+    flight().finish(response, ending);  // while the store lacks it, duplicates find it in the table
     keyed_.call.reset();
     if (!recorded) co_await insist(std::move(result));
   }
 
-  KeyResult result_of(const Response& response, const std::string& head, const Flight::Ending& ending) const {
-    const bool whole = ending.progress.flow != Progress::cut;
+  KeyResult result_of(const Response& response, Progress ending) const {
     // These two redirects ask for the same request again, which will carry the same key.
     if (response.status == 307 || response.status == 308) return {};
-    const bool succeeded = ending.progress.flow == Progress::end && !response.gave_up;
+    const bool succeeded = ending.flow == Progress::end && !response.gave_up;
     if (!succeeded && !remembers_failure(!response.gave_up || response.gave_up->may_have_acted, keyed_.claim.rights))
       return {};
-
-    const auto log = flight().complete_log();
-    if (whole && log && log->size() + ending.last_bytes.size() <= keyed_.largest_answer) {
-      return {KeyState::answered, std::string(head).append(*log).append(ending.last_bytes)};
-    }
+    if (auto log = flight().complete_log(); log && ending.flow != Progress::cut)
+      return {KeyState::answered, std::move(log)};
     if (succeeded) return {KeyState::too_large};
     const Response failure = earlier_stream_failed(dialect_);
-    return {KeyState::answered, encode_head(failure) + failure.body};
+    return {KeyState::answered, Spool::of(encode_head(failure) + failure.body)};
   }
 
   Task<bool> record(const KeyResult& result) {
@@ -211,10 +166,13 @@ class Runner {
   }
 
   Task<> insist(KeyResult result) {
-    for (const TimePoint limit = now() + store_patience; now() < limit;) {
+    // A claim that is left too long fails its client's next try. An answer can wait, since its claim is renewed.
+    const Duration longest_pause = result.state ? longest_store_retry : shortest_store_retry;
+    const TimePoint limit = now() + store_patience;
+    for (Duration pause = shortest_store_retry; now() < limit; pause = std::min(2 * pause, longest_pause)) {
       const bool recorded = co_await record(result);
       if (recorded) break;
-      co_await sleep_for(store_retry);
+      co_await sleep_for(pause);
     }
   }
 

@@ -10,7 +10,6 @@ struct KeyedCall {
   std::shared_ptr<Flight> flight;
   std::string flight_id;
   Claim claim;
-  std::uint64_t largest_answer = 0;
 };
 
 /// Fills the call's flight: from the store, from another process that runs the call, or by running it through `next`.

@@ -35,9 +35,9 @@ void offer(KeptCalls& kept_calls, const Call& call, std::shared_ptr<Flight> flig
 Task<> fill(Flight& flight, Call& call, Task<Response> running) {
   Response response = co_await running;
   if (response.stream) call.release_request();
-  auto ending = co_await flight.relay(response);
+  const Progress ending = co_await flight.relay(response);
   response.stream.reset();
-  flight.finish(response, std::move(ending));
+  flight.finish(response, ending);
 }
 
 /// Lets the call run on for as long as somebody has it, or may come for it.

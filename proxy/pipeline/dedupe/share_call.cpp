@@ -25,7 +25,7 @@ Task<Response> share_call(Call& call, Claim claim, WithoutClient fate, Handler& 
 
   if (joined.started) {
     call.caller.share_life([flight = joined.started] { flight->note_life(); });
-    KeyedCall keyed{call.shared_from_this(), joined.started, std::move(id), std::move(claim), largest_answer};
+    KeyedCall keyed{call.shared_from_this(), joined.started, std::move(id), std::move(claim)};
     auto running = run_keyed_call(std::move(keyed), next, shared);
     Loop::current().spawn(fate == WithoutClient::runs_on ? std::move(running)
                                                          : while_wanted(std::move(running), joined.started));

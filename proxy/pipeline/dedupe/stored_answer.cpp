@@ -52,6 +52,11 @@ std::optional<DecodedHead> decode_head(std::string_view bytes) {
   return decoded;
 }
 
+std::optional<DecodedHead> decode_head(const Spool& bytes) {
+  auto decoded = decode_head(bytes.text(0, 4 * kib));
+  return decoded ? std::move(decoded) : decode_head(bytes.text(0, 512 * kib));
+}
+
 Response decode_answer(std::string_view bytes) {
   DecodedHead decoded = decode_head(bytes).value();
   Response response(std::move(decoded.head));

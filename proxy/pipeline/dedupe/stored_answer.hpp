@@ -1,6 +1,7 @@
 #pragma once
 
 #include "proxy/core/message.hpp"
+#include "proxy/core/spool.hpp"
 
 namespace backstop {
 
@@ -20,6 +21,7 @@ struct DecodedHead {
 
 /// Gives nothing unless `bytes` start with a whole head of a version that we know.
 std::optional<DecodedHead> decode_head(std::string_view bytes);
+std::optional<DecodedHead> decode_head(const Spool& bytes);
 
 /// Of a whole answer that this process encoded.
 Response decode_answer(std::string_view bytes);

@@ -17,7 +17,7 @@ class FlakyStore final : public Store {
   void append(const Claim& claim, std::uint64_t offset, std::string_view bytes) override {
     inner_->append(claim, offset, bytes);
   }
-  Task<bool> finish(const Claim& claim, KeyState state, std::string bytes) override {
+  Task<bool> finish(const Claim& claim, KeyState state, SharedBytes bytes) override {
     return reply(lost() ? ready(false) : inner_->finish(claim, state, std::move(bytes)));
   }
   Task<bool> release(const Claim& claim) override { return reply(lost() ? ready(false) : inner_->release(claim)); }
@@ -31,7 +31,9 @@ class FlakyStore final : public Store {
   Task<T> reply(Task<T> done) {
     T result = co_await done;
     co_await sleep_for(dice::up_to(longest_delay));
-    if (lost()) result = T{};
+    if (!lost()) co_return result;
+    result = T{};
+    if constexpr (std::is_same_v<T, Lookup>) result.may_have_claimed = true;
     co_return result;
   }
 

@@ -1,4 +1,6 @@
 #include "proxy/net/event_loop.hpp"
+#include "proxy/store/redis/redis_store.hpp"
+#include "proxy/store/stores.hpp"
 #include "tests/unit/checks.hpp"
 #include "tests/unit/scratch_folder.hpp"
 #include "tests/unit/store/redis_server.hpp"
@@ -16,6 +18,8 @@ Claim claim_of(std::int64_t owner, ResendRights rights = {}, Duration ttl = 1h) 
   return {std::string("k\0y", 3), "fingerprint", owner, ttl, rights};
 }
 
+std::string text_of(const KeyRecord& record) { return record.bytes->text(0, record.bytes->size()); }
+
 /// What every store must do.
 class StoreContract : public ::testing::TestWithParam<std::string> {
  protected:
@@ -25,13 +29,13 @@ class StoreContract : public ::testing::TestWithParam<std::string> {
   }
 
   std::unique_ptr<Store> open() const {
-    if (redis) return redis_store(redis->address, lease);
+    if (redis) return std::make_unique<RedisStore>(redis->address, nullptr, lease);
     return GetParam() == "sqlite" ? sqlite_store(folder.path, 64 * mib) : memory_store(64 * mib);
   }
 
   Lookup claim(const Claim& wanted) { return loop.run(store->claim(wanted)); }
   void finish(const Claim& held, KeyState state, std::string bytes = {}) {
-    ASSERT_TRUE(loop.run(store->finish(held, state, std::move(bytes))));
+    ASSERT_TRUE(loop.run(store->finish(held, state, Spool::of(std::move(bytes)))));
     store->forget(held);
   }
   /// forget() has no reply, so this waits until it shows.
@@ -62,7 +66,7 @@ TEST_P(StoreContract, AnAnswerComesBackByteForByte) {
   finish(claim_of(1), answered, answer);
   const KeyRecord record = claim(claim_of(2)).record;
   EXPECT_EQ(record.state, answered);
-  EXPECT_TRUE(record.bytes == answer);
+  EXPECT_TRUE(text_of(record) == answer);
 }
 
 TEST_P(StoreContract, AReleasedKeyIsFree) {
@@ -95,7 +99,7 @@ TEST_P(StoreContract, AFormerOwnerCanNeitherOverwriteNorRelease) {
   finish(claim_of(2), answered, "newer");
   finish(claim_of(1), answered, "stale");
   loop.run(store->release(claim_of(1)));
-  EXPECT_EQ(claim(claim_of(3)).record.bytes, "newer");
+  EXPECT_EQ(text_of(claim(claim_of(3)).record), "newer");
 }
 
 TEST_P(StoreContract, AClaimOutlivesItsTtlAndLeaseButAnAnswerDoesNot) {
@@ -120,8 +124,8 @@ TEST_P(SharedStoreContract, AnotherProcessFollowsAStreamWithoutGaps) {
   store->append(claim_of(1), 6, "after a lost piece");
   loop.run(store->read(claim_of(1).key, 0));
   const auto other = open();
-  EXPECT_EQ(loop.run(other->read(claim_of(1).key, 0)).record.bytes, "abcd");
-  EXPECT_EQ(loop.run(other->read(claim_of(1).key, 2)).record.bytes, "cd");
+  EXPECT_EQ(text_of(loop.run(other->read(claim_of(1).key, 0)).record), "abcd");
+  EXPECT_EQ(text_of(loop.run(other->read(claim_of(1).key, 2)).record), "cd");
 }
 
 TEST_P(SharedStoreContract, AClaimIsAbandonedWhenItsProcessIsGone) {

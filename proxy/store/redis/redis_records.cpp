@@ -1,0 +1,105 @@
+#include "proxy/store/redis/redis_records.hpp"
+
+#include <fmt/core.h>
+#include <openssl/sha.h>
+
+#include "policies/text/strings.hpp"
+
+namespace backstop {
+namespace {
+
+// While a cluster moves a slot, a script may touch only what is on its node. So whatever uses the live bytes may fail.
+// Redis lets a script that has begun to write go on past maxmemory, so a PEXPIRE comes first wherever a claim is held.
+constexpr std::string_view record_script = R"(
+local operation, me = ARGV[1], ARGV[2]
+local key, live = KEYS[1], KEYS[1] .. ':live'
+if operation == 'probe' then return redis.call('SET', key, '', 'XX') end
+
+local clock = redis.call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+local version, state, fingerprint, owner, lease_end = unpack(redis.call('HMGET', key, 'version', 'state', 'fingerprint', 'owner', 'lease_end'))
+if version and version ~= '1' then return redis.error_reply('a newer release wrote this key') end
+local mine = state == '0' and owner == me
+if state == '0' and tonumber(lease_end) < now then state = '3' end
+
+local function record(offset)
+  local bytes = state == '0' and redis.pcall('GETRANGE', live, offset, -1) or redis.call('HGET', key, 'answer')
+  return {state, fingerprint, owner, type(bytes) == 'string' and bytes or ''}
+end
+local function extend(lease, ttl)
+  redis.call('PEXPIRE', key, ttl)
+  redis.call('HSET', key, 'lease_end', string.format('%d', now + lease))
+  redis.pcall('PEXPIRE', live, ttl)
+end
+local function remove()
+  redis.pcall('DEL', live)
+  return redis.call('DEL', key)
+end
+
+if operation == 'claim' then
+  local lease, ttl, own_fingerprint, afresh_states = unpack(ARGV, 3)
+  if state and not (fingerprint == own_fingerprint and string.find(afresh_states, state)) then return record(0) end
+  redis.call('HSET', key, 'version', 1, 'state', 0, 'fingerprint', own_fingerprint, 'owner', me)
+  redis.pcall('DEL', live)
+  extend(lease, ttl)
+elseif operation == 'read' and state then
+  local offset = ARGV[3]
+  return record(offset)
+elseif operation == 'renew' and mine then
+  local lease, ttl = unpack(ARGV, 3)
+  extend(lease, ttl)
+elseif operation == 'append' and mine then
+  local offset, bytes = unpack(ARGV, 3)
+  if redis.pcall('STRLEN', live) ~= tonumber(offset) then return end
+  redis.call('APPEND', live, bytes)
+  redis.call('PEXPIRE', live, redis.call('PTTL', key))
+elseif operation == 'finish' and (mine or not state) then  -- a failover may have lost the claim
+  local new_state, ttl, own_fingerprint, answer = unpack(ARGV, 3)
+  redis.call('PEXPIRE', key, ttl + 1000)
+  redis.pcall('DEL', live)
+  redis.call('HSET', key, 'version', 1, 'state', new_state, 'fingerprint', own_fingerprint, 'owner', me, 'answer', answer)
+  redis.call('PEXPIRE', key, ttl)
+elseif operation == 'release' and mine then
+  remove()
+elseif operation == 'abandon' and mine then
+  extend(-now, redis.call('PTTL', key))
+elseif operation == 'describe' and state then
+  return {state, owner, redis.call('PTTL', key)}
+elseif operation == 'free' and owner == me and state ~= '0' then
+  return remove()
+end)";
+
+const std::string& script_hash() {
+  static const std::string hash = [] {
+    std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
+    SHA1(reinterpret_cast<const unsigned char*>(record_script.data()), record_script.size(), digest.data());
+    return to_hex({reinterpret_cast<const char*>(digest.data()), digest.size()});
+  }();
+  return hash;
+}
+
+}  // namespace
+
+std::string record_name(std::string_view hex) { return fmt::format("backstop:{{{}}}", hex); }
+
+Task<RedisReply> run_on_record(RedisClient& client, std::string_view operation, std::string name, std::int64_t owner,
+                               RedisCommand arguments) {
+  std::string unknown = co_await client.until_known();
+  if (!unknown.empty()) co_return RedisReply{.error = std::move(unknown), .is_lost = true};
+  RedisCommand command{{"EVALSHA", script_hash(), "1", name}, std::move(arguments.last_word)};
+  // A cluster refuses a script with two keys for as long as their slot is being moved, unless both exist.
+  if (!client.map().is_cluster()) {
+    command.words[2] = "2";
+    command.words.push_back(name + ":live");
+  }
+  command.words.emplace_back(operation);
+  command.words.push_back(std::to_string(owner));
+  std::ranges::move(arguments.words, std::back_inserter(command.words));
+  RedisReply reply = co_await client.send(name, command);
+  if (!reply.error.starts_with("NOSCRIPT")) co_return std::move(reply);
+  command.words[0] = "EVAL";
+  command.words[1] = record_script;
+  co_return co_await client.send(name, command);
+}
+
+}  // namespace backstop

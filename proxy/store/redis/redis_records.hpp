@@ -1,0 +1,22 @@
+#pragma once
+
+#include "proxy/core/store.hpp"
+#include "proxy/store/redis/redis_client.hpp"
+
+namespace backstop {
+
+// Keys in Redis or Valkey. Each change is one run of a script, and so atomic.
+//
+//   backstop:{HEX}        a hash: version, state (a KeyState), fingerprint, owner, lease_end, answer
+//   backstop:{HEX}:live   what there is so far of a running stream
+//
+// Leases are on Redis's own clock, so the replicas' clocks do not matter.
+
+/// The name of a key's record.
+std::string record_name(std::string_view hex);
+
+/// Runs one of the script's operations on a record. `arguments` are those that the script names for it.
+Task<RedisReply> run_on_record(RedisClient& client, std::string_view operation, std::string name, std::int64_t owner,
+                               RedisCommand arguments = {});
+
+}  // namespace backstop

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+
+#include "proxy/core/store.hpp"
+#include "proxy/net/event_loop.hpp"
+#include "proxy/store/redis/redis_cooldowns.hpp"
+
+namespace backstop {
+
+/// The store that replicas share, on a thread of its own. It connects in the background, and again whenever it must.
+class RedisStore final : public Store {
+ public:
+  /// `listener` hears of other replicas' cool-downs, on that thread. A claim that is not renewed for `lease` is
+  /// abandoned.
+  explicit RedisStore(const RedisAddress& address, CooldownListener listener = {}, Duration lease = 6s);
+
+  Task<Lookup> claim(const Claim& claim) override;
+  Task<Lookup> read(const std::string& key, std::uint64_t offset) override;
+  void append(const Claim& claim, std::uint64_t offset, std::string_view bytes) override;
+  Task<bool> finish(const Claim& claim, KeyState state, SharedBytes bytes) override;
+  Task<bool> release(const Claim& claim) override;
+  void forget(const Claim& claim) override;
+  StoreUsage usage() override { return {up_}; }
+
+  void announce_cooldown(std::uint64_t key, Duration hint);
+  void use(RedisCredentials credentials);
+
+ private:
+  using OnReply = std::function<void(RedisReply)>;
+
+  void post(std::string_view operation, const Claim& claim, RedisCommand arguments, OnReply on_reply);
+  void begin(std::string_view operation, const Claim& claim, RedisCommand arguments = {}, OnReply on_reply = {});
+  Task<bool> settle(std::string_view operation, const Claim& claim, RedisCommand arguments);
+  std::vector<std::string> lease_terms(const Claim& claim) const;
+  Task<> run(RedisAddress address, CooldownListener listener);
+  Task<> renew_claims();
+  Task<> check_health();
+  Task<> warn_of_eviction();
+
+  Duration lease_;
+  std::atomic<bool> up_ = true;
+  // These belong to thread_.
+  RedisClient* client_ = nullptr;
+  RedisCooldowns* cooldowns_ = nullptr;
+  std::map<std::int64_t, Claim> held_;
+  std::string probed_key_ = "0";  // of the latest claim that failed, so that a probe goes to its node
+  LoopThread thread_;
+};
+
+}  // namespace backstop
