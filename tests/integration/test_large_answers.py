@@ -1,0 +1,42 @@
+"""Answers that memory should not hold, and readers that do not keep up."""
+
+import hashlib
+import threading
+
+import pytest
+
+from tests.harness.proxy import BATCHES, eventually, finish_call
+from tests.harness.redis import Redis
+from tests.harness.vendor import reply, stream
+
+KEY = {"Idempotency-Key": "k"}
+MB = 1 << 20
+LARGE = hashlib.shake_128().digest(17 * MB)
+AUDIO = {"Content-Type": "audio/mpeg"}
+
+
+@pytest.mark.parametrize("store", ["sqlite", "memory", "redis"])
+def test_an_answer_larger_than_all_memory_is_stored_and_replayed(serve, vendor, tmp_path, cleanup, store):
+    vendor.play(reply(200, LARGE))
+    proxy = serve(store=cleanup(Redis(tmp_path)).url if store == "redis" else store, limits={"memory": "16MiB"})
+    assert [proxy.call(BATCHES, headers=KEY).body == LARGE for _ in "12"] == [True, True]
+    assert len(vendor.seen) == 1
+
+
+def test_a_stuck_duplicate_stalls_nobody_and_can_catch_up(serve, vendor):
+    joined = threading.Event()
+    vendor.play(stream([joined, *(LARGE[at : at + MB] for at in range(0, len(LARGE), MB))], AUDIO))
+    proxy = serve(limits={"stored_response": "1MiB"})
+    stuck, eager = proxy.begin(BATCHES, headers=KEY), proxy.begin(BATCHES, headers=KEY)
+    eventually(lambda: proxy.metric("calls_in_progress") == 2)
+    joined.set()
+    assert [finish_call(client).body == LARGE for client in (eager, stuck)] == [True, True]
+
+
+def test_slow_readers_are_counted_and_leave_room_for_others(serve, vendor):
+    vendor.play(reply(200, LARGE[: 11 * MB]))
+    proxy = serve(limits={"memory": "64MiB"})
+    readers = [proxy.begin(BATCHES).getresponse() for _ in range(8)]
+    assert 11 * MB < proxy.metric("memory_bytes") < 40 * MB
+    assert all(reader.read() == LARGE[: 11 * MB] for reader in readers)
+    eventually(lambda: proxy.metric("memory_bytes") < MB)
