@@ -21,7 +21,7 @@ std::string unquote(std::string_view value) {
 
 }  // namespace
 
-std::string key_id(std::string_view hash) { return to_hex(hash.substr(0, 8)); }
+std::string key_id(std::string_view hash) { return to_hex(hash.substr(0, key_id_length / 2)); }
 
 std::optional<std::string> idempotency_key(std::optional<std::string_view> standard,
                                            std::optional<std::string_view> prefixed) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,7 @@ std::optional<std::string> idempotency_key(std::optional<std::string_view> stand
                                            std::optional<std::string_view> prefixed);
 
 /// How people name a stored key: the start of its hash, in hex.
+inline constexpr std::size_t key_id_length = 16;
 std::string key_id(std::string_view hash);
 
 /// What a store knows of a key. The numbers are stored, so they never change.
@@ -20,6 +22,10 @@ enum class KeyState {
   too_large = 2,  // a success that could not be kept
   abandoned = 3,  // its owner died mid-call
 };
+
+/// In the order of their numbers.
+inline constexpr std::array<std::string_view, 4> key_state_names{"running", "answered", "not_replayable",
+                                                                 "outcome_unknown"};
 
 /// Whether the call has no recorded result, so that its owner may still give one.
 constexpr bool is_unsettled(KeyState state) { return state == KeyState::running || state == KeyState::abandoned; }

@@ -22,7 +22,7 @@ only '#include "proxy/admin/' admin server
 only '#include "proxy/downstream/' downstream admin server demo
 only '#include "proxy/pipeline/' pipeline downstream admin server
 only '#include "proxy/settings/' settings downstream admin server demo cli
-only '#include "proxy/store/' store settings server
+only '#include "proxy/store/' store settings server cli
 only '#include "proxy/upstream/' upstream admin server demo cli
 only '#include "proxy/http/' http upstream downstream
 only '#include "proxy/net/' net http upstream store settings admin server demo cli

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "policies/idempotency.hpp"
 #include "proxy/cli/commands.hpp"
 #include "proxy/demo/demo.hpp"
 #include "proxy/settings/keys.hpp"
@@ -39,6 +40,35 @@ void add_data_dir(CLI::App& command, Options& options) {
       ->type_name("DIR");
 }
 
+/// `word` takes the state to list, or the id to release.
+CLI::App& add_keys(CLI::App& app, Options& options, std::string& word) {
+  auto& keys = *app.add_subcommand("keys", "List stored idempotency keys, or free one, while the proxy runs");
+  add_config(keys, options);
+  add_data_dir(keys, options);
+  keys.require_subcommand(1);
+  keys.add_subcommand("list", "Print each key's id, state and expiry")
+      ->fallthrough()
+      ->add_option("--state", word, "Only keys in this state")
+      ->check(CLI::IsMember(std::vector<std::string>(key_state_names.begin(), key_state_names.end())));
+  keys.add_subcommand("release", "Free a key, so that its next request runs")
+      ->fallthrough()
+      ->add_option("ID", word, "From the 409, the log's key_id, or the list")
+      ->required();
+  return keys;
+}
+
+CLI::App& add_run(CLI::App& app, Options& options) {
+  auto& run = *app.add_subcommand("run", "Run a command with its SDKs' base URLs pointing at a proxy of its own");
+  add_config(run, options);
+  add_data_dir(run, options);
+  run.add_option("--resume", options.job, "Name the job: a rerun under this name pays only for what is new")
+      ->type_name("JOB")
+      ->check([](const std::string& name) { return name.empty() ? "name the job, as in --resume nightly" : ""; });
+  run.allow_extras();  // so that a command with no "--" before it gets the message below
+  run.footer("Write the command after --, as in: backstop run -- python app.py");
+  return run;
+}
+
 int dispatch(int argc, char** argv) {
   Options options;
   std::vector<std::string> command;
@@ -58,14 +88,9 @@ int dispatch(int argc, char** argv) {
   add_admin(serve, options);
   add_data_dir(serve, options);
 
-  auto& run = *app.add_subcommand("run", "Run a command with its SDKs' base URLs pointing at a proxy of its own");
-  add_config(run, options);
-  add_data_dir(run, options);
-  run.add_option("--resume", options.job, "Name the job: a rerun under this name pays only for what is new")
-      ->type_name("JOB")
-      ->check([](const std::string& name) { return name.empty() ? "name the job, as in --resume nightly" : ""; });
-  run.allow_extras();  // so that a command with no "--" before it gets the message below
-  run.footer("Write the command after --, as in: backstop run -- python app.py");
+  auto& run = add_run(app, options);
+  std::string word;
+  auto& keys = add_keys(app, options, word);
 
   auto& check = *app.add_subcommand("check", "Validate a policy file, and name the line and the fix of each error");
   check.add_option("FILE", path, "The policy file")->required();
@@ -101,6 +126,7 @@ int dispatch(int argc, char** argv) {
 
   if (serve) return serve_command(options);
   if (run) return run_command(options, command);
+  if (keys) return keys.got_subcommand("list") ? keys_list_command(options, word) : keys_release_command(options, word);
   if (check) return check_command(path);
   if (explain) return explain_command(options, method, path);
   if (demo) return run_demo();

@@ -7,6 +7,8 @@
 #include <system_error>
 #include <vector>
 
+#include "policies/text/strings.hpp"
+
 namespace backstop {
 namespace {
 
@@ -164,6 +166,27 @@ void KeyTable::finish(const Claim& claim, KeyState state, const Spool& bytes, st
 }
 
 void KeyTable::release(const Claim& claim) { remove(claim.key, claim.owner); }
+
+std::vector<ListedKey> KeyTable::list(std::string_view id, std::int64_t now) {
+  std::vector<ListedKey> keys;
+  for (auto rows = database_.query("SELECT key, state, owner, expires_at FROM keys"); rows.next();) {
+    ListedKey key{to_hex(rows.bytes(0)), static_cast<KeyState>(rows.integer(1)), rows.integer(2),
+                  WallTime(rows.integer(3) * 1ms)};
+    if (key.state == KeyState::running && !locks_.is_locked(key.owner)) key.state = KeyState::abandoned;
+    if (key.hex.starts_with(id) && (key.state == KeyState::running || rows.integer(3) > now))
+      keys.push_back(std::move(key));
+  }
+  return keys;
+}
+
+bool KeyTable::free(const ListedKey& key) {
+  begin();
+  database_.execute("DELETE FROM progress WHERE owner = ?", {key.owner});
+  database_.execute("DELETE FROM keys WHERE owner = ?", {key.owner});
+  const bool freed = database_.integer("SELECT changes()") > 0;
+  commit();
+  return freed;
+}
 
 void KeyTable::remove(std::string_view key, std::int64_t owner) {
   database_.execute("DELETE FROM keys WHERE key = ? AND owner = ?", {key, owner});

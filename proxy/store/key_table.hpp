@@ -4,6 +4,7 @@
 
 #include "proxy/core/file_descriptor.hpp"
 #include "proxy/core/store.hpp"
+#include "proxy/store/key_register.hpp"
 #include "proxy/store/sqlite.hpp"
 
 namespace backstop {
@@ -41,6 +42,9 @@ class KeyTable {
   void finish(const Claim& claim, KeyState state, const Spool& bytes, std::int64_t now);
   void release(const Claim& claim);
   void forget(std::int64_t owner) { locks_.unlock(owner); }
+
+  std::vector<ListedKey> list(std::string_view id, std::int64_t now);
+  bool free(const ListedKey& key);
 
   std::uint64_t used_bytes() const { return room_.used; }
 
