@@ -28,6 +28,7 @@ struct HeaderSetting {
   std::string name;
   std::string value;
   bool secret = false;
+  std::string pattern;  // as the policy writes it, where it takes a secret from a file
 };
 
 struct Upstream {

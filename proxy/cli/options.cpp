@@ -25,14 +25,14 @@ void apply(const Options& options, Settings& settings) {
 
 }  // namespace
 
-LoadedSettings load(const Options& options, const Overrides& more) {
+LoadedSettings load(const Options& options, const Overrides& more, Context context) {
   const Overrides overrides = [&](Settings& settings) {
     apply(options, settings);
     if (more) more(settings);
   };
   try {
     return options.config.empty() ? load_settings("", "(no policy file)", {}, overrides)
-                                  : load_settings_file(options.config, overrides);
+                                  : load_settings_file(options.config, overrides, std::move(context));
   } catch (const std::invalid_argument& error) {
     return {{}, {error.what()}};
   }

@@ -14,6 +14,6 @@ struct Options {
 };
 
 /// The policy file if there is one, under the options, the environment, and then `more`.
-LoadedSettings load(const Options& options, const Overrides& more = {});
+LoadedSettings load(const Options& options, const Overrides& more = {}, Context context = {});
 
 }  // namespace backstop

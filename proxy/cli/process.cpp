@@ -52,10 +52,21 @@ std::unique_ptr<Server> start_server(const Options& options, const Overrides& mo
   mallopt(M_MMAP_THRESHOLD, 2 * mib);   // NOLINT(concurrency-mt-unsafe): no other thread runs yet
   mallopt(M_TRIM_THRESHOLD, 16 * mib);  // NOLINT(concurrency-mt-unsafe)
 #endif
-  Server::Loader loader = [options, more] { return load(options, more); };
-  LoadedSettings loaded = loader();
+  Loader loader = [options, more](Context context) { return load(options, more, std::move(context)); };
+  LoadedSettings loaded = loader({});
   if (loaded.errors.empty()) prepare_data_dir(loaded.settings.data_dir);
-  return std::make_unique<Server>(std::move(loaded), std::move(loader));
+  // A proxy that is shutting down gives up its ports when it is asked. Its own signal may have come only just before.
+  bool has_stepped_aside = false;
+  for (int tries = 1;; ++tries) {
+    try {
+      return std::make_unique<Server>(loaded, loader);
+    } catch (const PortIsBusy&) {
+      const auto& admin = loaded.settings.admin;
+      if (!admin || admin->port == 0 || tries == (has_stepped_aside ? 100 : 5)) throw;
+      has_stepped_aside = has_stepped_aside || ask_admin(*admin, "POST", "/step-aside").empty();
+    }
+    std::this_thread::sleep_for(20ms);
+  }
 }
 
 void stop_server(Server& server, const HeldSignals& signals) {

@@ -125,10 +125,10 @@ Task<> show(Vendor& vendor, ListeningSocket listening, std::string proxy_url) {
 
 int run_demo() {
   ListeningSocket listening = listen_on({"127.0.0.1", 0});
-  const auto load = [text = fmt::format(policy, to_string(listening.endpoint))] {
+  const auto load = [text = fmt::format(policy, to_string(listening.endpoint))](const Context& /*unused*/) {
     return load_settings(text, "the demo's policy");
   };
-  const Server proxy(load(), load);
+  const Server proxy(load({}), load);
   Vendor vendor;
   EventLoop loop;
   loop.run(show(vendor, std::move(listening), proxy.base_url() + "/openai"));

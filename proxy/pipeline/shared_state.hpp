@@ -1,6 +1,7 @@
 #pragma once
 
 #include "proxy/core/store.hpp"
+#include "proxy/pipeline/current_secrets.hpp"
 #include "proxy/pipeline/dedupe/job.hpp"
 #include "proxy/pipeline/dedupe/keyed_flights.hpp"
 #include "proxy/pipeline/dedupe/resend_notes.hpp"
@@ -15,6 +16,7 @@ namespace backstop {
 struct SharedState {
   Store* store = nullptr;
   std::optional<Job> job;
+  CurrentSecrets secrets;
   KeyedFlights flights;
   EarlierCalls<KeptCall> kept_calls;
   EarlierCalls<FailedCall> failed_calls;

@@ -32,6 +32,7 @@ std::string url_of(Endpoint endpoint, bool tls) {
 
 void log_doubts(const LoadedSettings& loaded) {
   for (const std::string& warning : loaded.warnings) log::warn("the policy may hold a slip", {{"detail", warning}});
+  for (const std::string& why : loaded.lost_secrets) log::warn("keeping the old secret", {{"error", why}});
 }
 
 }  // namespace
@@ -43,6 +44,7 @@ class Server::Parts {
   Parts(Loader load, LoadedSettings loaded)
       : initial(std::make_shared<Settings>(std::move(loaded.settings))),
         load_(std::move(load)),
+        sources_(std::move(loaded.sources)),
         watch_(std::move(loaded.files)),
         status_{initial, shared_, telemetry_, connections_} {
     log::configure(initial->log);
@@ -111,36 +113,34 @@ class Server::Parts {
     for (;;) {
       co_await sleep_for(PolicyWatch::interval);
       memory_return_.check(now());
-      if (watch_.is_due(now())) apply(load_());
+      if (watch_.is_due(now())) apply(reload_settings(load_, *status_.settings, sources_));
     }
   }
 
-  void apply(LoadedSettings loaded) {
-    if (loaded.empty && !loaded.files.empty())
-      loaded.errors = {"the policy file is empty: to return to the defaults, write 'version: 1' in it"};
-    const auto needing_restart = keep_restart_only_keys(loaded.settings, *status_.settings);
-    // What counts is where we listen now, not where the file would have us listen.
-    if (loaded.errors.empty() && exposed_route(loaded.settings) != nullptr) {
-      loaded.errors = {
-          "a route adds a key, and the running listener is open beyond loopback: set access.token, or restart"};
-    }
-    watch_.note_reload(std::move(loaded.files), loaded.errors.empty());
-    status_.reload_errors = loaded.errors;
-    ++(loaded.errors.empty() ? status_.reloads : status_.failed_reloads);
-    for (const std::string& error : loaded.errors)
+  void apply(Reload reload) {
+    watch_.note_reload(std::move(reload.files), reload.errors.empty());
+    status_.reload_errors = reload.errors;
+    ++(reload.errors.empty() ? status_.reloads : status_.failed_reloads);
+    for (const std::string& error : reload.errors)
       log::error("the policy was not reloaded, and the old one stays", {{"error", error}});
-    if (!loaded.errors.empty()) return;
+    if (!reload.loaded) return;
+    adopt(std::move(*reload.loaded));
+    if (!reload.errors.empty()) return log::info("took up the current secrets under the old policy");
+    for (const auto key : reload.needing_restart)
+      log::warn("this key needs a restart, and keeps its old value until then", {{"key", key}});
+    log::info("reloaded the policy");
+  }
 
+  void adopt(LoadedSettings loaded) {
+    sources_ = std::move(loaded.sources);
     status_.settings = std::make_shared<Settings>(std::move(loaded.settings));
+    shared_.secrets.update(status_.settings->routes);
     log::configure(status_.settings->log);
     memory_pool.capacity = status_.settings->limits.memory;
     if (redis_) redis_->use(status_.settings->store.redis.credentials);
     log_doubts(loaded);
     for (const Route& route : status_.settings->routes) telemetry_.declare_route(route.name);
     for (const auto& worker : workers_) worker->reconfigure(status_.settings);
-    for (const auto key : needing_restart)
-      log::warn("this key needs a restart, and keeps its old value until then", {{"key", key}});
-    log::info("reloaded the policy");
   }
 
   Task<> wind_down() {
@@ -167,6 +167,7 @@ class Server::Parts {
   }
 
   Loader load_;
+  Sources sources_;
   PolicyWatch watch_;
   MemoryReturn memory_return_;
   ListeningSocket admin_;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "proxy/settings/settings.hpp"
+#include "proxy/settings/reload.hpp"
 #include "proxy/telemetry/totals.hpp"
 
 namespace backstop {
@@ -8,8 +8,6 @@ namespace backstop {
 /// The whole proxy, running on threads of its own until it is destroyed.
 class Server {
  public:
-  using Loader = std::function<LoadedSettings()>;
-
   /// `load` is called for each reload. Throws std::runtime_error, with a line for each fault.
   Server(LoadedSettings loaded, Loader load);
   Server(const Server&) = delete;

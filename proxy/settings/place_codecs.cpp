@@ -35,7 +35,9 @@ HeaderSetting header_setting(const Value& value) {
   if (std::ranges::any_of(text, [](char c) { return (c >= 0 && c < ' ' && c != '\t') || c == '\x7f'; })) {
     throw std::invalid_argument("holds a line break or a control character: a header's value is one line");
   }
-  return {name, text, may_hold_secret(name) || contains(value.node().text, "${")};
+  const std::string& written = value.node().text;
+  return {name, text, may_hold_secret(name) || contains(written, "${"),
+          contains(written, "${") && contains(written, "file:") ? written : ""};
 }
 
 }  // namespace

@@ -96,11 +96,14 @@ LoadedSettings load_settings(std::string text, std::string_view name, Context co
   }
   if (loaded.errors.empty()) loaded.warnings = warnings_about(settings, name);
   loaded.files = std::move(context.files);
+  loaded.lost_secrets = std::move(context.lost_secrets);
+  loaded.sources = std::move(context.sources);
   return loaded;
 }
 
-LoadedSettings load_settings_file(const std::filesystem::path& path, const Overrides& overrides) {
-  Context context{path.parent_path()};
+LoadedSettings load_settings_file(const std::filesystem::path& path, const Overrides& overrides, Context context) {
+  context.folder = path.parent_path();
+  context.sources.policy_file = path;
   std::string text;
   try {
     text = context.read_file(path, largest_policy_file);

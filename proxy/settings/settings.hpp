@@ -48,6 +48,8 @@ struct LoadedSettings {
   FileStamps files;
   bool empty = false;  // the file held no key at all
   std::vector<std::string> warnings;
+  std::vector<std::string> lost_secrets;
+  Sources sources;
 
   /// Throws std::runtime_error with a line for each error, if there are any.
   void throw_errors() const;
@@ -60,7 +62,8 @@ using Overrides = std::function<void(Settings&)>;
 LoadedSettings load_settings(std::string text, std::string_view name, Context context = {},
                              const Overrides& overrides = {});
 
-LoadedSettings load_settings_file(const std::filesystem::path& path, const Overrides& overrides = {});
+LoadedSettings load_settings_file(const std::filesystem::path& path, const Overrides& overrides = {},
+                                  Context context = {});
 
 /// A route whose key strangers could spend, if there is one.
 const Route* exposed_route(const Settings& settings);

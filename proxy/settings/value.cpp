@@ -30,7 +30,24 @@ std::string file_stamp(const std::filesystem::path& path) {
 
 std::string Context::read_file(const std::filesystem::path& path, std::size_t limit) {
   files.emplace(path, file_stamp(path));
-  return disk(path, limit);
+  const auto kept = kept_texts.find(path);
+  return sources.texts[path] = kept == kept_texts.end() ? disk(path, limit) : kept->second;
+}
+
+std::string Context::read_secret(const std::filesystem::path& path) {
+  // A value is read more than once, and a pipe cannot be.
+  if (const auto known = sources.secrets.find(path); known != sources.secrets.end()) return known->second;
+  files.emplace(path, file_stamp(path));
+  try {
+    const std::string secret(trim(without_byte_order_mark(disk(path, largest_secret))));
+    if (secret.empty())
+      throw std::invalid_argument(fmt::format("{} is empty: put the secret in it", printable(path.string())));
+    return sources.secrets[path] = secret;
+  } catch (const std::invalid_argument& error) {
+    if (!earlier_secrets.contains(path)) throw;
+    lost_secrets.emplace_back(error.what());
+    return sources.secrets[path] = earlier_secrets[path];
+  }
 }
 
 std::string read_from_disk(const std::filesystem::path& path, std::size_t limit) {
@@ -72,7 +89,7 @@ std::string Value::substitute(std::string_view reference) const {
   const auto name = before(reference, ':');
   const auto argument = after(reference, ':');
   if (name == "file" && !argument.empty() && !argument.starts_with('-')) {
-    return std::string(trim(context_->read_file(context_->folder / trim(argument), largest_secret)));
+    return context_->read_secret(context_->folder / trim(argument));
   }
   if (name.empty() || (name.size() < reference.size() && !argument.starts_with('-'))) {
     throw std::invalid_argument("has a reference that is none of ${NAME}, ${NAME:-default} and ${file:PATH}");

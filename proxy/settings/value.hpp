@@ -22,16 +22,32 @@ using FileStamps = std::map<std::filesystem::path, std::string>;
 /// A file's bytes. Throws std::invalid_argument if it cannot be read, or is larger than `limit`.
 std::string read_from_disk(const std::filesystem::path& path, std::size_t limit);
 
+using FileTexts = std::map<std::filesystem::path, std::string>;
+
+/// What the files of some settings held.
+struct Sources {
+  std::filesystem::path policy_file;
+  FileTexts texts;  // of the policy and its certificates
+  FileTexts secrets;
+
+  bool operator==(const Sources&) const = default;
+};
+
 /// What a policy file is read against, and what reading it turned up.
 struct Context {
   std::filesystem::path folder;
   Environment environment = process_variable;
   std::function<decltype(read_from_disk)> disk = read_from_disk;
+  FileTexts kept_texts;       // stand in for what the disk has now
+  FileTexts earlier_secrets;  // stand in for a secret that is empty or gone
   std::vector<Diagnostic> diagnostics;
+  std::vector<std::string> lost_secrets;  // why each earlier secret was needed
   FileStamps files;
+  Sources sources;
 
-  /// Throws std::invalid_argument.
+  /// These throw std::invalid_argument.
   std::string read_file(const std::filesystem::path& path, std::size_t limit);
+  std::string read_secret(const std::filesystem::path& path);
 };
 
 /// One value of a policy file, as a key reads it. A wrong value throws std::invalid_argument with the fix.

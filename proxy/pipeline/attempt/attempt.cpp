@@ -46,14 +46,13 @@ class AttemptNote {
 
 class Attempt final : public Sender {
  public:
-  Attempt(Transports transports, const std::atomic<bool>& cut_off)
-      : transports_(std::move(transports)), cut_off_(cut_off) {}
+  Attempt(Transports transports, const SharedState& shared) : transports_(std::move(transports)), shared_(shared) {}
 
   Task<Outcome> send(Call& call, const AttemptPlan& plan) override {
-    if (cut_off_) co_return Failure{Cause::shutting_down, false, describe(Cause::shutting_down, call)};
+    if (shared_.cut_off) co_return Failure{Cause::shutting_down, false, describe(Cause::shutting_down, call)};
 
     const TimeoutPolicy& policy = call.policy().timeouts;
-    Exchange exchange{outbound_request(call, plan), policy.connect,
+    Exchange exchange{outbound_request(call, plan, shared_.secrets), policy.connect,
                       !call.operation().inference && !is_idempotent(call.request.method), plan.needs_new_connection,
                       [&call] { call.caller.note_life(); }};
     AttemptNote note(call, plan, exchange);
@@ -81,13 +80,13 @@ class Attempt final : public Sender {
 
  private:
   Transports transports_;
-  const std::atomic<bool>& cut_off_;
+  const SharedState& shared_;
 };
 
 }  // namespace
 
 SenderPtr attempt_layer(Transports transports, SharedState& shared) {
-  return std::make_unique<Attempt>(std::move(transports), shared.cut_off);
+  return std::make_unique<Attempt>(std::move(transports), shared);
 }
 
 }  // namespace backstop

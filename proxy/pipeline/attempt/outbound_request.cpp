@@ -26,7 +26,7 @@ void remove_credentials(Request& request) {
 
 }  // namespace
 
-Request outbound_request(const Call& call, const AttemptPlan& plan) {
+Request outbound_request(const Call& call, const AttemptPlan& plan, const CurrentSecrets& secrets) {
   const Upstream& upstream = call.upstream(plan.upstream);
   const Request& given = call.request;
   Request request{given.method, given.target, given.headers.copy_to_edit(),
@@ -47,7 +47,13 @@ Request outbound_request(const Call& call, const AttemptPlan& plan) {
   if (const auto named = upstream.model.empty() ? "" : call.dialect().model_in_path(before(request.target, '?'));
       !named.empty())
     request.target = splice(request.target, named, upstream.model);
-  for (const HeaderSetting& header : upstream.request_headers) headers.set(header.name, header.value);
+  for (const HeaderSetting& header : upstream.request_headers) {
+    if (header.pattern.empty()) {
+      headers.set(header.name, header.value);
+    } else {
+      headers.set(header.name, secrets.value_of(header, upstream));
+    }
+  }
   return request;
 }
 
