@@ -45,7 +45,9 @@ std::size_t Route::match(std::string_view method, std::string_view path) const {
   return static_cast<std::size_t>(std::find_if(rules.begin(), rules.end() - 1, matches) - rules.begin());
 }
 
-bool Upstream::adds_credentials() const { return std::ranges::any_of(request_headers, &HeaderSetting::secret); }
+bool Upstream::adds_credentials() const {
+  return !key_pem.empty() || std::ranges::any_of(request_headers, &HeaderSetting::secret);
+}
 
 bool Route::adds_credentials() const { return std::ranges::any_of(upstreams, &Upstream::adds_credentials); }
 

@@ -34,9 +34,11 @@ struct HeaderSetting {
 struct Upstream {
   bool tls = true;
   Endpoint endpoint;
-  std::string authority;    // as the Host header spells it
-  std::string base_path;    // empty, or starting and not ending with a slash
-  std::string extra_roots;  // PEM text, trusted beside the system's roots
+  std::string authority;        // as the Host header spells it
+  std::string base_path;        // empty, or starting and not ending with a slash
+  std::string extra_roots;      // PEM text, trusted beside the system's roots
+  std::string certificate_pem;  // ours, for an upstream that wants one
+  std::string key_pem;
   std::vector<HeaderSetting> request_headers;
   std::string model;  // a fallback's replacement for the caller's model
   bool fallback = false;

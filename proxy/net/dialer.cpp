@@ -5,6 +5,8 @@
 
 #include <map>
 
+#include "policies/text/strings.hpp"
+
 namespace backstop {
 namespace {
 
@@ -24,20 +26,18 @@ Task<Dialed> connect_to(Endpoint address) {
   co_return std::make_unique<Stream>(std::move(socket));
 }
 
-/// Contexts are large, so upstreams and workers with the same roots share one.
-auto shared_context(const std::string& extra_roots) {
+/// Contexts are large, so upstreams and workers with the same certificates share one.
+auto shared_context(const ClientPems& pems) {
   using Context = BackgroundValue<std::optional<TlsContext>>;
   static std::mutex mutex;
-  static std::map<std::string, std::weak_ptr<Context>> contexts;
+  static std::map<ClientPems, std::weak_ptr<Context>> contexts;
 
   const std::scoped_lock lock(mutex);
   std::erase_if(contexts, [](const auto& entry) { return entry.second.expired(); });
-  auto context = contexts[extra_roots].lock();
+  auto context = contexts[pems].lock();
   if (!context) {
-    const auto load = [extra_roots](const auto& /*before*/) {
-      return std::optional{TlsContext::for_client(extra_roots)};
-    };
-    contexts[extra_roots] = context = std::make_shared<Context>(load, longest_duration);
+    const auto load = [pems](const auto& /*before*/) { return std::optional{TlsContext::for_client(pems)}; };
+    contexts[pems] = context = std::make_shared<Context>(load, longest_duration);
   }
   return context;
 }
@@ -94,17 +94,27 @@ Task<Dialed> Dialer::dial() {
   co_return std::move(dialed);
 }
 
-TlsClient::TlsClient(std::string host, const std::string& extra_roots_pem)
-    : host_(std::move(host)), context_(shared_context(extra_roots_pem)) {}
+Failure certificate_refused(const Stream& stream, std::string_view host) {
+  return {.cause = Cause::certificate,
+          .detail = fmt::format("{} wants a client certificate that it trusts ({}): name one in cert_file and key_file",
+                                host, stream.certificate_refusal())};
+}
+
+TlsClient::TlsClient(std::string host, const ClientPems& pems)
+    : host_(std::move(host)), context_(shared_context(pems)) {}
 
 Task<std::optional<Failure>> TlsClient::secure(Stream& stream) {
   const auto context = co_await context_->get();
   const auto error = co_await stream.handshake(context->connect(host_, session_));
   if (!error) co_return std::nullopt;
   session_.reset();
+  if (stream.certificate_refusal() != nullptr) co_return certificate_refused(stream, host_);
   if (!error->bad_certificate) {
     co_return Failure{.cause = Cause::handshake,
-                      .detail = fmt::format("the TLS handshake with {} failed: {}", host_, error->detail)};
+                      .detail = fmt::format("the TLS handshake with {} failed: {}{}", host_, error->detail,
+                                            contains(error->detail, "handshake failure")
+                                                ? "; if it wants a client certificate, set cert_file and key_file"
+                                                : "")};
   }
   co_return Failure{.cause = Cause::certificate,
                     .detail = fmt::format("the certificate of {} is not trusted: {}; a private CA goes in ca_file or "

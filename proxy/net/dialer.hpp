@@ -30,10 +30,13 @@ class Dialer {
   std::shared_ptr<BackgroundValue<Addresses>> addresses_;
 };
 
+/// For a stream that has a certificate_refusal().
+Failure certificate_refused(const Stream& stream, std::string_view host);
+
 /// Secures connections to one host, and resumes its sessions. It must outlive them.
 class TlsClient {
  public:
-  TlsClient(std::string host, const std::string& extra_roots_pem);
+  TlsClient(std::string host, const ClientPems& pems);
 
   Task<std::optional<Failure>> secure(Stream& stream);
 

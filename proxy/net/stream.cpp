@@ -92,6 +92,7 @@ Task<std::optional<HandshakeError>> Stream::handshake(TlsConnection tls) {
     if (state == SSL_ERROR_NONE) co_return std::nullopt;
     co_await socket_.readable();
   }
+  note_tls_error();
   flush();  // the alert that tells the peer why
   const long verdict = SSL_get_verify_result(tls_.get());
   HandshakeError error{verdict != X509_V_OK, tls_error()};
@@ -117,11 +118,13 @@ Transfer Stream::read_tls(std::span<char> into) {
     std::size_t count = 0;
     if (SSL_read_ex(tls_.get(), into.data() + total, into.size() - total, &count) == 1) {
       total += count;
+      has_read_ = true;
       // A session ticket leaves a write buffer behind. Between records it is safe to free.
       if (SSL_has_pending(tls_.get()) == 0) SSL_free_buffers(tls_.get());
       continue;
     }
     const int state = SSL_get_error(tls_.get(), 0);
+    if (state == SSL_ERROR_SSL) note_tls_error();
     ERR_clear_error();
     if (state == SSL_ERROR_WANT_READ) break;
     if (total == 0) return {state == SSL_ERROR_ZERO_RETURN ? Transfer::closed : Transfer::failed};
@@ -129,6 +132,10 @@ Transfer Stream::read_tls(std::span<char> into) {
     break;
   }
   return {total == 0 ? Transfer::would_block : Transfer::moved, total};
+}
+
+void Stream::note_tls_error() {
+  if (!has_read_ && peer_refused_certificate()) certificate_refusal_ = ERR_reason_error_string(ERR_peek_last_error());
 }
 
 Task<bool> Stream::write(std::string_view first, std::string_view second, std::string_view third) {

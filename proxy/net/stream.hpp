@@ -19,6 +19,10 @@ class Stream {
 
   /// From here on the bytes go through `tls`.
   Task<std::optional<HandshakeError>> handshake(TlsConnection tls);
+  /// The peer's alert, if it refused our certificate or the lack of one. Under TLS 1.3 that comes after the handshake,
+  /// though the peer has read nothing.
+  const char* certificate_refusal() const { return certificate_refusal_; }
+
   bool is_tls() const { return tls_ != nullptr; }
 
   /// Reads what is there, without waiting. After `would_block`, await readable().
@@ -48,6 +52,7 @@ class Stream {
   bool encrypt_some(Pieces& pieces);
   bool send_or_keep(const Pieces& pieces);
   bool flush();
+  void note_tls_error();
 
   Socket socket_;
   TlsConnection tls_{nullptr, nullptr};
@@ -56,6 +61,8 @@ class Stream {
   MemoryLease unsent_memory_;
   std::size_t sent_without_waiting_ = 0;
   std::string* tls_output_ = &unsent_;
+  const char* certificate_refusal_ = nullptr;
+  bool has_read_ = false;
   Transfer::Status last_receive_ = Transfer::moved;
 };
 

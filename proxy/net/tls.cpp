@@ -5,6 +5,8 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include <algorithm>
+#include <array>
 #include <stdexcept>
 #include <vector>
 
@@ -37,6 +39,20 @@ int save_session(SSL* connection, SSL_SESSION* session) {
 
 int no_passphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*context*/) { return -1; }
 
+void use_certificate(SSL_CTX* context, const std::string& certificate_chain_pem, const std::string& key_pem) {
+  const auto chain = certificates_in(certificate_chain_pem);
+  if (chain.empty()) throw std::runtime_error("cert_file holds no PEM certificate");
+  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
+      PEM_read_bio_PrivateKey(reader_of(key_pem).get(), nullptr, no_passphrase, nullptr), EVP_PKEY_free);
+  ERR_clear_error();
+  if (!key) throw std::runtime_error("key_file holds no PEM private key without a passphrase");
+  if (SSL_CTX_use_certificate(context, chain.front().get()) != 1) throw std::runtime_error(tls_error());
+  for (std::size_t i = 1; i < chain.size(); ++i) SSL_CTX_add1_chain_cert(context, chain[i].get());
+  if (SSL_CTX_use_PrivateKey(context, key.get()) != 1 || SSL_CTX_check_private_key(context) != 1) {
+    throw std::runtime_error("key_file does not belong to cert_file (" + tls_error() + ")");
+  }
+}
+
 TlsConnection new_connection(SSL_CTX* context) {
   TlsConnection connection(SSL_new(context), SSL_free);
   if (!connection) throw std::runtime_error(tls_error());
@@ -50,6 +66,17 @@ std::string tls_error() {
   ERR_clear_error();
   return reason == nullptr ? "the connection was closed" : reason;
 }
+
+bool peer_refused_certificate() {
+  constexpr std::array alerts{SSL_AD_CERTIFICATE_REQUIRED, SSL_AD_BAD_CERTIFICATE,     SSL_AD_UNSUPPORTED_CERTIFICATE,
+                              SSL_AD_CERTIFICATE_REVOKED,  SSL_AD_CERTIFICATE_EXPIRED, SSL_AD_CERTIFICATE_UNKNOWN,
+                              SSL_AD_UNKNOWN_CA,           SSL_AD_ACCESS_DENIED,       SSL_AD_DECRYPT_ERROR};
+  const auto error = ERR_peek_last_error();
+  return ERR_GET_LIB(error) == ERR_LIB_SSL &&
+         std::ranges::count(alerts, ERR_GET_REASON(error) - SSL_AD_REASON_OFFSET) > 0;
+}
+
+void keep_tls_through_exit() { OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr); }
 
 bool holds_certificate(const std::string& pem) { return !certificates_in(pem).empty(); }
 
@@ -65,32 +92,22 @@ TlsContext::TlsContext(bool server)
 
 TlsContext TlsContext::for_server(const std::string& certificate_chain_pem, const std::string& key_pem) {
   TlsContext tls(true);
-  SSL_CTX* context = tls.context_.get();
-  const auto chain = certificates_in(certificate_chain_pem);
-  if (chain.empty()) throw std::runtime_error("cert_file holds no PEM certificate");
-  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
-      PEM_read_bio_PrivateKey(reader_of(key_pem).get(), nullptr, no_passphrase, nullptr), EVP_PKEY_free);
-  ERR_clear_error();
-  if (!key) throw std::runtime_error("key_file holds no PEM private key without a passphrase");
-  if (SSL_CTX_use_certificate(context, chain.front().get()) != 1) throw std::runtime_error(tls_error());
-  for (std::size_t i = 1; i < chain.size(); ++i) SSL_CTX_add1_chain_cert(context, chain[i].get());
-  if (SSL_CTX_use_PrivateKey(context, key.get()) != 1 || SSL_CTX_check_private_key(context) != 1) {
-    throw std::runtime_error("key_file does not belong to cert_file (" + tls_error() + ")");
-  }
+  use_certificate(tls.context_.get(), certificate_chain_pem, key_pem);
   return tls;
 }
 
-TlsContext TlsContext::for_client(const std::string& extra_roots_pem) {
+TlsContext TlsContext::for_client(const ClientPems& pems) {
   TlsContext tls(false);
   SSL_CTX* context = tls.context_.get();
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
   // The order that browsers use: AES-128 is the cheapest.
   SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
   SSL_CTX_set_default_verify_paths(context);  // honours SSL_CERT_FILE and SSL_CERT_DIR
-  for (const auto& root : certificates_in(extra_roots_pem))
+  for (const auto& root : certificates_in(pems.extra_roots))
     X509_STORE_add_cert(SSL_CTX_get_cert_store(context), root.get());
   // A company's intermediate, given as ca_file, is trusted without its root.
   X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
+  if (!pems.certificate.empty()) use_certificate(context, pems.certificate, pems.key);
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL_STORE);
   SSL_CTX_sess_set_new_cb(context, save_session);
   return tls;

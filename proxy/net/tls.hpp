@@ -14,13 +14,22 @@ using TlsConnection = std::unique_ptr<ssl_st, void (*)(ssl_st*)>;
 /// The newest session with one upstream, for the next connection to resume.
 using SavedSession = std::shared_ptr<ssl_session_st>;
 
+/// PEM text, all of which may be empty.
+struct ClientPems {
+  std::string extra_roots;  // trusted beside the system's
+  std::string certificate;
+  std::string key;
+
+  auto operator<=>(const ClientPems&) const = default;
+};
+
 /// What all TLS connections of one kind share. Its constructors throw std::runtime_error with the cause.
 class TlsContext {
  public:
   static TlsContext for_server(const std::string& certificate_chain_pem, const std::string& key_pem);
 
-  /// Trusts the system's roots and those in `extra_roots_pem`. Reading the system's takes tens of milliseconds.
-  static TlsContext for_client(const std::string& extra_roots_pem);
+  /// Reading the system's roots takes tens of milliseconds.
+  static TlsContext for_client(const ClientPems& pems);
 
   TlsConnection accept() const;
 
@@ -33,7 +42,13 @@ class TlsContext {
   std::shared_ptr<ssl_ctx_st> context_;
 };
 
+/// Call it first of all. A thread may still be reading the system's roots when the process exits.
+void keep_tls_through_exit();
+
 bool holds_certificate(const std::string& pem);
+
+/// Whether OpenSSL's latest error is the peer's word that it lacks our certificate, or does not accept it.
+bool peer_refused_certificate();
 
 /// OpenSSL's words on its latest error, which this clears.
 std::string tls_error();

@@ -134,6 +134,8 @@ const std::vector<Key<Upstream>>& upstream_keys() {
   static const std::vector keys{
     Key<Upstream>{{"upstream", "The URL that calls go to. It may carry a path.", R"({"type":"string"})"}, read_upstream_url, &Upstream::url},
     T::key("ca_file", FIELD(extra_roots), certificates(), "PEM roots to trust beside the system's."),
+    T::key("cert_file", FIELD(certificate_pem), certificates(), "A PEM certificate chain, for an upstream that wants a client certificate."),
+    T::key("key_file", FIELD(key_pem), file_contents(), "That certificate's PEM private key."),
     T::key("request_headers", FIELD(request_headers), request_headers(), "Headers to set on the way out."),
   };
   return keys;

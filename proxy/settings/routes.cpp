@@ -4,6 +4,7 @@
 
 #include "policies/dialects/dialect.hpp"
 #include "policies/text/strings.hpp"
+#include "proxy/net/tls.hpp"
 #include "proxy/settings/addresses.hpp"
 #include "proxy/settings/mapping.hpp"
 
@@ -19,6 +20,21 @@ bool is_route_name(std::string_view name) {
   return !name.empty() && !name.starts_with('.') && to_lower(name).find_first_not_of(allowed) == std::string::npos;
 }
 
+void check_client_certificate(const Value& value, const Upstream& upstream, const KeyOrigins& origins,
+                              const std::string& scope) {
+  value.check(scope, [&] {
+    if (origins.contains("cert_file") != origins.contains("key_file"))
+      throw std::invalid_argument("needs both cert_file and key_file");
+    if (upstream.certificate_pem.empty()) return;
+    if (!upstream.tls) throw std::invalid_argument("has a cert_file, which needs an https:// upstream");
+    try {
+      TlsContext::for_server(upstream.certificate_pem, upstream.key_pem);
+    } catch (const std::runtime_error& error) {
+      throw std::invalid_argument(error.what());
+    }
+  });
+}
+
 Upstream read_fallback(const Value& value, const Upstream& primary, const std::string& scope) {
   Upstream fallback = primary;
   fallback.request_headers.clear();
@@ -27,6 +43,8 @@ Upstream read_fallback(const Value& value, const Upstream& primary, const std::s
   Mapping().allow(upstream_keys(), fallback).allow(fallback_keys(), fallback).read(value, scope, origins);
   fallback.names_url = origins.contains("upstream");
   if (!fallback.names_url && !origins.contains("request_headers")) fallback.request_headers = primary.request_headers;
+  if (fallback.names_url && !origins.contains("cert_file")) fallback.certificate_pem = fallback.key_pem = "";
+  check_client_certificate(value, fallback, origins, scope);
   if (origins.empty() && value.node().kind != Node::scalar) {
     value.context().diagnostics.push_back(
         {value.key_position(), "a fallback needs an upstream, a model or request_headers of its own"});
@@ -69,6 +87,7 @@ Route read_route(const Value& value, const Rule& defaults) {
     }
     parse_upstream_url(route.dialect->default_upstream(), primary);
   });
+  check_client_certificate(value, primary, own.origins, scope);
   route.upstreams.push_back(primary);
   for (const Value& fallback : elements_of(fallbacks)) {
     route.upstreams.push_back(

@@ -40,7 +40,9 @@ void judge_as_a_whole(const Settings& settings, std::vector<Diagnostic>& diagnos
   if (const Route* route = exposed_route(settings)) {
     const KeyOrigins& origins = route->rules.back().origins;
     diagnostics.push_back(
-        {position_of(origins, origins.contains("request_headers") ? "request_headers" : "fallbacks"),
+        {position_of(origins, origins.contains("request_headers") ? "request_headers"
+                              : origins.contains("cert_file")     ? "cert_file"
+                                                                  : "fallbacks"),
          fmt::format("route {} adds a key, and anyone who can reach {} could spend it: set access.token, "
                      "listen on 127.0.0.1, or set access.allow_anonymous: true",
                      route->name, to_string(settings.listen))});

@@ -24,7 +24,8 @@ Connector::Connector(const Upstream& upstream, const std::optional<EgressProxy>&
     : origin_(upstream.endpoint),
       egress_(egress && egress->carries(upstream) ? egress : std::nullopt),
       dialer_(egress_ ? egress_->endpoint : origin_) {
-  if (upstream.tls) tls_.emplace(origin_.host, upstream.extra_roots);
+  if (upstream.tls)
+    tls_.emplace(origin_.host, ClientPems{upstream.extra_roots, upstream.certificate_pem, upstream.key_pem});
 }
 
 Task<Dialed> Connector::connect() {

@@ -135,6 +135,10 @@ class HttpTransport final : public Transport {
       auto* head = std::get_if<Head>(&read);
       if (head != nullptr && head->status < 200 && exchange.on_sign_of_life) exchange.on_sign_of_life();
       if (head == nullptr && was_pooled) pool_->close_idle();  // whatever forgot this one has forgotten those too
+      if (head == nullptr && stream.certificate_refusal() != nullptr) {
+        exchange.sent = false;
+        co_return certificate_refused(stream, authority_);
+      }
       if (head == nullptr) co_return no_answer(std::get<ReadError>(read));
       if (head->status < 100 || (head->status == 101 && !request.wants_websocket))
         co_return no_answer(ReadError::malformed);
@@ -170,7 +174,8 @@ TransportFactory http_transports(std::optional<EgressProxy> egress) {
   auto pools = std::make_shared<std::map<std::string, std::weak_ptr<Pool>>>();
   return [pools, egress = std::move(egress)](const Upstream& upstream) {
     std::erase_if(*pools, [](const auto& entry) { return entry.second.expired(); });
-    auto& known = (*pools)[fmt::format("{} {} {}", upstream.tls, to_string(upstream.endpoint), upstream.extra_roots)];
+    auto& known = (*pools)[fmt::format("{} {} {} {}", upstream.tls, to_string(upstream.endpoint), upstream.extra_roots,
+                                       upstream.certificate_pem)];
     auto pool = known.lock();
     if (!pool) known = pool = std::make_shared<Pool>(upstream, egress);
     return std::make_shared<HttpTransport>(upstream, std::move(pool));

@@ -6,6 +6,7 @@ import socket
 import ssl
 
 import pytest
+import trustme
 
 from tests.harness.proxy import CHAT, eventually, free_port
 from tests.harness.vendor import Vendor, drop, reply
@@ -80,3 +81,25 @@ def test_the_listeners_certificate_is_replaced_live(serve, authority, ca_file, t
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
     eventually(lambda: proxy.logged("reloaded the policy"))
     assert proxy.call(CHAT, tls=trust).status == 200
+
+
+@pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
+def test_a_refused_client_certificate_leaves_the_key_free(serve, vendor, authority, tmp_path, version):
+    context = vendor.socket.context
+    context.verify_mode, context.maximum_version = ssl.CERT_REQUIRED, version
+    authority.configure_trust(context)
+
+    def call_with(issuer):
+        route = {}
+        if issuer:
+            issuer.issue_cert("client").private_key_and_cert_chain_pem.write_to_path(tmp_path / "client.pem")
+            route = dict.fromkeys(["cert_file", "key_file"], str(tmp_path / "client.pem"))
+        return serve(route, data_dir=str(tmp_path / "data")).call("/openai/x", headers={"Idempotency-Key": "k"})
+
+    for refused in (call_with(None), call_with(trustme.CA())):
+        assert (refused.status, refused.headers["idempotent-replayed"], b"cert_file" in refused.body) == (
+            502,
+            None,
+            True,
+        )
+    assert call_with(authority).status == 200

@@ -88,7 +88,8 @@ Task<> RedisLink::connect() {
     if (const auto* unreachable = std::get_if<Failure>(&dialed)) throw std::runtime_error(unreachable->detail);
     stream_ = std::get<0>(std::move(dialed));
     if (!address_.tls) co_return;
-    failure = co_await tls_.emplace(name, address_.credentials.extra_roots).secure(*stream_);
+    tls_.emplace(name, ClientPems{address_.credentials.extra_roots});
+    failure = co_await tls_->secure(*stream_);
     if (!failure) co_return;
   }
   throw std::runtime_error(failure->detail);
