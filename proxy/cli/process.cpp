@@ -14,7 +14,8 @@ void prepare_data_dir(const std::filesystem::path& directory) {
   if (std::filesystem::create_directories(directory, error))
     std::filesystem::permissions(directory, std::filesystem::perms::owner_all);
   if (!error && ::access(directory.c_str(), W_OK | X_OK) != 0) error = {errno, std::generic_category()};
-  if (!error) return;
+  // Calls with no key need no disk, and the store makes its own folder once there is room.
+  if (!error || error == std::errc::no_space_on_device || error.value() == EDQUOT) return;
   throw std::runtime_error(
       fmt::format("cannot write to the data directory {}: {}; make it writable, or choose another with "
                   "--data-dir or BACKSTOP_DATA_DIR",

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <system_error>
 #include <vector>
@@ -27,7 +28,9 @@ constexpr const char* schema = R"(
 )";
 
 FileDescriptor open_private(const std::filesystem::path& path) {
+  if (::mkdir(path.parent_path().c_str(), S_IRWXU) != 0 && errno == ENOSPC) throw PassingFailure("the disk is full");
   FileDescriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (!file && (errno == ENOSPC || errno == EDQUOT)) throw PassingFailure("the disk is full");
   if (!file) throw std::system_error(errno, std::generic_category());
   return file;
 }

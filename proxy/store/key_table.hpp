@@ -46,6 +46,7 @@ class KeyTable {
   std::vector<ListedKey> list(std::string_view id, std::int64_t now);
   bool free(const ListedKey& key);
 
+  bool takes_key() const { return room_.takes_key(); }
   std::uint64_t used_bytes() const { return room_.used; }
 
  private:

@@ -7,6 +7,7 @@
 #include "proxy/async/signal.hpp"
 #include "proxy/store/key_table.hpp"
 #include "proxy/store/stores.hpp"
+#include "proxy/telemetry/log.hpp"
 
 namespace backstop {
 namespace {
@@ -19,7 +20,16 @@ std::int64_t unix_milliseconds() { return Loop::current().wall_now().time_since_
 class SqliteStore final : public Store {
  public:
   SqliteStore(const std::filesystem::path& directory, std::uint64_t capacity)
-      : table_(directory, capacity), thread_([this] { serve(); }) {}
+      : directory_(directory), capacity_(capacity) {
+    try {
+      used_bytes_ = table_.emplace(directory, capacity).used_bytes();
+    } catch (const PassingFailure& error) {
+      up_ = false;
+      log::error("the store is down until its disk has room, and keyed side effects get 503",
+                 {{"error", error.what()}, {"data_dir", directory.native()}});
+    }
+    thread_ = std::thread([this] { serve(); });
+  }
 
   ~SqliteStore() override {
     change([this] { stopping_ = true; });
@@ -27,17 +37,21 @@ class SqliteStore final : public Store {
   }
 
   Task<Lookup> claim(const Claim& claim) override {
-    return look_up([this, claim, now = unix_milliseconds()] { return table_.claim(claim, now); });
+    return look_up([this, claim, now = unix_milliseconds()] {
+      Lookup lookup = table_->claim(claim, now);
+      takes_keys_ = table_->takes_key();
+      return lookup;
+    });
   }
 
   Task<Lookup> read(const std::string& key, std::uint64_t offset) override {
-    return look_up([this, key, offset, now = unix_milliseconds()] { return table_.read(key, offset, now); });
+    return look_up([this, key, offset, now = unix_milliseconds()] { return table_->read(key, offset, now); });
   }
 
   void append(const Claim& claim, std::uint64_t offset, std::string_view bytes) override {
     const auto lease = lease_for_piece(bytes);
     if (!lease) return;
-    Job job{[this, claim, offset, lease, bytes = std::string(bytes)] { table_.append(claim, offset, bytes); }};
+    Job job{[this, claim, offset, lease, bytes = std::string(bytes)] { table_->append(claim, offset, bytes); }};
     change([&] {
       if (jobs_.size() < longest_backlog) jobs_.push_back(std::move(job));
     });
@@ -45,19 +59,21 @@ class SqliteStore final : public Store {
 
   Task<bool> finish(const Claim& claim, KeyState state, SharedBytes bytes) override {
     return write([this, claim, state, bytes = std::move(bytes), now = unix_milliseconds()] {
-      table_.finish(claim, state, *bytes, now);
+      table_->finish(claim, state, *bytes, now);
     });
   }
 
   Task<bool> release(const Claim& claim) override {
-    return write([this, claim] { table_.release(claim); });
+    return write([this, claim] { table_->release(claim); });
   }
 
   void forget(const Claim& claim) override {
-    submit({{}, [this, owner = claim.owner](const std::string& /*error*/) { table_.forget(owner); }});
+    submit({{}, [this, owner = claim.owner](const std::string& /*error*/) {
+              if (table_) table_->forget(owner);
+            }});
   }
 
-  StoreUsage usage() override { return {up_, used_bytes_}; }
+  StoreUsage usage() override { return {up_ && takes_keys_, used_bytes_}; }
 
  private:
   struct Job {
@@ -112,24 +128,28 @@ class SqliteStore final : public Store {
   std::string commit(const std::vector<Job>& batch) {
     if (std::ranges::none_of(batch, [](const Job& job) { return static_cast<bool>(job.in_transaction); })) return {};
     try {
-      table_.begin();
+      if (!table_) table_.emplace(directory_, capacity_);
+      table_->begin();
       for (const Job& job : batch) {
         if (job.in_transaction) job.in_transaction();
       }
-      table_.commit();
+      table_->commit();
       up_ = true;
-      used_bytes_ = table_.used_bytes();
+      used_bytes_ = table_->used_bytes();
       return {};
     } catch (const std::exception& error) {
-      table_.roll_back();
+      if (table_) table_->roll_back();
       up_ = false;
       return error.what();
     }
   }
 
-  KeyTable table_;
+  std::filesystem::path directory_;
+  std::uint64_t capacity_;
+  std::optional<KeyTable> table_;
   std::atomic<bool> up_ = true;
-  std::atomic<std::uint64_t> used_bytes_ = table_.used_bytes();
+  std::atomic<bool> takes_keys_ = true;
+  std::atomic<std::uint64_t> used_bytes_ = 0;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<Job> jobs_;

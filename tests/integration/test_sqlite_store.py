@@ -1,5 +1,6 @@
 """Keys outlive a process, and are shared by processes on one data directory."""
 
+import resource
 import sqlite3
 import threading
 
@@ -70,3 +71,11 @@ def test_a_full_store_evicts_nothing_and_takes_keys_again_once_they_expire(serve
     assert (statuses[0], 503 in statuses) == (200, True)
     assert proxy.call(BATCHES, headers=KEY).headers["idempotent-replayed"] == "true"
     eventually(lambda: proxy.call(BATCHES, headers={"Idempotency-Key": "later"}).status == 200)
+
+
+def test_a_full_disk_at_the_start_stops_only_keyed_side_effects_and_only_until_there_is_room(serve):
+    proxy = serve(wrapper=["prlimit", "--fsize=4000:unlimited"], log={"access": False})
+    assert (proxy.call(BATCHES).status, proxy.call(BATCHES, headers=KEY).status) == (200, 503)
+    assert proxy.metric("store_up") == 0
+    resource.prlimit(proxy.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    assert (proxy.call(BATCHES, headers=KEY).status, proxy.metric("store_up")) == (200, 1)
