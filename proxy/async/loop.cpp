@@ -83,8 +83,8 @@ void Loop::run_ready_tasks() {
 }
 
 TimePoint Loop::next_timer() const {
-  return std::min(timers_.empty() ? never : timers_.begin()->due_,
-                  unsorted_timers_.empty() ? never : soonest_unsorted_);
+  return std::max(timers_held_until_, std::min(timers_.empty() ? never : timers_.begin()->due_,
+                                               unsorted_timers_.empty() ? never : soonest_unsorted_));
 }
 
 void Loop::fire_timers() {

@@ -72,6 +72,12 @@ class Loop {
   virtual TimePoint now() const = 0;
   virtual WallTime wall_now() const = 0;
 
+  /// Whether a deadline has passed. After a pause of the process, none has until what came meanwhile has been read.
+  bool has_passed(TimePoint deadline) const {
+    const TimePoint time = now();
+    return time >= deadline && time >= timers_held_until_;
+  }
+
   std::uint64_t random_bits();
 
   /// Uniform in [0, 1).
@@ -93,6 +99,7 @@ class Loop {
   bool has_ready_tasks() const { return !ready_.empty(); }
   void run_ready_tasks();
   void fire_timers();
+  void hold_timers_until(TimePoint end) { timers_held_until_ = end; }
 
   /// No timer is due before this.
   TimePoint next_timer() const;
@@ -113,6 +120,7 @@ class Loop {
   boost::intrusive::multiset<Timer, boost::intrusive::constant_time_size<false>> timers_;
   UnlinkingList<Timer> unsorted_timers_;  // most are cancelled before it is worth sorting them
   TimePoint soonest_unsorted_ = never;
+  TimePoint timers_held_until_;
   UnlinkingList<Waiter> ready_;
   UnlinkingList<Waiter> spawned_;
 };

@@ -15,6 +15,10 @@ namespace asio = boost::asio;
 
 namespace {
 
+/// An alarm that is this late shows that the process was paused: stopped, frozen or starved.
+constexpr Duration shortest_pause = 50ms;
+constexpr Duration time_to_catch_up = 100ms;
+
 std::uint64_t fresh_seed() {
   std::random_device device;
   return std::uniform_int_distribution<std::uint64_t>()(device);
@@ -40,6 +44,8 @@ struct EventLoop::Asio {
   asio::steady_timer alarm{io};
   TimePoint alarm_time = never;
   bool settling_soon = false;
+  bool is_catching_up = false;
+  TimePoint caught_up_at;
 };
 
 EventLoop::EventLoop()
@@ -78,7 +84,16 @@ void EventLoop::settle_soon() {
   });
 }
 
+/// Answers may have come in time, and be waiting in their sockets. They are read before any timer fires.
+void EventLoop::allow_for_pause() {
+  if (asio_->is_catching_up || asio_->alarm_time == never || now() < asio_->alarm_time + shortest_pause) return;
+  asio_->is_catching_up = true;  // until the timers have fired, or a loop that is always late would fire none
+  asio_->caught_up_at = now() + time_to_catch_up;
+  hold_timers_until(asio_->caught_up_at);
+}
+
 void EventLoop::settle() {
+  allow_for_pause();
   run_ready_tasks();
   // Most timers are cancelled long before they are due. Letting the alarm ring early saves a system call for each.
   if (next_timer() >= asio_->alarm_time) return;
@@ -86,6 +101,8 @@ void EventLoop::settle() {
   asio_->alarm.expires_at(asio_->alarm_time);
   asio_->alarm.async_wait([this](boost::system::error_code cancelled) {
     if (cancelled) return;
+    allow_for_pause();
+    asio_->is_catching_up = now() < asio_->caught_up_at;
     asio_->alarm_time = never;
     fire_timers();
     settle();

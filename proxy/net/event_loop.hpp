@@ -40,6 +40,7 @@ class EventLoop final : public Loop {
   struct Asio;
 
   void settle();
+  void allow_for_pause();
   void run_until_done(AnyTask& main);
   void task_failed(const std::exception& error) override;
 

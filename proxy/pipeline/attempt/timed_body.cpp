@@ -13,7 +13,7 @@ Task<Progress> TimedBody::read(std::string& out) {
 
 Task<Progress> TimedBody::read_inner(std::string& out, Duration longest_silence) {
   // The deadline is checked first, since a vendor that never makes us wait would otherwise escape it.
-  if (now() >= call_.deadline()) co_return Progress{Progress::cut, Cause::deadline};
+  if (Loop::current().has_passed(call_.deadline())) co_return Progress{Progress::cut, Cause::deadline};
   const TimePoint limit = std::min(last_activity_ + longest_silence, call_.deadline());
   auto reading = inner_->read(out);
   const bool done = co_await done_by(reading, limit);
