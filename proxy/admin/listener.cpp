@@ -22,6 +22,11 @@ Response page(int status, std::string body, std::string_view type = "text/plain;
 
 Response answer(const Request& request, const Status& status) {
   const auto path = before(request.target, '?');
+  if (request.method == "POST" && path == "/step-aside") {
+    if (status.ready) return page(409, "this proxy is not shutting down\n");
+    status.step_aside();
+    return page(200, "the ports are free for a replacement\n");
+  }
   if (request.method != "GET" && request.method != "HEAD") return page(405, "only GET and HEAD are served here\n");
   if (path == "/healthz") return page(200, "ok\n");
   if (path == "/readyz") return status.ready ? page(200, "ready\n") : page(503, "shutting down\n");

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "proxy/pipeline/chain.hpp"
 #include "proxy/settings/settings.hpp"
 #include "proxy/telemetry/telemetry.hpp"
@@ -13,6 +15,7 @@ struct Status {
   Telemetry& telemetry;
   std::atomic<int>& connections;
   std::string base_url;
+  std::function<void()> step_aside;  // closes both listeners
   bool ready = true;
   int reloads = 0;
   int failed_reloads = 0;

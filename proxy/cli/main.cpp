@@ -5,6 +5,7 @@
 #include "policies/idempotency.hpp"
 #include "proxy/cli/commands.hpp"
 #include "proxy/demo/demo.hpp"
+#include "proxy/net/tls.hpp"
 #include "proxy/settings/keys.hpp"
 
 namespace backstop {
@@ -139,6 +140,7 @@ int dispatch(int argc, char** argv) {
 }  // namespace backstop
 
 int main(int argc, char** argv) {
+  backstop::keep_tls_through_exit();
   try {
     return backstop::dispatch(argc, argv);
   } catch (const std::exception& error) {

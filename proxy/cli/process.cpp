@@ -4,6 +4,11 @@
 #include <malloc.h>
 #include <sys/resource.h>
 
+#include <thread>
+
+#include "proxy/cli/admin_request.hpp"
+#include "proxy/net/socket.hpp"
+
 namespace backstop {
 namespace {
 

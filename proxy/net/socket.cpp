@@ -174,9 +174,11 @@ ListeningSocket listen_on(const Endpoint& endpoint) {
     acceptor.listen();
   } catch (const boost::system::system_error& error) {
     const bool busy = error.code() == asio::error::address_in_use;
-    throw std::runtime_error(fmt::format("cannot listen on {}: {}; {}choose another address with --listen or --admin",
-                                         to_string(endpoint), error.code().message(),
-                                         busy ? "stop the program that holds the port, or " : ""));
+    const std::string message =
+        fmt::format("cannot listen on {}: {}; {}choose another address with --listen or --admin", to_string(endpoint),
+                    error.code().message(), busy ? "stop the program that holds the port, or " : "");
+    if (busy) throw PortIsBusy(message);
+    throw std::runtime_error(message);
   }
   const Endpoint bound{endpoint.host, acceptor.local_endpoint().port()};
   return {FileDescriptor(acceptor.release()), bound};

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <span>
+#include <stdexcept>
 #include <system_error>
 
 #include "policies/route.hpp"
@@ -58,6 +59,10 @@ class Socket {
 struct ListeningSocket {
   FileDescriptor descriptor;
   Endpoint endpoint;  // with the real port, where port 0 was asked for
+};
+
+struct PortIsBusy : std::runtime_error {
+  using std::runtime_error::runtime_error;
 };
 
 /// Needs no loop. Throws std::runtime_error with the cause and the fix.

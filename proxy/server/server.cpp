@@ -50,13 +50,13 @@ class Server::Parts {
     log::configure(initial->log);
     SpoolFile::set_directory(initial->data_dir);
     memory_pool.capacity = initial->limits.memory;
-    log_doubts(loaded);
     ListeningSocket listening = listen_on(initial->listen);
     status_.base_url = base_url = url_of(listening.endpoint, initial->tls.has_value());
     if (initial->admin) {
       admin_ = listen_on(*initial->admin);
       admin_url = url_of(admin_.endpoint, false);
     }
+    log_doubts(loaded);
     share_state();
     start_workers(std::move(listening.descriptor));
     control_.emplace([this] { return control(); });
@@ -109,7 +109,13 @@ class Server::Parts {
   }
 
   Task<> control() {
-    if (admin_.descriptor) Loop::current().spawn(serve_admin(std::move(admin_.descriptor), status_));
+    Task<> administering;
+    if (admin_.descriptor) (administering = serve_admin(std::move(admin_.descriptor), status_)).start();
+    status_.step_aside = [&] {
+      log::info("giving the ports to a replacement");
+      stepped_aside_ = true;
+      Loop::current().mailbox()->post([&] { administering = {}; });  // not from within it
+    };
     for (;;) {
       co_await sleep_for(PolicyWatch::interval);
       memory_return_.check(now());
@@ -147,7 +153,7 @@ class Server::Parts {
     const auto settings = status_.settings;
     log::info("shutting down", {{"delay", format_duration(settings->shutdown_delay)},
                                 {"drain", format_duration(settings->shutdown_drain)}});
-    for (const TimePoint end = now() + settings->shutdown_delay; now() < end && !hurried_;)
+    for (const TimePoint end = now() + settings->shutdown_delay; now() < end && !hurried_ && !stepped_aside_;)
       co_await sleep_for(drain_poll);
     co_await wait_out(Phase::draining, settings->shutdown_drain);
     if (const int left = telemetry_.calls_under_way(); left > 0) {
@@ -179,6 +185,7 @@ class Server::Parts {
   std::vector<std::unique_ptr<Worker>> workers_;
   Status status_;
   bool hurried_ = false;
+  bool stepped_aside_ = false;
   std::optional<LoopThread> control_;
 };
 

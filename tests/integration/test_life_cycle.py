@@ -1,10 +1,14 @@
 """Starting, reloading and stopping."""
 
 import signal
+import socket
 import threading
+import time
+
+import pytest
 
 from tests.harness.dialects import OPENAI
-from tests.harness.proxy import BATCHES, CHAT, command, eventually, finish_call
+from tests.harness.proxy import BATCHES, CHAT, command, eventually, finish_call, free_port
 from tests.harness.vendor import after, hang, reply, stream
 
 
@@ -97,3 +101,46 @@ def test_a_busy_port_or_a_bad_data_directory_gives_one_line(vendor, tmp_path):
     for listen, folder, words in [(vendor.server_port, "data", "cannot listen"), (0, "file/data", "data directory")]:
         result = command("serve", "--listen", f"127.0.0.1:{listen}", "--admin", "off", "--data-dir", tmp_path / folder)
         assert (result.returncode, result.stderr.count("\n"), words in result.stderr) == (1, 1, True)
+
+
+@pytest.mark.parametrize("delay", ["0s", "1m"])
+def test_a_replacement_takes_the_ports_while_the_old_process_drains(serve, vendor, delay):
+    gate = threading.Event()
+    vendor.play(after(gate, reply(200, "old")), reply(200, "new"))
+    ports = {name: f"127.0.0.1:{free_port()}" for name in ("listen", "admin")}
+    old = serve(shutdown={"delay": delay, "drain": "1m"}, **ports)
+    under_way = old.begin(CHAT)
+    eventually(lambda: vendor.seen)
+    assert "cannot listen" in command("serve", "--config", old.file).stderr
+    old.process.terminate()
+    new = serve(**ports)
+    assert (new.call(CHAT).body, new.page("/readyz").status) == (b"new", 200)
+    gate.set()
+    assert (finish_call(under_way).body, old.process.wait(30)) == (b"old", 0)
+
+
+def test_a_stop_while_the_roots_are_being_read_exits_cleanly(serve, authority, tmp_path, cleanup):
+    (tmp_path / "roots.pem").write_bytes(authority.cert_pem.bytes() * 3000)
+    silent = cleanup(socket.create_server(("127.0.0.1", 0)))
+    route = {"upstream": f"https://127.0.0.1:{silent.getsockname()[1]}"}
+    for _ in range(3):
+        proxy = serve(route, {"SSL_CERT_FILE": str(tmp_path / "roots.pem")})
+        client = proxy.begin(CHAT)
+        silent.accept()[0].close()
+        client.close()
+        proxy.process.terminate()
+        assert proxy.process.wait(30) == 0
+
+
+@pytest.mark.parametrize("timeout", ["attempt", "total"])
+def test_an_answer_that_came_while_the_process_was_paused_is_no_timeout(serve, vendor, timeout):
+    gate = threading.Event()
+    vendor.play(after(gate, reply(200, "x" * 50_000)))
+    proxy = serve({"timeouts": {timeout: "2s"}})
+    client = proxy.begin(BATCHES)
+    eventually(lambda: vendor.seen)
+    proxy.process.send_signal(signal.SIGSTOP)
+    gate.set()
+    time.sleep(2.5)
+    proxy.process.send_signal(signal.SIGCONT)
+    assert finish_call(client).body == b"x" * 50_000
