@@ -25,7 +25,7 @@ inline constinit MemoryPool memory_pool;
 
 /// What memory is asked for. Each value is how many eighths of the pool may then be in use, so that what can do without
 /// leaves room for new calls, and those leave room for the calls under way to finish.
-enum class Need { optional = 4, new_call = 7, essential = 8 };
+enum class Need { spares_disk = 2, optional = 4, new_call = 7, essential = 8 };
 
 /// A share of the pool. Keep it beside the bytes that it stands for, and move it with them.
 class MemoryLease {

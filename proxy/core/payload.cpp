@@ -13,7 +13,7 @@ constexpr std::uint64_t largest_in_memory = 1 * mib;
 
 Payload::Payload(std::optional<std::uint64_t> expected_size) {
   const bool fits =
-      expected_size && *expected_size <= largest_in_memory && lease_.cover(*expected_size, Need::optional);
+      expected_size && *expected_size <= largest_in_memory && lease_.cover(*expected_size, Need::spares_disk);
   allocate(fits ? *expected_size : memory_pool.piece_size());
 }
 

@@ -5,7 +5,7 @@
 namespace backstop {
 namespace {
 
-constexpr std::size_t longest_tail = 1 * mib;
+constexpr std::size_t longest_tail = 256 * kib;
 
 }  // namespace
 
@@ -17,12 +17,13 @@ std::shared_ptr<const Spool> Spool::of(std::string bytes) {
 
 bool Spool::append(std::string_view bytes) {
   const std::size_t wanted = tail_.size() + bytes.size();
-  const bool has_room = lease_.cover(wanted, Need::optional);
   // Once there is a file, the tail only gathers small writes.
-  const bool stays = has_room && wanted <= (file_ ? memory_pool.piece_size() : longest_tail);
+  const bool stays =
+      wanted <= (file_ ? memory_pool.piece_size() : longest_tail) && lease_.cover(wanted, Need::spares_disk);
   if (!stays && write_out(bytes)) return true;
+  const bool has_room = lease_.cover(wanted, Need::optional);
   tail_ += bytes;
-  if (!has_room) lease_.hold(tail_.size());
+  lease_.hold(tail_.size());
   return has_room;
 }
 

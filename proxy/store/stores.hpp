@@ -18,7 +18,7 @@ std::unique_ptr<Store> sqlite_store(const std::filesystem::path& directory, std:
 /// the whole answer.
 inline std::shared_ptr<MemoryLease> lease_for_piece(std::string_view bytes) {
   auto lease = std::make_shared<MemoryLease>();
-  return bytes.size() <= 1 * mib && lease->cover(bytes.size(), Need::optional) ? lease : nullptr;
+  return bytes.size() <= 1 * mib && lease->cover(bytes.size(), Need::spares_disk) ? lease : nullptr;
 }
 
 }  // namespace backstop
