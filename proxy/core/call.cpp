@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t longest_model_name = 256;
 constexpr std::size_t most_waits_noted = 200;
 constexpr std::size_t largest_unsurveyed = 512 * kib;
-constexpr std::size_t memory_of_a_call = 8 * kib;
+constexpr std::size_t memory_of_a_call = 16 * kib;
 
 }  // namespace
 
@@ -53,7 +53,7 @@ void Call::inspect_json(const std::function<void(JsonView)>& inspector) const {
 bool Call::take_memory() {
   // The head is copied for the attempt, and again as it is written.
   return lease_.cover(memory_of_a_call + 3 * (request.target.size() + request.headers.written_size_bound()),
-                      Need::new_call);
+                      Need::waiting_call);
 }
 
 bool Call::needs_survey() const { return request.body && request.body->size() > largest_unsurveyed && reads_body(); }

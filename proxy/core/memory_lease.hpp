@@ -8,10 +8,17 @@
 
 namespace backstop {
 
+/// What memory is asked for. Each value is how many sixteenths of the pool may then be in use, so that what can do
+/// without leaves room for new calls, and those leave room for the calls under way to finish.
+enum class Need { spares_disk = 4, optional = 8, new_call = 13, waiting_call = 14, essential = 16 };
+
 /// Bounds the memory that all calls and connections hold together: limits.memory.
 struct MemoryPool {
   std::atomic<std::uint64_t> capacity = Limits().memory;
   std::atomic<std::uint64_t> leased = 0;
+
+  std::uint64_t share_for(Need need) const { return capacity / 16 * static_cast<std::uint64_t>(need); }
+  bool has_room_for(Need need) const { return leased <= share_for(need); }
 
   /// How much to move at once. A reader that stalls keeps a piece, so pieces shrink as the pool fills.
   std::size_t piece_size() const {
@@ -22,10 +29,6 @@ struct MemoryPool {
 };
 
 inline constinit MemoryPool memory_pool;
-
-/// What memory is asked for. Each value is how many eighths of the pool may then be in use, so that what can do without
-/// leaves room for new calls, and those leave room for the calls under way to finish.
-enum class Need { spares_disk = 2, optional = 4, new_call = 7, essential = 8 };
 
 /// A share of the pool. Keep it beside the bytes that it stands for, and move it with them.
 class MemoryLease {
@@ -44,7 +47,7 @@ class MemoryLease {
   bool cover(std::uint64_t bytes, Need need) {
     if (bytes <= held_ || bytes <= uncounted) return true;
     const std::uint64_t more = bytes - held_;
-    if (memory_pool.leased.fetch_add(more) + more > memory_pool.capacity / 8 * static_cast<std::uint64_t>(need)) {
+    if (memory_pool.leased.fetch_add(more) + more > memory_pool.share_for(need)) {
       memory_pool.leased -= more;
       return false;
     }

@@ -17,6 +17,7 @@ constexpr Duration longest_silence_in_body = 60s;
 constexpr Duration longest_linger = 5s;
 constexpr Duration time_to_turn_away = 1s;
 constexpr std::size_t largest_idle_buffer = 4 * kib;
+constexpr std::size_t memory_to_linger = 3 * kib;
 
 /// Node discards bytes that it has not yet handed on when a stream breaks, so the error event gets a head start.
 constexpr Duration time_to_read_error = 200ms;
@@ -215,6 +216,8 @@ Task<> ClientConnection::turn_away(std::size_t head_limit) {
 
 Task<> ClientConnection::close() {
   stream_.finish_writing();
+  MemoryLease lease;
+  if (!lease.cover(memory_to_linger, Need::essential)) co_return;
   const TimePoint limit = now() + longest_linger;
   reader_.read_until_close();
   for (std::string discarded; may_still_send_ && now() < limit; discarded.clear()) {

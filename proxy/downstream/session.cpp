@@ -21,7 +21,7 @@ Task<bool> wait_for_memory(Call& call) {
       std::min({Duration{5s}, call.timeouts().total, call.caller.timer().timeout.value_or(1h) / 2});
   while (call.elapsed() < patience) {
     co_await call.wait(100ms, WaitReason::memory);
-    if (call.take_memory()) co_return true;
+    if (memory_pool.has_room_for(Need::new_call)) co_return true;
   }
   co_return false;
 }
@@ -67,7 +67,8 @@ Task<std::optional<Response>> Session::answer(Call& call) {
     call.trace.error = problem->code;  // the message may quote the request
     co_return refusal(call.dialect(), *problem);
   }
-  if (!call.take_memory()) {
+  if (!call.take_memory()) co_return out_of_memory(call);
+  if (!memory_pool.has_room_for(Need::new_call)) {
     const bool has_memory = co_await wait_for_memory(call);
     if (!has_memory) co_return out_of_memory(call);
   }

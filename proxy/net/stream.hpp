@@ -57,7 +57,7 @@ class Stream {
   Socket socket_;
   TlsConnection tls_{nullptr, nullptr};
   std::string unsent_;
-  MemoryLease own_memory_{3 * kib};
+  MemoryLease own_memory_{4 * kib};
   MemoryLease unsent_memory_;
   std::size_t sent_without_waiting_ = 0;
   std::string* tls_output_ = &unsent_;

@@ -70,6 +70,10 @@ Task<> Worker::accept(FileDescriptor listening, std::vector<Worker*> workers) {
       log::warn_rarely("new connections wait, since file descriptors are running out: raise ulimit -n");
       co_await sleep_for(accept_pause);
     }
+    while (!memory_pool.has_room_for(Need::essential)) {
+      log::warn_rarely("new connections wait, since memory is full: raise limits.memory if this is real load");
+      co_await sleep_for(accept_pause);
+    }
     FileDescriptor socket = co_await listener.accept();
     const bool has_room = connections_ < state_->host.settings->limits.connections;
     if (has_room) ++connections_;

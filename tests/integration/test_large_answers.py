@@ -5,9 +5,9 @@ import threading
 
 import pytest
 
-from tests.harness.proxy import BATCHES, eventually, finish_call
+from tests.harness.proxy import BATCHES, CHAT, eventually, finish_call
 from tests.harness.redis import Redis
-from tests.harness.vendor import reply, stream
+from tests.harness.vendor import after, reply, stream
 
 KEY = {"Idempotency-Key": "k"}
 MB = 1 << 20
@@ -40,3 +40,18 @@ def test_slow_readers_are_counted_and_leave_room_for_others(serve, vendor):
     assert 11 * MB < proxy.metric("memory_bytes") < 40 * MB
     assert all(reader.read() == LARGE[: 11 * MB] for reader in readers)
     eventually(lambda: proxy.metric("memory_bytes") < MB)
+
+
+def test_calls_past_the_memory_limit_get_a_503_that_invites_a_retry(serve, vendor):
+    answered = threading.Event()
+    vendor.play(after(answered, reply()))
+    proxy = serve(limits={"memory": "16MiB"})
+    calls = [proxy.begin(CHAT, headers={"X-Padding": "x" * 50_000}) for _ in range(120)]
+    eventually(lambda: proxy.metric("own_errors_total", code="out_of_memory"))
+    answered.set()
+    answers = [finish_call(call) for call in calls]
+    assert {(each.status, each.headers["retry-after"], each.headers["x-should-retry"]) for each in answers} == {
+        (200, None, None),
+        (503, "1", None),
+    }
+    assert proxy.call(CHAT).status == 200
