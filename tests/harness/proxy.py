@@ -84,11 +84,11 @@ def fetch(*arguments, **options):
 
 
 class Proxy:
-    def __init__(self, folder, policy, variables=None, wrapper=()):
+    def __init__(self, folder, policy, variables=None, wrapper=(), binary=BINARY):
         folder.mkdir(exist_ok=True)
         self.file, self.log_file = folder / "policy.yaml", folder / "log"
         self.policy = {"listen": "127.0.0.1:0", "admin": "127.0.0.1:0", "data_dir": "data", **policy}
-        self.variables, self.wrapper = variables or {}, wrapper
+        self.variables, self.program = variables or {}, [*wrapper, binary]
         self.write_policy()
         self.start()
 
@@ -99,7 +99,7 @@ class Proxy:
     def start(self):
         with self.log_file.open("w") as log:
             self.process = subprocess.Popen(
-                [*self.wrapper, BINARY, "serve", "--config", self.file],
+                [*self.program, "serve", "--config", self.file],
                 env=clean_environment(**self.variables),
                 stdout=log,
                 stderr=log,
