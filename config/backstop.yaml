@@ -9,7 +9,7 @@ admin: 127.0.0.1:8485 # /healthz, /readyz, /metrics and the status page; or off
 workers: 1
 # tls: {cert_file: cert.pem, key_file: key.pem} # serve HTTPS
 # data_dir: /var/lib/backstop
-store: sqlite # for idempotency keys; or memory, redis://..., rediss://...
+store: sqlite # for idempotency keys; or memory, redis://..., rediss://..., redis+sentinel://...
 
 log:
   level: info
