@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "policies/dialects/answer_ends.hpp"
 #include "policies/streams/grammars.hpp"
+#include "policies/text/byte_size.hpp"
 #include "policies/text/strings.hpp"
 
 namespace backstop {
@@ -79,6 +81,24 @@ struct Members {
   bool only_fumbles = false;
 };
 
+/// Reading more than this would hold up a worker.
+constexpr std::size_t longest_read_whole = 2 * mib;
+
+/// Gives nothing if there is any sign of a failure.
+std::optional<AnswerSummary> success_by_its_ends(std::string_view body) {
+  AnswerEnds ends;
+  ends.add(body);
+  const Members first(JsonView(ends.start()));
+  std::string_view stop_reason = first.stop_reason;
+  for (const auto* key : {"finish_reason", "finishReason", "stop_reason", "done_reason"}) {
+    if (const auto reason = ends.last(key).text(); !reason.empty()) stop_reason = reason;
+  }
+  const bool may_have_failed =
+      first.is_error || reports_error(ends.last("error")) || is_broken_off(stop_reason) || first.status == "failed";
+  if (may_have_failed) return std::nullopt;
+  return AnswerSummary{.stop_reason = std::string(stop_reason), .usage = ends.usage()};
+}
+
 }  // namespace
 
 AnswerSummary summarize_answer(std::string_view body, const Dialect& dialect) {
@@ -87,11 +107,12 @@ AnswerSummary summarize_answer(std::string_view body, const Dialect& dialect) {
   };
   if (trim(body).empty()) return {{}, failed("empty_answer", "had a blank body")};
 
+  if (auto summary = body.size() > longest_read_whole ? success_by_its_ends(body) : std::nullopt) return *summary;
   JsonView answer(body);
   if (answer.is_array() && answer.front()["error"].is_object()) answer = answer.front();
   const Members members(answer);
 
-  AnswerSummary summary{.stop_reason = members.stop_reason, .usage = members.usage.usage()};
+  AnswerSummary summary{.stop_reason = std::string(members.stop_reason), .usage = members.usage.usage()};
   if (members.error.is_object() || (members.error.exists() && !members.has_output) || members.is_error) {
     summary.error = {std::string(answer.raw())};
   } else if (members.choice_error.exists()) {

@@ -9,7 +9,7 @@ namespace backstop {
 
 /// What a whole 200 to an inference call says of itself.
 struct AnswerSummary {
-  std::string_view stop_reason;
+  std::string stop_reason;
   std::optional<InnerError> error;
   std::optional<Usage> usage;
 };

@@ -1,3 +1,4 @@
+#include "policies/dialects/answer_ends.hpp"
 #include "policies/dialects/plain_answer.hpp"
 #include "policies/streams/grammars.hpp"
 #include "policies/streams/stream_inspector.hpp"
@@ -34,6 +35,29 @@ TEST(Usage, AStreamsLaterCountsReplaceItsEarlierOnes) {
   std::string relayed;
   inspector.take_events(bytes, relayed);
   EXPECT_EQ(inspector.usage(), (Usage{7, 9}));
+}
+
+TEST(Usage, IsReadFromTheEndsOfALongAnswer) {
+  const std::string opening =
+      R"({"choices":[{"message":{"content":")" + std::string(3 << 20, 'x') + R"(\"usage\":1"},)";
+  const AnswerSummary whole = summarize_answer(
+      opening + R"("finish_reason":"length"}],"usage":{"prompt_tokens":3,"completion_tokens":9}})", openai_dialect());
+  EXPECT_EQ(whole.usage, (Usage{3, 9}));
+  EXPECT_EQ(whole.stop_reason, "length");
+  EXPECT_FALSE(whole.error);
+  for (const auto* failure : {R"("finish_reason":"error"}]})", R"("error":{"code":502}}]})"})
+    EXPECT_TRUE(summarize_answer(opening + failure, openai_dialect()).error) << failure;
+}
+
+TEST(Usage, IsReadFromTheEndsOfAStreamHoweverItIsSplit) {
+  std::string stream = wire::typed("message_start", R"("message":{"usage":{"input_tokens":7,"output_tokens":1}})");
+  while (stream.size() < 50'000) stream += wire::message_text("word");
+  stream += wire::typed("message_delta", R"("usage":{"output_tokens":400})") + wire::typed("message_stop");
+  for (const std::size_t size : {1, 100, 9000, 20'000, 60'000}) {
+    AnswerEnds ends;
+    for (std::size_t at = 0; at < stream.size(); at += size) ends.add(stream.substr(at, size));
+    EXPECT_EQ(ends.usage(), (Usage{7, 400})) << size;
+  }
 }
 
 }  // namespace

@@ -1,0 +1,44 @@
+#include "policies/dialects/answer_ends.hpp"
+
+#include "policies/text/byte_size.hpp"
+
+namespace backstop {
+
+namespace {
+
+constexpr std::size_t kept_of_start = 2 * kib;
+constexpr std::size_t kept_of_end = 8 * kib;
+
+/// Inside a string the quotes would be escaped, so this can only find a key.
+JsonView last_member(std::string_view text, std::string_view key) {
+  const std::string wanted = std::string(1, '"').append(key).append("\":");
+  const auto at = text.rfind(wanted);
+  return at == std::string_view::npos ? JsonView() : JsonView(text.substr(at + wanted.size()));
+}
+
+}  // namespace
+
+void AnswerEnds::add(std::string_view bytes) {
+  start_ += bytes.substr(0, kept_of_start - start_.size());
+  if (end_.size() + bytes.size() > 2 * kept_of_end) {
+    bytes.remove_prefix(bytes.size() - std::min(bytes.size(), kept_of_end));
+    end_.erase(0, end_.size() - std::min(end_.size(), kept_of_end - bytes.size()));
+  }
+  end_ += bytes;
+}
+
+JsonView AnswerEnds::last(std::string_view key) const {
+  const JsonView found = last_member(end_, key);
+  return found.exists() ? found : last_member(start_, key);
+}
+
+std::optional<Usage> AnswerEnds::usage() const {
+  UsageCounter counter;
+  // A Messages stream gives its input in its first event, and its output in its last.
+  counter.read(last_member(start_, "message")["usage"]);
+  for (const auto* key : {"usage", "usageMetadata"}) counter.read(last(key));
+  for (const auto* key : {"prompt_eval_count", "eval_count"}) counter.read(key, last(key));
+  return counter.usage();
+}
+
+}  // namespace backstop

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "policies/dialects/usage.hpp"
+
+namespace backstop {
+
+/// The start and the end of an answer of any length, plain or streamed. Every vendor puts its usage and its stop reason
+/// there, so the rest need be neither kept nor read.
+class AnswerEnds {
+ public:
+  void add(std::string_view bytes);
+
+  std::string_view start() const { return start_; }
+
+  /// The value of the last member of that name, at any depth.
+  JsonView last(std::string_view key) const;
+
+  std::optional<Usage> usage() const;
+
+ private:
+  std::string start_;
+  std::string end_;
+};
+
+}  // namespace backstop
