@@ -110,7 +110,9 @@ def main(folder, stack):
     print(f"{SETUP}: {KEYS} keys, {COPIES} requests each. Faults: {dict(faults)}")
     print(f"Answers: {dict(collections.Counter(outcomes))}. Executed: {len(executed)} keys, {len(kept)} seen kept")
     print(f"Twice: {twice}, of which Redis had kept {len(repeated_though_kept)}")
-    assert len(kept) > len(executed) / 2 and not repeated_though_kept
+    assert not repeated_though_kept
+    # After each failover, a Sentinel set has no replica for a good while.
+    assert len(kept) > len(executed) / 10, "too few keys were seen kept for this to show anything"
 
 
 with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as processes:
