@@ -56,6 +56,9 @@ using Memory = PipelineTest;
 TEST_F(Memory, ACallWaitsForRoomAndIsThenRefusedWithItsClientFree) {
   vendor.play({json(200)});
   MemoryLease others(memory_pool.capacity);
+  EXPECT_EQ(call(post(batches)).took, 0s);  // there is no room even to wait
+  others.hold(memory_pool.share_for(Need::new_call) + 1);
+
   const Reply refused = call(post(batches));
   EXPECT_EQ(refused.status, 503);
   EXPECT_EQ(refused.took, 5s);
