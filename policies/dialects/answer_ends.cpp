@@ -1,13 +1,8 @@
 #include "policies/dialects/answer_ends.hpp"
 
-#include "policies/text/byte_size.hpp"
-
 namespace backstop {
 
 namespace {
-
-constexpr std::size_t kept_of_start = 2 * kib;
-constexpr std::size_t kept_of_end = 8 * kib;
 
 /// Inside a string the quotes would be escaped, so this can only find a key.
 JsonView last_member(std::string_view text, std::string_view key) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "policies/dialects/usage.hpp"
+#include "policies/text/byte_size.hpp"
 
 namespace backstop {
 
@@ -12,6 +13,10 @@ namespace backstop {
 /// there, so the rest need be neither kept nor read.
 class AnswerEnds {
  public:
+  static constexpr std::size_t kept_of_start = 2 * kib;
+  static constexpr std::size_t kept_of_end = 4 * kib;
+  static constexpr std::size_t most_memory = kept_of_start + 2 * kept_of_end;
+
   void add(std::string_view bytes);
 
   std::string_view start() const { return start_; }

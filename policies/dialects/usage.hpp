@@ -15,6 +15,10 @@ struct Usage {
   std::int64_t newly_cached = 0;
 
   bool operator==(const Usage&) const = default;
+
+  Usage& operator+=(const Usage& more) {
+    return *this = {input + more.input, output + more.output, cached + more.cached, newly_cached + more.newly_cached};
+  }
 };
 
 /// Gathers an answer's usage from the counts that it gives, in any dialect. A later count replaces an earlier one.

@@ -23,6 +23,9 @@ class Breaker {
   void record(const BreakerPolicy& policy, TimePoint now, Entry entry, Result result);
 
   bool is_open() const { return next_probe_.has_value(); }
+
+  /// One that nobody calls any more stays open, but says nothing of the upstream.
+  bool is_open_and_in_use(TimePoint now) const { return next_probe_ && now < *next_probe_ + 30s; }
   /// How long a call waits that admit() has just kept back.
   Hold hold(const BreakerPolicy& policy, TimePoint now);
 

@@ -170,7 +170,8 @@ std::array<Applicant*, 2> Gate::next_in_line(TimePoint now) const {
 }
 
 Gate::Load Gate::load(TimePoint now) const {
-  return {breaker_.is_open() || outage_.since(now), cooldown_.is_active(now), parking_.waiting(), pacer_.waiting()};
+  return {breaker_.is_open_and_in_use(now) || outage_.since(now), cooldown_.is_active(now), parking_.waiting(),
+          pacer_.waiting()};
 }
 
 }  // namespace backstop

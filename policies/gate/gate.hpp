@@ -75,6 +75,8 @@ class Gate {
   /// Either may be null.
   std::array<Applicant*, 2> next_in_line(TimePoint now) const;
   Load load(TimePoint now) const;
+  std::optional<TimePoint> outage_since(TimePoint now) const { return outage_.since(now); }
+  std::vector<Pacer::Allowance> allowances(TimePoint now) const { return pacer_.allowances(now); }
 
  private:
   std::optional<TurnAway> cooling_down(const Applicant& applicant, TimePoint now);

@@ -60,6 +60,18 @@ bool Pacer::knows_a_limit(TimePoint now) const {
   return std::ranges::any_of(learnt_, is_known) || is_known(stated_requests_) || is_known(stated_tokens_);
 }
 
+std::vector<Pacer::Allowance> Pacer::allowances(TimePoint now) const {
+  std::vector<Allowance> known;
+  const auto add = [&](const ShadowBucket& bucket, Metered metered) {
+    if (bucket.is_known(now)) known.push_back({metered, bucket.level(now), bucket.capacity()});
+  };
+  for (const Metered metered : {requests_sent, all_tokens, input_tokens, output_tokens})
+    add(learnt_.at(metered), metered);
+  add(stated_requests_, requests_sent);
+  add(stated_tokens_, all_tokens);
+  return known;
+}
+
 TimePoint Pacer::room_at(const Cost& cost, Care care, TimePoint now, const Cost& ahead) const {
   TimePoint latest = now;
   const auto heed = [&](const ShadowBucket& bucket, std::size_t metered) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "policies/gate/applicant.hpp"
 #include "policies/gate/shadow_bucket.hpp"
 #include "policies/gate/token_estimate.hpp"
@@ -16,6 +18,16 @@ class Pacer {
     Cost spent{};
     Cost leeway{};
   };
+
+  /// What is left of a limit, by our count.
+  struct Allowance {
+    Metered metered;
+    double left;
+    double limit;
+  };
+
+  /// Of each limit that is known.
+  std::vector<Allowance> allowances(TimePoint now) const;
 
   /// When it may leave: now, a time to ask again, or never while others are ahead of it. Until now, it is in line.
   TimePoint turn_of(Applicant& applicant, TimePoint now);

@@ -35,6 +35,9 @@ class ShadowBucket {
   void read(const LimitReading& reading, const Mark& sent, const Mark& current);
   bool is_known(TimePoint now) const { return now < known_until_; }
 
+  double capacity() const { return capacity_; }
+  double level(TimePoint now) const { return std::max(0.0, refilled(level_, updated_, now)); }
+
   void charge(double cost, TimePoint now);
   /// Charges what a request turned out to cost beyond its estimate, or less.
   void correct(double difference, TimePoint now);

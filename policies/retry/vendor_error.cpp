@@ -7,6 +7,14 @@ namespace {
 
 constexpr std::size_t longest_plain_message = 4096;
 
+/// Some servers put a sentence where a code belongs, and that may quote the prompt.
+bool is_a_name(std::string_view label) {
+  const auto fits = [](char c) {
+    return (lower(c) >= 'a' && lower(c) <= 'z') || (c >= '0' && c <= '9') || contains("_-.", {&c, 1});
+  };
+  return label.size() <= 64 && std::ranges::all_of(label, fits);
+}
+
 }  // namespace
 
 VendorError::VendorError(std::string_view body) {
@@ -33,6 +41,7 @@ VendorError::VendorError(std::string_view body) {
     if (label.label().empty()) continue;
     codes.push_back(to_lower(label.label()));
     const auto number = parse_number<int>(label.label());
+    if (is_a_name(label.label()) && (name.empty() || parse_number<int>(name))) name = label.label();
     if (!status && number >= 400 && number < 600) status = number;
   }
 }

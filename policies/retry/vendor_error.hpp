@@ -16,6 +16,7 @@ struct VendorError {
 
   JsonView fields;
   std::vector<std::string> codes;  // its code, type and status name, and those in its details, in lower case
+  std::string name;                // the most exact of those, as it is written, and fit for a log
   std::string message;             // in lower case; of a body that is not JSON, its start
   std::optional<int> status;       // that it gives for itself
 };

@@ -75,7 +75,7 @@ Verdict judge(const ErrorAnswer& answer, const Policy& policy, WallTime now) {
   if (told_to_retry && is_lasting(meaning.fault))
     meaning.fault = meaning.status == 429 ? Fault::rate_limit : Fault::none;
 
-  Verdict verdict{.fault = meaning.fault, .status = meaning.status};
+  Verdict verdict{.fault = meaning.fault, .status = meaning.status, .code = error.name};
   const bool is_rate_limit = meaning.fault == Fault::rate_limit;
   if (!inside || is_rate_limit) verdict.hint = header_hint(answer.hints, now);
   if (!verdict.hint) {

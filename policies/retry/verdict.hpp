@@ -40,7 +40,8 @@ struct Verdict {
 
   Kind kind = Kind::success;
   Fault fault = Fault::none;
-  int status = 0;  // that the vendor's error means
+  int status = 0;    // that the vendor's error means
+  std::string code;  // the vendor's own name for the error
   std::optional<Duration> hint;
   bool hint_in_body = false;
   Duration spread{};        // of a hold

@@ -7,6 +7,7 @@
 #include "proxy/demo/demo.hpp"
 #include "proxy/net/tls.hpp"
 #include "proxy/settings/keys.hpp"
+#include "proxy/telemetry/version.hpp"
 
 namespace backstop {
 namespace {
@@ -77,7 +78,7 @@ int dispatch(int argc, char** argv) {
   std::string path;
 
   CLI::App app(about, "backstop");
-  app.set_version_flag("--version", "backstop " BACKSTOP_VERSION);
+  app.set_version_flag("--version", fmt::format("backstop {}", version()));
   app.require_subcommand(0, 1);
 
   auto& serve =

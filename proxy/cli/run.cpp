@@ -54,9 +54,19 @@ std::string summary_of(const Totals& totals) {
   const auto counted = [](long count, std::string_view one, std::string_view many) {
     return fmt::format("{} {}", count, count == 1 ? one : many);
   };
-  return fmt::format("{}, {}, {}, {}, {} waited", counted(totals.calls, "call", "calls"),
-                     counted(totals.failures, "failure", "failures"), counted(totals.retries, "retry", "retries"),
-                     counted(totals.replays, "replay", "replays"), format_duration(totals.waited));
+  std::string summary =
+      fmt::format("{}, {}, {}, {}, {} waited", counted(totals.calls, "call", "calls"),
+                  counted(totals.failures, "failure", "failures"), counted(totals.retries, "retry", "retries"),
+                  counted(totals.replays, "replay", "replays"), format_duration(totals.waited));
+  const auto out = std::back_inserter(summary);
+  if (totals.tokens != Usage{})
+    fmt::format_to(out, "; {} input tokens ({} cached), {} output tokens", totals.tokens.input, totals.tokens.cached,
+                   totals.tokens.output);
+  if (totals.wasted != Usage{})
+    fmt::format_to(out, "; {} of them in failed attempts", totals.wasted.input + totals.wasted.output);
+  if (totals.saved != Usage{})
+    fmt::format_to(out, "; {} tokens saved by replays", totals.saved.input + totals.saved.output);
+  return summary;
 }
 
 }  // namespace

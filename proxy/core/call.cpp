@@ -16,6 +16,8 @@ constexpr std::size_t most_waits_noted = 200;
 constexpr std::size_t largest_unsurveyed = 512 * kib;
 constexpr std::size_t memory_of_a_call = 16 * kib;
 
+thread_local UnlinkingList<Call> calls_of_this_thread;
+
 }  // namespace
 
 Call::Call(Request incoming, Admission admitted, Observer& observer)
@@ -29,13 +31,16 @@ Call::Call(Request incoming, Admission admitted, Observer& observer)
   trace.timeouts = timeouts();
   trace.unit_warning = admission.unit_warning;
   trace.traceparent = printable(request.headers.get("traceparent"), 64);
-  observer_.call_began();
+  calls_of_this_thread.push_back(*this);
+  observer_.call_began(*this);
 }
 
 Call::~Call() {
   trace.length = elapsed();
-  observer_.call_ended(std::move(trace));
+  observer_.call_ended(*this);
 }
+
+const UnlinkingList<Call>& Call::under_way() { return calls_of_this_thread; }
 
 Duration Call::time_held() const {
   Duration held = earlier.held;
@@ -88,15 +93,16 @@ bool Call::may_fall_back() {
 }
 
 const std::string& Call::model() {
-  if (!model_) {
-    model_ = dialect().model_in_path(before(request.target, '?')).substr(0, longest_model_name);
-    if (model_->empty() && surveyed_ && operation().inference) {
-      model_ = surveyed_->model.substr(0, longest_model_name);
-    } else if (model_->empty() && operation().inference && request.body) {
-      request.body->inspect([&](std::string_view body) { model_ = model_in_body(body).substr(0, longest_model_name); });
-    }
+  if (std::exchange(knows_model_, true)) return trace.model;
+  const auto take = [this](std::string_view name) { trace.model = printable(name, longest_model_name); };
+  take(dialect().model_in_path(before(request.target, '?')));
+  if (!trace.model.empty() || !operation().inference) return trace.model;
+  if (surveyed_) {
+    take(surveyed_->model);
+  } else if (request.body) {
+    request.body->inspect([&](std::string_view body) { take(model_in_body(body)); });
   }
-  return *model_;
+  return trace.model;
 }
 
 std::shared_ptr<const Payload> Call::body_for(const Upstream& upstream) const {
@@ -138,19 +144,32 @@ void Call::release_request() {
 }
 
 Task<> Call::wait(Duration length, WaitReason reason) {
-  const OnExit note([this, reason, start = now()] { note_wait(start, reason); });
+  const Waiting waiting(*this, reason);
   co_await sleep_for(length);
 }
 
-void Call::note_wait(TimePoint start, WaitReason reason) {
-  auto& waits = trace.waits;
-  const bool prolongs_last = !waits.empty() && waits.back().reason == reason &&
-                             (trace.attempts.empty() || trace.attempts.back().start < waits.back().start);
+void Call::enter(Stage stage) {
+  trace.stage = stage;
+  trace.stage_start = elapsed();
+  observer_.call_moved_on(*this);
+}
+
+Call::Waiting::Waiting(Call& call, WaitReason reason) : call_(call), wait_{call.elapsed(), {}, reason} {
+  Trace& story = call.trace;
+  const bool prolongs_last = !story.waits.empty() && story.waits.back().reason == reason &&
+                             (story.attempts.empty() || story.attempts.back().start < story.waits.back().start);
   if (prolongs_last) {
-    waits.back().length = elapsed() - waits.back().start;
-  } else if (waits.size() < most_waits_noted) {
-    waits.push_back({start - arrival, now() - start, reason});
+    wait_.start = story.waits.back().start;
+    story.waits.pop_back();
   }
+  story.wait = wait_;
+  if (!prolongs_last) call.observer_.call_moved_on(call);
+}
+
+Call::Waiting::~Waiting() {
+  wait_.length = call_.elapsed() - wait_.start;
+  if (call_.trace.waits.size() < most_waits_noted) call_.trace.waits.push_back(wait_);
+  call_.trace.wait.reset();
 }
 
 }  // namespace backstop

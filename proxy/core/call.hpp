@@ -6,14 +6,29 @@
 #include "proxy/core/admission.hpp"
 #include "proxy/core/caller.hpp"
 #include "proxy/core/message.hpp"
-#include "proxy/core/trace.hpp"
+#include "proxy/core/observer.hpp"
 
 namespace backstop {
 
 /// One request on its way through the pipeline. It lives on one thread, and may outlive its client.
 /// Its trace is reported when the last holder lets go.
-class Call : public std::enable_shared_from_this<Call> {
+class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
  public:
+  /// Notes a wait for as long as it lives.
+  class Waiting {
+   public:
+    Waiting(Call& call, WaitReason reason);
+    Waiting(const Waiting&) = delete;
+    ~Waiting();
+
+   private:
+    Call& call_;
+    WaitRecord wait_;
+  };
+
+  /// Those of this thread, the oldest first.
+  static const UnlinkingList<Call>& under_way();
+
   Call(Request incoming, Admission admitted, Observer& observer);
   Call(const Call&) = delete;
   ~Call();
@@ -67,8 +82,10 @@ class Call : public std::enable_shared_from_this<Call> {
   /// Sleeps, and notes why.
   Task<> wait(Duration length, WaitReason reason);
 
-  /// Notes a wait that began at `start` and ends now.
-  void note_wait(TimePoint start, WaitReason reason);
+  void enter(Stage stage);
+  void note_attempts_end(const AttemptRecord& attempt, const Outcome& outcome) {
+    observer_.attempt_ended(*this, attempt, outcome);
+  }
 
   const Admission admission;
   const TimePoint arrival = now();
@@ -76,6 +93,8 @@ class Call : public std::enable_shared_from_this<Call> {
   Caller caller{{arrival, timeouts().sdk_patience(), admission.client->restarts_timer_on_102}};
   EarlierSends earlier{admission.marks.count};  // by its counter, until the resends layer knows more
   Trace trace;
+  TimePoint last_heard;         // from the upstream, filler aside
+  bool reads_upstream = false;  // so that a silence is the vendor's, and not that of a client that has stopped reading
 
  private:
   bool reads_body() const;
@@ -85,7 +104,7 @@ class Call : public std::enable_shared_from_this<Call> {
   MemoryLease lease_;
   std::unique_ptr<const RequestFacts> surveyed_;
   std::optional<bool> repeatable_;
-  std::optional<std::string> model_;
+  bool knows_model_ = false;
 };
 
 }  // namespace backstop

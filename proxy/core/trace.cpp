@@ -6,7 +6,7 @@ namespace backstop {
 
 std::string AttemptRecord::result() const {
   if (cause) return std::string(name_of(*cause));
-  return status == 0 ? "cancelled" : std::to_string(status);
+  return status != 0 ? std::to_string(status) : state == State::under_way ? "under_way" : "cancelled";
 }
 
 std::string_view name_of(Sharing sharing) {
@@ -17,6 +17,46 @@ std::string_view name_of(Sharing sharing) {
 std::string_view name_of(AttemptRecord::Role role) {
   constexpr std::array<std::string_view, 4> names{"first", "retry", "hedge", "continuation"};
   return names.at(static_cast<std::size_t>(role));
+}
+
+std::string_view name_of(Stage stage) {
+  constexpr std::array<std::string_view, 8> names{"request_body",     "store",  "response", "first_content",
+                                                  "rest_of_response", "stream", "client",   "tunnel"};
+  return names.at(static_cast<std::size_t>(stage));
+}
+
+bool Trace::met_trouble() const {
+  const auto is_troubled = [](const AttemptRecord& attempt) {
+    return attempt.state == AttemptRecord::State::failed || attempt.state == AttemptRecord::State::cancelled;
+  };
+  return failed() || wait || !waits.empty() || std::ranges::any_of(attempts, is_troubled);
+}
+
+bool Trace::has_failed(const AttemptRecord& attempt) const {
+  return attempt.state == AttemptRecord::State::failed || (attempt.state == AttemptRecord::State::streaming && cut);
+}
+
+const AttemptRecord* Trace::decisive_attempt() const {
+  const auto answered = std::find_if(attempts.rbegin(), attempts.rend(), [](const AttemptRecord& attempt) {
+    return attempt.state == AttemptRecord::State::answered || attempt.state == AttemptRecord::State::streaming;
+  });
+  return answered != attempts.rend() ? &*answered : attempts.empty() ? nullptr : &attempts.back();
+}
+
+std::optional<Usage> Trace::usage() const {
+  std::optional<Usage> sum;
+  for (const AttemptRecord& attempt : attempts) {
+    if (attempt.usage) sum = sum.value_or(Usage{}) += *attempt.usage;
+  }
+  return sum;
+}
+
+std::optional<Usage> Trace::wasted() const {
+  std::optional<Usage> sum;
+  for (const AttemptRecord& attempt : attempts) {
+    if (attempt.usage && is_wasted(attempt)) sum = sum.value_or(Usage{}) += *attempt.usage;
+  }
+  return sum;
 }
 
 }  // namespace backstop

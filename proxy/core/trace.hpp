@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,19 +14,33 @@ namespace backstop {
 struct AttemptRecord {
   enum class Role { first, retry, hedge, continuation };
 
+  /// What became of it.
+  enum class State {
+    under_way,
+    answered,
+    streaming,  // it answered, and the answer goes on for as long as the call does
+    failed,
+    cancelled,
+  };
+
   Role role = Role::first;
-  Duration start{};  // from the call's arrival
-  Duration length{};
+  State state = State::under_way;
+  Duration start{};          // from the call's arrival
+  Duration length{};         // until its answer was accepted, which for a stream is at its first content
   std::size_t upstream = 0;  // 0 is the primary
+  std::string model;         // where a fallback replaces the caller's
   int status = 0;
   Fault fault = Fault::none;
   std::optional<Cause> cause;
+  std::string error_code;  // the vendor's
+  std::string vendor_request_id;
   std::optional<Usage> usage;  // as far as its answer gave it
   bool may_have_acted = false;
   bool may_be_billed = false;  // it gave no answer that we used, yet the vendor may have worked on it
 
-  bool was_cancelled() const { return status == 0 && !cause; }
-  /// The status, the cause's name, or "cancelled".
+  bool has_result() const { return status != 0 || cause; }
+
+  /// The status, the cause's name, "cancelled" or "under_way".
   std::string result() const;
 };
 
@@ -37,7 +53,11 @@ struct WaitRecord {
 /// How a call was answered without an upstream call of its own.
 enum class Sharing { none, joined, replayed, rejoined };
 
+/// What a call waits for, when that is none of our own waits.
+enum class Stage { request_body, store, response, first_content, rest_of_response, stream, client, tunnel };
+
 std::string_view name_of(Sharing sharing);
+std::string_view name_of(Stage stage);
 std::string_view name_of(AttemptRecord::Role role);
 
 /// What happened to one call, for the log, the metrics and the status page. It holds no query, credential or body.
@@ -49,6 +69,7 @@ struct Trace {
   std::string route;  // empty when no route matched
   std::string method;
   std::string path;
+  std::string model;  // that the caller asked for
   std::string traceparent;
   WallTime began;
   Duration length{};
@@ -57,6 +78,9 @@ struct Trace {
   std::vector<AttemptRecord> attempts;
   std::vector<WaitRecord> waits;
   std::optional<Duration> first_content;
+  Stage stage = Stage::request_body;
+  Duration stage_start{};
+  std::optional<WaitRecord> wait;  // that is under way
 
   int status = client_left;
   std::optional<GaveUp> gave_up;
@@ -67,17 +91,44 @@ struct Trace {
   std::string key_id;
   std::string stop_reason;
   Sharing sharing = Sharing::none;
+  std::optional<Usage> saved;  // what the answer that it shared had cost
   std::string unit_warning;
   std::string store_warning;
   bool rescued = false;
   bool is_resend = false;  // of a call that we remembered
-};
 
-class Observer {
- public:
-  virtual ~Observer() = default;
-  virtual void call_began() = 0;
-  virtual void call_ended(Trace trace) = 0;
+  bool failed() const { return gave_up || cut; }
+  bool met_trouble() const;
+  bool has_failed(const AttemptRecord& attempt) const;
+  const std::string& model_of(const AttemptRecord& attempt) const {
+    return attempt.model.empty() ? model : attempt.model;
+  }
+
+  /// The attempt whose answer the client got, or else the last. Null if there was none.
+  const AttemptRecord* decisive_attempt() const;
+
+  /// The tokens that the vendor reported, in all attempts.
+  std::optional<Usage> usage() const;
+
+  /// The part of those in attempts that failed or lost a race.
+  std::optional<Usage> wasted() const;
+  bool is_wasted(const AttemptRecord& attempt) const {
+    return has_failed(attempt) || attempt.state == AttemptRecord::State::cancelled;
+  }
+
+  /// The name of its wait, or else of its stage.
+  std::string_view waits_for() const { return wait ? name_of(wait->reason) : name_of(stage); }
+
+  /// Shows the attempts and the waits, as they began.
+  template <class OnAttempt, class OnWait>
+  void in_order(OnAttempt on_attempt, OnWait on_wait) const {
+    auto next = waits.begin();
+    for (const AttemptRecord& attempt : attempts) {
+      for (; next != waits.end() && next->start <= attempt.start; ++next) on_wait(*next);
+      on_attempt(attempt);
+    }
+    std::for_each(next, waits.end(), on_wait);
+  }
 };
 
 }  // namespace backstop

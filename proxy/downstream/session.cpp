@@ -87,6 +87,8 @@ Task<std::optional<Response>> Session::answer(Call& call) {
   if (problem) co_return own_error(call, *problem, problem->status == 408);
 
   if (call.needs_survey()) co_await call.survey_body();
+  call.model();  // while the body is there
+  if (!handling) call.enter(Stage::store);
 
   // A client that times each read begins to only now.
   if (handling || call.caller.timer().restarts_on_102) call.caller.restart_timer();
@@ -125,6 +127,7 @@ std::optional<Response> Session::answer_to_the_departed(Call& call) const {
 Task<> Session::deliver(Call& call, Response response) {
   present(call, response, connection_.is_tls());
   if (response.stream) call.release_request();
+  call.enter(response.status == 101 ? Stage::tunnel : response.stream ? Stage::stream : Stage::client);
   if (host_.phase != Phase::serving) connection_.close_after_answer();
   if (response.status == 101) co_return co_await connection_.tunnel(response);
 

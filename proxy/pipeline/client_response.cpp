@@ -7,6 +7,7 @@
 #include "proxy/core/fact_headers.hpp"
 #include "proxy/pipeline/attempt/gunzip.hpp"
 #include "proxy/pipeline/failure_text.hpp"
+#include "proxy/pipeline/usage_tap.hpp"
 
 namespace backstop {
 namespace {
@@ -56,6 +57,8 @@ void present(Call& call, Response& response, bool client_uses_tls) {
       call.policy().error_format == ErrorFormat::tool_result) {
     as_tool_result(call, response);
   }
+  if (trace.sharing != Sharing::none && call.operation().inference && !response.gave_up)
+    tap_usage(response, [&trace](Usage usage) { trace.saved = usage; });
   write_facts(response);
   trace.status = response.status;
   trace.own_error = response.own_error;

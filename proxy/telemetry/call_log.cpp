@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "policies/text/json_view.hpp"
 #include "proxy/telemetry/log.hpp"
 
 namespace backstop {
@@ -11,25 +12,22 @@ namespace {
 
 long milliseconds(Duration duration) { return std::chrono::round<std::chrono::milliseconds>(duration).count(); }
 
-template <class OnAttempt, class OnWait>
-void in_order(const Trace& trace, OnAttempt on_attempt, OnWait on_wait) {
-  auto wait = trace.waits.begin();
-  for (const AttemptRecord& attempt : trace.attempts) {
-    for (; wait != trace.waits.end() && wait->start <= attempt.start; ++wait) on_wait(*wait);
-    on_attempt(attempt);
-  }
-  std::for_each(wait, trace.waits.end(), on_wait);
+std::string count_of(const std::optional<Usage>& usage, std::int64_t Usage::*part) {
+  return usage ? std::to_string(*usage.*part) : "";
 }
 
 std::string steps_as_json(const Trace& trace) {
   std::string steps;
   const auto out = std::back_inserter(steps);
-  in_order(
-      trace,
+  trace.in_order(
       [&](const AttemptRecord& attempt) {
         fmt::format_to(out, FMT_COMPILE(R"(,{{"attempt":"{}","upstream":{},"result":"{}","ms":{})"),
                        name_of(attempt.role), attempt.upstream, attempt.result(), milliseconds(attempt.length));
         if (attempt.fault != Fault::none) fmt::format_to(out, R"(,"means":"{}")", name_of(attempt.fault));
+        if (!attempt.model.empty()) steps.append(R"(,"model":)").append(json_quote(attempt.model));
+        if (!attempt.error_code.empty()) steps.append(R"(,"code":)").append(json_quote(attempt.error_code));
+        if (trace.is_wasted(attempt) && !attempt.vendor_request_id.empty())
+          steps.append(R"(,"vendor_request_id":)").append(json_quote(attempt.vendor_request_id));
         steps += '}';
       },
       [&](const WaitRecord& wait) {
@@ -43,11 +41,13 @@ std::string steps_as_json(const Trace& trace) {
 std::string story_of(const Trace& trace) {
   std::string story;
   const auto out = std::back_inserter(story);
-  in_order(
-      trace,
+  trace.in_order(
       [&](const AttemptRecord& attempt) {
         fmt::format_to(out, ", {}{} in {}", attempt.role == AttemptRecord::Role::hedge ? "hedge " : "",
                        attempt.result(), format_duration(attempt.length));
+        for (const std::string* detail : {&attempt.error_code, &attempt.vendor_request_id}) {
+          if (trace.has_failed(attempt) && !detail->empty()) story.append(" ").append(*detail);
+        }
         if (is_lasting(attempt.fault)) fmt::format_to(out, " ({})", name_of(attempt.fault));
         if (attempt.upstream > 0) fmt::format_to(out, " at fallback {}", attempt.upstream);
       },
@@ -57,7 +57,7 @@ std::string story_of(const Trace& trace) {
   return story.erase(0, 2);
 }
 
-void log_call(const Trace& trace) {
+static void log_warnings(const Trace& trace) {
   for (const std::string* warning : {&trace.unit_warning, &trace.store_warning}) {
     if (!warning->empty())
       log::warn_rarely(*warning,
@@ -68,7 +68,15 @@ void log_call(const Trace& trace) {
         "a key's outcome is unknown: check with the upstream, and then free it with `backstop keys release`",
         {{"key_id", trace.key_id}, {"route", trace.route}});
   }
+}
+
+void log_call(const Trace& trace) {
+  log_warnings(trace);
   if (!log::wants_calls()) return;
+  const AttemptRecord* decisive = trace.decisive_attempt();
+  const std::string& model = decisive == nullptr ? trace.model : trace.model_of(*decisive);
+  const auto usage = trace.usage();
+  const auto wasted = trace.wasted();
 
   const CallTimeouts& timeouts = trace.timeouts;
   const bool json = log::is_json();
@@ -78,6 +86,8 @@ void log_call(const Trace& trace) {
              {"route", trace.route},
              {"method", trace.method},
              {"path", trace.path},
+             {"model", model},
+             {"requested_model", model == trace.model ? std::string_view{} : trace.model},
              {"status", std::to_string(trace.status), true},
              {"ms", std::to_string(milliseconds(trace.length)), true},
              {"attempts", std::to_string(trace.attempts.size()), true},
@@ -89,6 +99,14 @@ void log_call(const Trace& trace) {
              {"cut_means", trace.cut ? name_of(trace.cut_means) : ""},
              {"first_token_ms", trace.first_content ? std::to_string(milliseconds(*trace.first_content)) : "", true},
              {"stop_reason", trace.stop_reason},
+             {"input_tokens", count_of(usage, &Usage::input), true},
+             {"output_tokens", count_of(usage, &Usage::output), true},
+             {"cached_tokens", count_of(usage, &Usage::cached), true},
+             {"wasted_input_tokens", count_of(wasted, &Usage::input), true},
+             {"wasted_output_tokens", count_of(wasted, &Usage::output), true},
+             {"saved_input_tokens", count_of(trace.saved, &Usage::input), true},
+             {"saved_output_tokens", count_of(trace.saved, &Usage::output), true},
+             {"vendor_request_id", decisive == nullptr ? std::string_view{} : decisive->vendor_request_id},
              {"key_id", trace.key_id},
              {"shared", name_of(trace.sharing)},
              {"total", routed ? format_duration(timeouts.total) : ""},

@@ -1,26 +1,52 @@
 #pragma once
 
-#include <algorithm>
+#include <map>
+#include <string>
 
+#include "policies/gate/sliding_count.hpp"
 #include "proxy/core/trace.hpp"
 
 namespace backstop {
 
-/// What all finished calls add up to.
+/// What some finished calls add up to.
 struct Totals {
   long calls = 0;
   long failures = 0;
+  long abandoned = 0;  // by their client, before any answer
+  long attempts = 0;
+  long failed_attempts = 0;
   long retries = 0;
   long replays = 0;  // calls that shared another's answer
   Duration waited{};
+  Usage tokens;
+  Usage wasted;  // a part of those
+  Usage saved;
 
-  void add(const Trace& trace) {
-    ++calls;
-    failures += trace.gave_up || trace.cut ? 1 : 0;
-    retries += std::ranges::count(trace.attempts, AttemptRecord::Role::retry, &AttemptRecord::role);
-    replays += trace.sharing == Sharing::none ? 0 : 1;
-    for (const WaitRecord& wait : trace.waits) waited += wait.length;
-  }
+  Totals& operator+=(const Totals& more);
+};
+
+/// The totals of each route and model. A call counts under the model that it asked for, and an attempt and its tokens
+/// under the model that it was sent to. Not thread-safe.
+class Ledger {
+ public:
+  static constexpr Duration recent = 5min;
+
+  struct Account {
+    Totals totals;
+    SlidingCount recent_attempts;
+    SlidingCount recent_failures;  // of attempts
+    std::string last_failure;      // of an attempt, as in "429 rate_limit_error"
+  };
+
+  using Models = std::map<std::string, Account, std::less<>>;
+
+  void record(const Trace& trace, TimePoint now);
+
+  const std::map<std::string, Models, std::less<>>& routes() const { return routes_; }
+  Totals totals() const;
+
+ private:
+  std::map<std::string, Models, std::less<>> routes_;
 };
 
 }  // namespace backstop

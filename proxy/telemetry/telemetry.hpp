@@ -4,16 +4,20 @@
 #include <deque>
 #include <mutex>
 
+#include "proxy/core/observer.hpp"
+#include "proxy/telemetry/call_filter.hpp"
+#include "proxy/telemetry/ledger.hpp"
 #include "proxy/telemetry/metrics.hpp"
-#include "proxy/telemetry/totals.hpp"
 
 namespace backstop {
 
 /// Where every worker reports its calls: to the log, the metrics, and the status page's short memory.
 class Telemetry final : public Observer {
  public:
-  void call_began() override { ++calls_under_way_; }
-  void call_ended(Trace trace) override;
+  void call_began(Call& /*call*/) override { ++calls_under_way_; }
+  void call_moved_on(Call& call) override;
+  void attempt_ended(const Call& call, const AttemptRecord& attempt, const Outcome& outcome) override;
+  void call_ended(Call& call) override;
 
   int calls_under_way() const { return calls_under_way_; }
 
@@ -21,15 +25,15 @@ class Telemetry final : public Observer {
   std::string render_metrics(std::span<const Reading> readings);
 
   /// The newest first. Calls that met trouble are kept apart, so that a flood of plain ones cannot push them out.
-  std::vector<Trace> recent_calls();
+  std::vector<Trace> recent_calls(const CallFilter& filter, std::size_t at_most);
 
-  Totals totals();
+  Ledger ledger();
 
  private:
   std::atomic<int> calls_under_way_ = 0;
   std::mutex mutex_;
   Metrics metrics_;
-  Totals totals_;
+  Ledger ledger_;
   std::deque<Trace> plain_calls_;
   std::deque<Trace> troubled_calls_;
 };

@@ -39,9 +39,9 @@ void Sidecar::cut_off() {
   host_.enter(SessionHost::Phase::cut_off);
 }
 
-void Sidecar::call_ended(Trace trace) {
+void Sidecar::call_ended(Call& call) {
   --calls_under_way;
-  last_trace = std::move(trace);
+  last_trace = std::move(call.trace);
 }
 
 }  // namespace backstop::test

@@ -26,8 +26,8 @@ class Sidecar final : private Observer {
   Trace last_trace;
 
  private:
-  void call_began() override { ++calls_under_way; }
-  void call_ended(Trace trace) override;
+  void call_began(Call& /*call*/) override { ++calls_under_way; }
+  void call_ended(Call& call) override;
 
   TransportFactory transports_;
   SessionHost host_{*this};

@@ -1,4 +1,5 @@
 // One try at one upstream, under its timeouts.
+#include "policies/text/strings.hpp"
 #include "proxy/pipeline/attempt/confirm_answer.hpp"
 #include "proxy/pipeline/attempt/outbound_request.hpp"
 #include "proxy/pipeline/chain.hpp"
@@ -7,41 +8,68 @@
 namespace backstop {
 namespace {
 
+using State = AttemptRecord::State;
+
+/// What the vendor's support asks for.
+std::string vendor_request_id(const Headers& headers) {
+  for (const std::string_view name : {"x-request-id", "request-id", "apim-request-id", "x-amzn-requestid",
+                                      "x-goog-request-id", "mistral-correlation-id", "x-ds-trace-id"}) {
+    if (const auto id = headers.find(name)) return printable(*id, 128);
+  }
+  return {};
+}
+
 /// Keeps an attempt's record true however the attempt ends, by cancellation too.
 class AttemptNote {
  public:
   AttemptNote(Call& call, const AttemptPlan& plan, const Exchange& exchange)
       : call_(call), exchange_(exchange), index_(call.trace.attempts.size()) {
-    call.trace.attempts.push_back({.role = plan.role, .start = call.elapsed(), .upstream = plan.upstream});
+    call.trace.attempts.push_back({.role = plan.role,
+                                   .start = call.elapsed(),
+                                   .upstream = plan.upstream,
+                                   .model = call.upstream(plan.upstream).model});
+    call.enter(Stage::response);
   }
   AttemptNote(const AttemptNote&) = delete;
 
   ~AttemptNote() {
-    AttemptRecord& attempt = record();
-    attempt.length = call_.elapsed() - attempt.start;
-    attempt.may_have_acted = exchange_.sent && (!verdict_ || !verdict_->failed() || verdict_->may_have_acted);
-    attempt.may_be_billed = call_.operation().inference && exchange_.sent && (!verdict_ || verdict_->signals_outage);
+    if (record().state == State::under_way) close(State::cancelled, nullptr);
   }
 
-  std::size_t index() const { return index_; }
+  void note_head(Response& response) {
+    response.attempt = index_;
+    record().vendor_request_id = vendor_request_id(response.headers);
+  }
 
   void ended_with(const Outcome& outcome) {
-    verdict_ = verdict_of(outcome);
-    if (const auto* response = std::get_if<Response>(&outcome)) {
-      record().status = response->status < 400 && verdict_->failed() ? verdict_->status : response->status;
-      record().fault = verdict_->fault;
+    const Verdict verdict = verdict_of(outcome);
+    const auto* response = std::get_if<Response>(&outcome);
+    if (response != nullptr) {
+      record().status = response->status < 400 && verdict.failed() ? verdict.status : response->status;
+      record().fault = verdict.fault;
+      if (verdict.failed()) record().error_code = verdict.code;
     } else {
       record().cause = std::get<Failure>(outcome).cause;
     }
+    close(verdict.failed() ? State::failed : response->stream ? State::streaming : State::answered, &verdict);
+    call_.note_attempts_end(record(), outcome);
   }
 
  private:
+  void close(State state, const Verdict* verdict) {
+    AttemptRecord& attempt = record();
+    attempt.state = state;
+    attempt.length = call_.elapsed() - attempt.start;
+    attempt.may_have_acted = exchange_.sent && (state != State::failed || verdict->may_have_acted);
+    attempt.may_be_billed =
+        call_.operation().inference && exchange_.sent && (verdict == nullptr || verdict->signals_outage);
+  }
+
   AttemptRecord& record() { return call_.trace.attempts[index_]; }
 
   Call& call_;
   const Exchange& exchange_;
   std::size_t index_;
-  std::optional<Verdict> verdict_;  // none if it was cancelled
 };
 
 class Attempt final : public Sender {
@@ -69,7 +97,7 @@ class Attempt final : public Sender {
     const bool done = co_await done_by(sending, limit);
     Outcome outcome = done ? sending.result() : Failure{cause, exchange.sent, describe(cause, call)};
     if (auto* response = std::get_if<Response>(&outcome)) {
-      response->attempt = note.index();
+      note.note_head(*response);
       response->upstream = plan.upstream;
       if (call.route().upstreams.size() > 1) response->upstream_url = call.upstream(plan.upstream).url();
       outcome = co_await confirm_answer(call, std::move(*response), first_token);

@@ -21,6 +21,7 @@ Task<Progress> EventBody::read(std::string& out) {
     const bool settled = inspector_.saw_final_event() || inspector_.error();
     Progress framing = co_await read_inner(unread_, longest_silence());
     const bool had_news = inspector_.take_events(unread_, out);
+    if (inspector_.has_content() && !call_.shows_content()) call_.trace.first_content = call_.elapsed();
     if ((had_news && !settled) || unread_.size() > largest_ping || inspector_.is_foreign()) note_activity();
     if (unread_.capacity() > largest_ping && unread_.size() < unread_.capacity() / 4) {
       unread_.shrink_to_fit();
@@ -56,7 +57,7 @@ Progress EventBody::progress_after(Progress framing, std::string& out) {
   const auto& error = inspector_.error();
   if (error && error->form != InnerError::Form::fumbled) {
     inspector_.raise_error(out);
-    call_.trace.cut_means = judge_inner_error(call_, {}, *error).fault;
+    note_late_error(call_, attempt_, *error);
     return {Progress::cut, Cause::vendor_error, true};
   }
   if (whole) return {error ? Progress::spoiled : Progress::end};

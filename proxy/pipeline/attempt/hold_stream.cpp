@@ -60,6 +60,7 @@ Task<Outcome> hold_stream(Call& call, Response response, bool inspect, TimePoint
       end_of_hold(to_its_end ? Held::whole_stream : Held::preamble, call.policy().timeouts, call.caller.timer(), now());
   HeldStream held{watch(call, response, inspect), to_its_end};
 
+  call.enter(Stage::first_content);
   Progress progress;
 
   while (progress.goes_on() && held.wants_more() && held.bytes.may_reach(held.bytes.text.size())) {
@@ -69,7 +70,9 @@ Task<Outcome> hold_stream(Call& call, Response response, bool inspect, TimePoint
     if (!done && content_due <= go_live) co_return broken_off(Cause::first_token_timeout, call);
     if (!done) break;
     progress = reading.result();
-    if (held.has_content() && !call.shows_content()) call.trace.first_content = call.elapsed();
+    if (!held.has_content()) continue;
+    if (!call.shows_content()) call.trace.first_content = call.elapsed();
+    if (to_its_end && call.trace.stage != Stage::rest_of_response) call.enter(Stage::rest_of_response);
   }
 
   auto error = held.error() == nullptr ? std::nullopt : std::optional{*held.error()};

@@ -26,6 +26,12 @@ Verdict judge_inner_error(const Call& call, const Headers& headers, const InnerE
   return {.kind = Verdict::Kind::in_doubt, .fault = Fault::fumbled, .status = 200, .may_have_acted = true};
 }
 
+void note_late_error(Call& call, std::size_t attempt, const InnerError& error) {
+  Verdict verdict = judge_inner_error(call, {}, error);
+  call.trace.cut_means = verdict.fault;
+  call.trace.attempts[attempt].error_code = std::move(verdict.code);
+}
+
 void fail_answer(Call& call, Response& response, InnerError error) {
   response.verdict = judge_inner_error(call, response.headers, error);
   // An error status would make many a client send a side effect again.

@@ -15,4 +15,7 @@ Verdict judge_inner_error(const Call& call, const Headers& headers, const InnerE
 /// application has to see it as it came.
 void fail_answer(Call& call, Response& response, InnerError error);
 
+/// For an error in an answer that is already on its way to the client.
+void note_late_error(Call& call, std::size_t attempt, const InnerError& error);
+
 }  // namespace backstop

@@ -7,6 +7,7 @@
 #include "proxy/pipeline/attempt/read_ahead.hpp"
 #include "proxy/pipeline/attempt/timed_body.hpp"
 #include "proxy/pipeline/failure_text.hpp"
+#include "proxy/pipeline/usage_tap.hpp"
 
 namespace backstop {
 namespace {
@@ -65,7 +66,7 @@ class LivePlainBody final : public Body {
     const auto error = read_summary(call_, *copy_);
     if (!error) return {Progress::end};
     if (!repeatable_ || error->form == InnerError::Form::fumbled) return {Progress::spoiled};
-    call_.trace.cut_means = judge_inner_error(call_, {}, *error).fault;
+    note_late_error(call_, copy_->attempt, *error);
     return {Progress::cut, Cause::vendor_error};
   }
 
@@ -83,6 +84,7 @@ Task<Outcome> read_plain(Call& call, Response response) {
   const bool is_error = response.status >= 400;
   if (response.stream) {
     response.stream = std::make_unique<TimedBody>(std::move(response.stream), call, TimedBody::Filler::blanks);
+    call.enter(Stage::rest_of_response);
     const TimePoint go_live =
         is_error ? never : end_of_hold(Held::plain_answer, call.policy().timeouts, call.caller.timer(), now());
     Progress progress = co_await gather(response, go_live);
@@ -95,6 +97,9 @@ Task<Outcome> read_plain(Call& call, Response response) {
 
   if (is_error) response.verdict = judge_error(call, response);
   if (response.status != 200 || !call.operation().inference) co_return std::move(response);
+  if (response.stream)
+    tap_usage(response,
+              [&call, attempt = response.attempt](Usage usage) { call.trace.attempts[attempt].usage = usage; });
   if (response.stream && response.stream_length <= largest_held) {
     response.stream = std::make_unique<LivePlainBody>(call, response);
     response.stream_length.reset();  // or its last byte would end it, whatever the verdict

@@ -16,7 +16,9 @@ Task<Progress> TimedBody::read_inner(std::string& out, Duration longest_silence)
   if (Loop::current().has_passed(call_.deadline())) co_return Progress{Progress::cut, Cause::deadline};
   const TimePoint limit = std::min(last_activity_ + longest_silence, call_.deadline());
   auto reading = inner_->read(out);
+  call_.reads_upstream = true;
   const bool done = co_await done_by(reading, limit);
+  call_.reads_upstream = false;
   if (done) call_.caller.note_life();
   if (done) co_return reading.result();
   co_return Progress{Progress::cut, limit == call_.deadline() ? Cause::deadline : Cause::idle_timeout};

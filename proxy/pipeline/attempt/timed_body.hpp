@@ -17,7 +17,7 @@ class TimedBody : public Body {
 
  protected:
   Task<Progress> read_inner(std::string& out, Duration longest_silence);
-  void note_activity() { last_activity_ = now(); }
+  void note_activity() { call_.last_heard = last_activity_ = now(); }
 
   Call& call_;
   Progress last_;

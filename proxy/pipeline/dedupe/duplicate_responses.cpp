@@ -72,7 +72,7 @@ Response still_running(const Call& call) {
 }
 
 Task<Response> receive_shared(Call& call, std::unique_ptr<Flight::Subscription> subscription) {
-  const OnExit note([&call, start = now()] { call.note_wait(start, WaitReason::duplicate); });
+  const Call::Waiting waiting(call, WaitReason::duplicate);
   auto response = co_await Flight::Subscription::receive(std::move(subscription), &call.caller);
   co_return response ? std::move(*response) : still_running(call);
 }

@@ -41,7 +41,7 @@ FailedCall note_on_abandoned(Call& call) {
   if (hides && !note.sends.learnt_timeout) note.sends.learnt_timeout = call.elapsed();
   note.sends.left_while_held |= hides && !call.trace.waits.empty();
   const bool was_timeout = hides || has_timed_out(call.timeouts(), std::nullopt, call.elapsed());
-  if (was_timeout && !call.trace.attempts.empty() && call.trace.attempts.back().was_cancelled()) {
+  if (was_timeout && !call.trace.attempts.empty() && !call.trace.attempts.back().has_result()) {
     note.sends.hung_upstream = call.trace.attempts.back().upstream;
   }
   if (call.may_have_acted() && is_side_effect(call))

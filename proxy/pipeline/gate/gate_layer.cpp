@@ -34,7 +34,7 @@ Task<std::optional<Failure>> queue_up(Call& call, InFlightLimit& limit, std::opt
   const TimePoint deadline = fires_at < call.deadline() && !call.asks_for_stream() ? fires_at : call.deadline();
   ticket.emplace(limit, *call.policy().max_in_flight, deadline);
   if (ticket->state() == Ticket::State::queued) {
-    const OnExit note([&call, start = now()] { call.note_wait(start, WaitReason::queue); });
+    const Call::Waiting waiting(call, WaitReason::queue);
     auto turn = ticket->turn();
     co_await done_by(turn, call.deadline());
   }
@@ -81,14 +81,11 @@ class GatedBody final : public Body {
 }  // namespace
 
 GateLayer::GateLayer(SenderPtr next, const Route& route, GateTable& gates, std::shared_ptr<InFlightLimit> limit)
-    : next_(std::move(next)), gates_(gates), limit_(std::move(limit)) {
-  for (const Upstream& upstream : route.upstreams) ways_.push_back({GateTable::id_of(upstream)});
-}
+    : next_(std::move(next)), gates_(gates), limit_(std::move(limit)), keys_(route.upstreams.size()) {}
 
 Task<Outcome> GateLayer::send(Call& call, const AttemptPlan& plan) {
   const std::uint64_t key = key_of(call, plan);
-  auto passage =
-      std::make_unique<Passage>(gates_.gate(key, ways_[plan.upstream].upstream_id), applicant_for(call, plan));
+  auto passage = std::make_unique<Passage>(gate_of(key, call, plan), applicant_for(call, plan));
   std::optional<Failure> refusal = co_await passage->visit.pass(call);
   if (!refusal && limit_) refusal = co_await queue_up(call, *limit_, passage->ticket);
   if (!refusal) refusal = passage->visit.enter();
@@ -110,7 +107,7 @@ Task<Outcome> GateLayer::send(Call& call, const AttemptPlan& plan) {
 
 Gate::Outlook GateLayer::outlook(Call& call, const AttemptPlan& plan, const Verdict& last) {
   const Applicant retry = applicant_for(call, plan);
-  const auto gate = gates_.gate(key_of(call, plan), ways_[plan.upstream].upstream_id);
+  const auto gate = gate_of(key_of(call, plan), call, plan);
   return gate->look([&](const Gate& it, TimePoint time) { return it.outlook(retry, last, time); });
 }
 

@@ -19,19 +19,18 @@ class GateLayer final : public Sender {
   Gate::Outlook outlook(Call& call, const AttemptPlan& plan, const Verdict& last);
 
  private:
-  struct Way {
-    std::uint64_t upstream_id;
-    GateKeys keys;
-  };
-
   std::uint64_t key_of(Call& call, const AttemptPlan& plan) {
-    return ways_[plan.upstream].keys.key_of(call, call.upstream(plan.upstream));
+    return keys_[plan.upstream].key_of(call, call.upstream(plan.upstream));
+  }
+
+  std::shared_ptr<SharedGate> gate_of(std::uint64_t key, Call& call, const AttemptPlan& plan) {
+    return gates_.gate(key, call.route().name, plan.upstream, call.model_at(call.upstream(plan.upstream)));
   }
 
   SenderPtr next_;
   GateTable& gates_;
   std::shared_ptr<InFlightLimit> limit_;
-  std::vector<Way> ways_;  // one for each upstream
+  std::vector<GateKeys> keys_;  // one for each upstream
 };
 
 }  // namespace backstop

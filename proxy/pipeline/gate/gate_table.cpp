@@ -21,23 +21,29 @@ void SharedGate::wake_next(const Applicant* actor, TimePoint time) const {
   }
 }
 
-std::shared_ptr<SharedGate> GateTable::gate(std::uint64_t key, std::uint64_t upstream) {
+std::shared_ptr<SharedGate> GateTable::gate(std::uint64_t key, const std::string& route, std::size_t upstream,
+                                            const std::string& model) {
   const std::scoped_lock lock(mutex_);
   Entry& entry = gates_[key];
-  if (upstream != 0) entry.upstream = upstream;
+  if (!route.empty() && (entry.user.route != route || entry.user.upstream != upstream))
+    entry.user = {route, upstream, model};
   return entry.gate;
 }
 
 void GateTable::adopt_cooldown(std::uint64_t key, Duration hint) {
-  gate(key, 0)->change(nullptr, [hint](Gate& gate, TimePoint time) { gate.cool_down(hint, time); });
+  gate(key, {}, 0, {})->change(nullptr, [hint](Gate& gate, TimePoint time) { gate.cool_down(hint, time); });
 }
 
-GateTable::Totals GateTable::totals(const Upstream* upstream) {
-  const std::uint64_t id = upstream == nullptr ? 0 : id_of(*upstream);
+std::vector<std::pair<std::uint64_t, GateTable::Entry>> GateTable::entries() {
+  const std::scoped_lock lock(mutex_);
+  return {gates_.begin(), gates_.end()};
+}
+
+GateTable::Totals GateTable::totals(std::string_view route, std::size_t upstream) {
   const std::scoped_lock lock(mutex_);
   Totals totals;
   for (const auto& [key, entry] : gates_) {
-    if (upstream != nullptr && entry.upstream != id) continue;
+    if (!route.empty() && (entry.user.route != route || entry.user.upstream != upstream)) continue;
     const Gate::Load load = entry.gate->look([](const Gate& gate, TimePoint time) { return gate.load(time); });
     totals.down += load.is_down ? 1 : 0;
     totals.cooling_down += load.is_cooling_down ? 1 : 0;

@@ -57,9 +57,23 @@ class GateTable {
     std::size_t paced = 0;
   };
 
-  /// `upstream` is its id_of().
-  std::shared_ptr<SharedGate> gate(std::uint64_t key, std::uint64_t upstream);
-  static std::uint64_t id_of(const Upstream& upstream) { return std::hash<std::string>()(upstream.url()); }
+  /// Who used a gate last. A gate that only other replicas have used has no route.
+  struct User {
+    std::string route;
+    std::size_t upstream = 0;  // 0 is the primary
+    std::string model;
+  };
+
+  struct Entry {
+    std::shared_ptr<SharedGate> gate = std::make_shared<SharedGate>();
+    User user;
+  };
+
+  std::shared_ptr<SharedGate> gate(std::uint64_t key, const std::string& route, std::size_t upstream,
+                                   const std::string& model);
+
+  /// By key, the most recently used first.
+  std::vector<std::pair<std::uint64_t, Entry>> entries();
 
   /// Set it before any worker runs.
   void announce_with(Announcer announcer) { announcer_ = std::move(announcer); }
@@ -70,15 +84,10 @@ class GateTable {
   /// Starts one that another replica told us of.
   void adopt_cooldown(std::uint64_t key, Duration hint);
 
-  /// Of one upstream's gates, or of all.
-  Totals totals(const Upstream* upstream = nullptr);
+  /// Of the gates of one upstream of a route, or of all.
+  Totals totals(std::string_view route = {}, std::size_t upstream = 0);
 
  private:
-  struct Entry {
-    std::shared_ptr<SharedGate> gate = std::make_shared<SharedGate>();
-    std::uint64_t upstream = 0;  // unknown for a gate that only other replicas have used
-  };
-
   std::mutex mutex_;
   BoundedTable<Entry> gates_{4096};
   Announcer announcer_;

@@ -63,7 +63,7 @@ Task<std::optional<Failure>> GateVisit::pass(Call& call) {
   Gate::Ruling ruling = gate_->ask(applicant_);
   for (; std::holds_alternative<Gate::Wait>(ruling); ruling = gate_->ask(applicant_)) {
     const Gate::Wait wait = std::get<Gate::Wait>(ruling);
-    const OnExit note([&call, reason = wait.reason, start = now()] { call.note_wait(start, reason); });
+    const Call::Waiting waiting(call, wait.reason);
     auto woken = applicant_.wakeup->wait();
     co_await done_by(woken, wait.until);
   }
