@@ -10,7 +10,9 @@ scripts/check-includes.sh
 "$PYTHON" -m ruff check --quiet
 "$PYTHON" -m ruff format --check --quiet
 "$PYTHON" -m mypy
-(cd tests/sdk && npx eslint .)
+node_tools=tests/sdk/node_modules/.bin
+"$node_tools/eslint" --config tests/sdk/eslint.config.js tests/sdk proxy/admin/page
+"$node_tools/tsc" --noEmit --strict --allowJs --checkJs --target es2022 --module es2022 proxy/admin/page/*.{js,ts}
 
 # clang-tidy reads the build's unity batches, which hold every source file and parse the libraries' headers far less
 # often. It cannot read g++'s precompiled headers.

@@ -1,5 +1,6 @@
 // The metrics that are read from the server's state when they are asked for.
 #include "proxy/admin/status.hpp"
+#include "proxy/telemetry/version.hpp"
 #include "proxy/upstream/pool.hpp"
 
 namespace backstop {
@@ -14,7 +15,7 @@ Reading reading(std::string name, std::string help, Number value, Labels labels 
 
 void add_route_readings(const Route& route, SharedState& shared, std::vector<Reading>& readings) {
   for (std::size_t i = 0; i < route.upstreams.size(); ++i) {
-    const GateTable::Totals gates = shared.gates.totals(&route.upstreams[i]);
+    const GateTable::Totals gates = shared.gates.totals(route.name, i);
     const Labels labels{{"route", route.name}, {"upstream", std::to_string(i)}};
     readings.push_back(reading("backstop_open_circuits",
                                "Gates in an outage, or with an open breaker; upstream 0 is the primary.", gates.down,
@@ -29,11 +30,45 @@ void add_route_readings(const Route& route, SharedState& shared, std::vector<Rea
                              in_flight_load(route, shared).queued, {{"route", route.name}}));
 }
 
+void add_live_readings(const Route& route, const CallsUnderWay& under_way, std::vector<Reading>& readings) {
+  CallsUnderWay::Counts sum;
+  for (const auto& [name, counts] : under_way.by_route_and_model) {
+    if (name.first == route.name) sum += counts;
+  }
+  const Labels labels{{"route", route.name}};
+  readings.push_back(
+      reading("backstop_silent_calls", "Calls that their upstream has told nothing for 30 s.", sum.silent, labels));
+  readings.push_back(reading("backstop_receiving_calls", "Calls whose response is arriving.", sum.receiving, labels));
+  readings.push_back(reading("backstop_longest_silence_seconds", "The longest that a call under way has heard nothing.",
+                             to_seconds(sum.longest_silence), labels));
+}
+
+void add_model_readings(const Labels& labels, const Totals& totals, std::vector<Reading>& readings) {
+  const auto add = [&](const char* name, const char* help, auto value, Labels::value_type label) {
+    readings.push_back(reading(name, help, value, labels));
+    readings.back().labels.push_back(std::move(label));
+  };
+  const auto add_tokens = [&](const char* name, const char* help, const Usage& usage) {
+    add(name, help, usage.input, {"kind", "input"});
+    add(name, help, usage.output, {"kind", "output"});
+    add(name, help, usage.cached, {"kind", "cached"});
+  };
+  constexpr const char* by_result = "Upstream attempts, by the model that they were sent to.";
+  add("backstop_model_attempts_total", by_result, totals.attempts - totals.failed_attempts, {"failed", "false"});
+  add("backstop_model_attempts_total", by_result, totals.failed_attempts, {"failed", "true"});
+  if (totals.tokens == Usage{} && totals.saved == Usage{}) return;
+  add_tokens("backstop_tokens_total", "Tokens that the vendor reported. Cached ones are also in input.", totals.tokens);
+  add_tokens("backstop_wasted_tokens_total", "The part of those in attempts that failed or lost a race.",
+             totals.wasted);
+  add_tokens("backstop_saved_tokens_total", "Tokens in answers that were replayed, joined or rejoined.", totals.saved);
+}
+
 }  // namespace
 
-std::string metrics_text(const Status& status) {
+std::string metrics_text(const Status& status, const CallsUnderWay& under_way) {
   const StoreUsage store = status.shared.store->usage();
   std::vector readings{
+      reading("backstop_build_info", "Always 1.", 1, {{"version", std::string(version())}}),
       reading("backstop_calls_in_progress", "Calls under way.", status.telemetry.calls_under_way()),
       reading("backstop_client_connections", "Open client connections.", status.connections.load()),
       reading("backstop_pool_connections", "Open upstream connections.", pool_statistics.open.load()),
@@ -52,7 +87,16 @@ std::string metrics_text(const Status& status) {
               status.reload_errors.empty()),
       reading("backstop_log_lines_dropped_total", "Log lines lost to a blocked output.", log::dropped_lines()),
   };
-  for (const Route& route : status.settings->routes) add_route_readings(route, status.shared, readings);
+  for (const Route& route : status.settings->routes) {
+    add_route_readings(route, status.shared, readings);
+    add_live_readings(route, under_way, readings);
+  }
+  const Ledger ledger = status.telemetry.ledger();
+  for (const auto& [route, models] : ledger.routes()) {
+    for (const auto& [model, account] : models) {
+      if (!route.empty()) add_model_readings({{"route", route}, {"model", model}}, account.totals, readings);
+    }
+  }
   return status.telemetry.render_metrics(readings);
 }
 

@@ -8,6 +8,16 @@ namespace {
 constexpr std::size_t longest_head = 16 * kib;
 constexpr int most_connections = 256;
 constexpr Duration longest_exchange = 90s;
+constexpr std::size_t most_calls_listed = 100;
+
+struct PageFile {
+  std::string_view name;
+  std::string_view text;
+};
+
+constexpr auto page_files = std::to_array<PageFile>({
+#include "page_files.inc"
+});
 
 Response page(int status, std::string body, std::string_view type = "text/plain; charset=utf-8") {
   Response response;
@@ -15,35 +25,70 @@ Response page(int status, std::string body, std::string_view type = "text/plain;
   response.headers.add("Content-Type", type);
   response.headers.add("Cache-Control", "no-store");
   response.headers.add("X-Content-Type-Options", "nosniff");
-  response.headers.add("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'; img-src data:");
+  response.headers.add("Content-Security-Policy",
+                       "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:");
   response.body = std::move(body);
   return response;
 }
 
-Response answer(const Request& request, const Status& status) {
+Response page_file(std::string_view path, const Status& status) {
+  const auto name = path == "/" ? "index.html" : after(path, '/');
+  const auto* file = std::ranges::find(page_files, name, &PageFile::name);
+  if (file == page_files.end()) {
+    return page(404, "this is the admin listener: try /, /calls, /healthz, /readyz or /metrics. Calls go to " +
+                         status.base_url + "\n");
+  }
+  const std::string type = name.ends_with(".js") ? "javascript" : std::string(after(name, '.'));
+  return page(200, std::string(file->text), "text/" + type + "; charset=utf-8");
+}
+
+CallFilter filter_in(std::string_view query) {
+  CallFilter filter;
+  for (const auto pair : split(query, '&')) {
+    const auto name = before(pair, '=');
+    std::string value(after(pair, '='));
+    std::ranges::replace(value, '+', ' ');
+    value = percent_decode(value);
+    if (name == "route") filter.route = value;
+    if (name == "model") filter.model = value;
+    if (name == "id") filter.id = trim(value);
+    if (name == "trouble") filter.only_trouble = !lists_token("0,false", value);
+  }
+  return filter;
+}
+
+Task<Response> report(std::string_view path, CallFilter filter, const Status& status) {
+  const CallsUnderWay under_way =
+      co_await calls_under_way(status.workers, filter, path == "/calls" ? most_calls_listed : 0);
+  if (path == "/metrics")
+    co_return page(200, metrics_text(status, under_way), "text/plain; version=0.0.4; charset=utf-8");
+  if (path == "/status") co_return page(200, status_json(status, under_way), "application/json");
+  co_return page(200, calls_json(under_way, status.telemetry.recent_calls(filter, most_calls_listed)),
+                 "application/json");
+}
+
+Task<Response> answer(const Request& request, const Status& status) {
   const auto path = before(request.target, '?');
   if (request.method == "POST" && path == "/step-aside") {
-    if (status.ready) return page(409, "this proxy is not shutting down\n");
+    if (status.ready) return ready(page(409, "this proxy is not shutting down\n"));
     status.step_aside();
-    return page(200, "the ports are free for a replacement\n");
+    return ready(page(200, "the ports are free for a replacement\n"));
   }
-  if (request.method != "GET" && request.method != "HEAD") return page(405, "only GET and HEAD are served here\n");
-  if (path == "/healthz") return page(200, "ok\n");
-  if (path == "/readyz") return status.ready ? page(200, "ready\n") : page(503, "shutting down\n");
-  if (path == "/metrics") return page(200, metrics_text(status), "text/plain; version=0.0.4; charset=utf-8");
-  if (path != "/")
-    return page(
-        404, "this is the admin listener: try /, /healthz, /readyz or /metrics. Calls go to " + status.base_url + "\n");
-  if (is_foreign_host(status.settings->access, request.headers.get("host"))) {
-    return page(403, "to see the status page under this name, list it in access.hosts\n");
-  }
-  return page(200, status_page(status), "text/html; charset=utf-8");
+  if (request.method != "GET" && request.method != "HEAD")
+    return ready(page(405, "only GET and HEAD are served here\n"));
+  if (path == "/healthz") return ready(page(200, "ok\n"));
+  if (path == "/readyz") return ready(status.ready ? page(200, "ready\n") : page(503, "shutting down\n"));
+  if (path == "/metrics") return report(path, {}, status);
+  if (is_foreign_host(status.settings->access, request.headers.get("host")))
+    return ready(page(403, "to see the status page under this name, list it in access.hosts\n"));
+  if (path == "/calls" || path == "/status") return report(path, filter_in(after(request.target, '?')), status);
+  return ready(page_file(path, status));
 }
 
 Task<bool> exchange(ClientConnection& connection, const Status& status) {
   const auto request = co_await connection.read_head(longest_head);
   if (!request) co_return false;
-  Response response = answer(*request, status);
+  Response response = co_await answer(*request, status);
   const auto sent = co_await connection.send(response);
   co_return sent&& connection.keeps_alive();
 }

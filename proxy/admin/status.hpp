@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "proxy/admin/calls_under_way.hpp"
 #include "proxy/pipeline/chain.hpp"
 #include "proxy/settings/settings.hpp"
 #include "proxy/telemetry/telemetry.hpp"
@@ -15,6 +16,7 @@ struct Status {
   Telemetry& telemetry;
   std::atomic<int>& connections;
   std::string base_url;
+  std::vector<std::shared_ptr<Mailbox>> workers;
   std::function<void()> step_aside;  // closes both listeners
   bool ready = true;
   int reloads = 0;
@@ -22,12 +24,15 @@ struct Status {
   std::vector<std::string> reload_errors;  // of the latest reload
 };
 
-std::string metrics_text(const Status& status);
+std::string metrics_text(const Status& status, const CallsUnderWay& under_way);
 
-/// One HTML document, with no script and nothing fetched from elsewhere.
-std::string status_page(const Status& status);
+/// The body of /calls.
+std::string calls_json(const CallsUnderWay& under_way, const std::vector<Trace>& recent);
 
-/// Serves /healthz, /readyz, /metrics and the status page. It never ends.
+/// The body of /status: the routes, and how each model and gate stands.
+std::string status_json(const Status& status, const CallsUnderWay& under_way);
+
+/// Serves /healthz, /readyz, /metrics, /calls, /status and the status page. It never ends.
 Task<> serve_admin(FileDescriptor listening, const Status& status);
 
 }  // namespace backstop

@@ -72,6 +72,7 @@ class LoopThread {
   ~LoopThread();
 
   void post(std::function<void()> job) const { mailbox_->post(std::move(job)); }
+  const std::shared_ptr<Mailbox>& mailbox() const { return mailbox_; }
 
  private:
   std::shared_ptr<Mailbox> mailbox_;

@@ -79,7 +79,7 @@ class Server::Parts {
     });
   }
 
-  Totals totals() { return telemetry_.totals(); }
+  Totals totals() { return telemetry_.ledger().totals(); }
 
   const std::shared_ptr<const Settings> initial;
   std::string base_url;
@@ -103,6 +103,7 @@ class Server::Parts {
     std::vector<Worker*> all(initial->workers);
     for (Worker*& worker : all) {
       worker = workers_.emplace_back(std::make_unique<Worker>(initial, shared_, telemetry_, connections_)).get();
+      status_.workers.push_back(worker->mailbox());
     }
     all.front()->listen(std::move(listening), all);
     for (const Route& route : initial->routes) telemetry_.declare_route(route.name);

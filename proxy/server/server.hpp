@@ -1,7 +1,7 @@
 #pragma once
 
 #include "proxy/settings/reload.hpp"
-#include "proxy/telemetry/totals.hpp"
+#include "proxy/telemetry/ledger.hpp"
 
 namespace backstop {
 

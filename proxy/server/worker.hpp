@@ -17,6 +17,7 @@ class Worker {
 
   void reconfigure(std::shared_ptr<const Settings> settings);
   void enter(SessionHost::Phase phase);
+  const std::shared_ptr<Mailbox>& mailbox() const { return thread_.mailbox(); }
 
  private:
   struct State;

@@ -2,4 +2,8 @@ import js from "@eslint/js";
 
 const globals = { console: "readonly", process: "readonly", File: "readonly" };
 
-export default [js.configs.recommended, { languageOptions: { globals } }];
+export default [
+  js.configs.recommended,
+  { languageOptions: { globals } },
+  { files: ["proxy/admin/page/*.js"], rules: { "no-undef": "off" } }, // tsc knows the browser's names
+];

@@ -1,0 +1,93 @@
+// The models, the gates and the routes.
+
+import { costOf } from "./calls.js";
+import { badge, duration, element, figure, note, table } from "./elements.js";
+
+/** @type {(model: Model) => number} */
+const failingShare = (model) => model.recent_failed_attempts / Math.max(model.recent_attempts, 1);
+
+/** @type {(model: Model) => boolean} */
+export const modelIsTroubled = (model) => model.recent_failed_attempts + model.hanging > 0;
+
+/** @type {(gate: Gate) => boolean} */
+export const gateIsTroubled = (gate) => gate.down || gate.cooling_down || gate.parked + gate.paced > 0;
+
+/** @type {(row: Model | Gate) => Content} */
+const nameOf = (row) => element("b", "", row.route || "(no route)", " ", row.model);
+
+/** @type {(model: Model) => Content} */
+function attemptsOf(model) {
+  if (model.recent_attempts === 0) return false;
+  const share = failingShare(model);
+  const failed = `${figure(model.recent_failed_attempts)} of ${figure(model.recent_attempts)} failed`;
+  return [badge(share >= 0.5 ? "bad" : share > 0 ? "wait" : "good", failed), share > 0 && note(model.last_failure)];
+}
+
+/** @type {(model: Model) => Content} */
+const callsOf = (model) => [
+  figure(model.calls),
+  model.failed > 0 && note(`${figure(model.failed)} failed`),
+  model.abandoned > 0 && note(`${figure(model.abandoned)} left by the client`),
+];
+
+/** @type {(models: Model[]) => HTMLElement} */
+export function modelTable(models) {
+  const worstFirst = [...models].sort((a, b) => b.hanging - a.hanging || failingShare(b) - failingShare(a));
+  return table(worstFirst, "None. Point an SDK's base_url at one of the routes below.", [
+    ["Model", "name", nameOf],
+    ["Attempts", "", attemptsOf],
+    ["Under way", "", (model) => [`${model.under_way} `, model.hanging > 0 && badge("bad", `${model.hanging} silent`)]],
+    ["Calls", "figure", callsOf],
+    ["Tokens", "figure", costOf],
+  ]);
+}
+
+/** @type {(gate: Gate) => Content} */
+const stateOf = (gate) => [
+  gate.down && badge("bad", gate.down_ms === undefined ? "breaker open" : `outage for ${duration(gate.down_ms)}`),
+  gate.cooling_down && badge("wait", "cooling down"),
+  !gate.down && !gate.cooling_down && badge("good", "passing"),
+];
+
+/** @type {(gate: Gate) => Content} */
+const allowanceOf = (gate) =>
+  gate.allowances.map(({ of, left, limit }) => {
+    const meter = element("meter", "");
+    meter.setAttribute("value", String(left / limit));
+    return element("div", "", meter, ` ${figure(left)} of ${figure(limit)} ${of}`);
+  });
+
+/** @type {(gates: Gate[]) => HTMLElement} */
+export function gateTable(gates) {
+  const keyOf = (/** @type {Gate} */ gate) => [!gateIsTroubled(gate), gate.route, gate.model, gate.id].join(" ");
+  const inOrder = [...gates].sort((a, b) => keyOf(a).localeCompare(keyOf(b)));
+  return table(inOrder, "None.", [
+    ["Gate", "name", (gate) => [nameOf(gate), note(gate.upstream > 0 && `fallback ${gate.upstream}, `, gate.id)]],
+    ["State", "", stateOf],
+    ["Waiting", "", (gate) => [gate.parked > 0 && badge("wait", `${gate.parked} parked`), pacedOf(gate)]],
+    ["Allowance left", "story", allowanceOf],
+  ]);
+}
+
+/** @type {(gate: Gate) => Content} */
+const pacedOf = (gate) => gate.paced > 0 && badge("wait", `${gate.paced} paced`);
+
+/** @type {(rule: Route["rules"][0]) => Content} */
+function ruleOf(rule) {
+  const rows = rule.keys.map(({ key, value, line }) => {
+    const cells = [key, value, line ? `line ${line}` : "built in"].map((text) => element("td", "", text));
+    return element("tr", line ? "" : "quiet", cells);
+  });
+  return element("details", "", element("summary", "", rule.match || "Policy"), element("table", "", rows));
+}
+
+/** @type {(route: Route) => HTMLElement} */
+export const routeCard = (route) =>
+  element(
+    "article",
+    "",
+    element("h3", "", route.name, " ", note(route.vendor)),
+    element("code", "", route.base_url),
+    route.upstreams.map(({ url, model }, index) => element("p", "", index ? `fallback ${index}: ` : "to ", url, " ", model)),
+    route.rules.map(ruleOf),
+  );

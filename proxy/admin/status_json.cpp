@@ -1,0 +1,133 @@
+#include <fmt/format.h>
+
+#include "policies/text/strings.hpp"
+#include "proxy/admin/json_parts.hpp"
+#include "proxy/admin/status.hpp"
+#include "proxy/settings/keys.hpp"
+#include "proxy/telemetry/version.hpp"
+
+namespace backstop {
+
+namespace {
+
+constexpr std::size_t most_rows = 500;
+
+json::object rule_of(const Rule& rule, bool own_keys_only) {
+  const auto match = rule.origins.find("match");
+  json::array keys;
+  for (const auto& [path, value, origin] : effective_policy(rule)) {
+    if (own_keys_only && (origin == nullptr || origin->scope != match->second.scope)) continue;
+    keys.push_back(
+        json::object{{"key", path}, {"value", printable(value)}, {"line", origin == nullptr ? 0 : origin->line}});
+  }
+  json::object shown{
+      {"match", own_keys_only ? printable(fmt::format("{} {}", fmt::join(rule.methods, ", "), rule.path)) : ""}};
+  shown["keys"] = std::move(keys);
+  return shown;
+}
+
+json::object route_of(const Route& route, const Status& status) {
+  json::array upstreams;
+  for (const Upstream& upstream : route.upstreams)
+    upstreams.push_back(json::object{{"url", upstream.url()}, {"model", upstream.model}});
+  json::array rules;
+  for (const Rule& rule : route.rules) rules.push_back(rule_of(rule, &rule != &route.rules.back()));
+  const auto load = in_flight_load(route, status.shared);
+  json::object shown{{"name", route.name},
+                     {"vendor", route.dialect->name()},
+                     {"base_url", status.base_url + route.base_url_path()},
+                     {"in_flight", load.running},
+                     {"queued", load.queued}};
+  shown["upstreams"] = std::move(upstreams);
+  shown["rules"] = std::move(rules);
+  return shown;
+}
+
+json::object model_of(const std::pair<std::string, std::string>& name, const Ledger::Account& account,
+                      const CallsUnderWay::Counts& live) {
+  const Totals& totals = account.totals;
+  return {{"route", name.first},
+          {"model", name.second},
+          {"under_way", live.calls},
+          {"hanging", live.silent},
+          {"calls", totals.calls},
+          {"failed", totals.failures},
+          {"abandoned", totals.abandoned},
+          {"recent_attempts", account.recent_attempts.at_most(now(), Ledger::recent)},
+          {"recent_failed_attempts", account.recent_failures.at_most(now(), Ledger::recent)},
+          {"last_failure", account.last_failure},
+          {"tokens", json_of(totals.tokens)},
+          {"wasted_tokens", json_of(totals.wasted)},
+          {"saved_tokens", json_of(totals.saved)}};
+}
+
+json::array models_of(const Ledger& ledger, const CallsUnderWay& under_way) {
+  auto live = under_way.by_route_and_model;
+  json::array models;
+  for (const auto& [route, accounts] : ledger.routes()) {
+    for (const auto& [model, account] : accounts) {
+      const auto found = live.extract({route, model});
+      models.push_back(model_of({route, model}, account, found ? found.mapped() : CallsUnderWay::Counts{}));
+    }
+  }
+  for (const auto& [name, counts] : live) {
+    if (models.size() < most_rows) models.push_back(model_of(name, {}, counts));
+  }
+  return models;
+}
+
+json::object gate_of(std::uint64_t key, const GateTable::User& user, const Gate& gate, TimePoint time) {
+  constexpr std::array<std::string_view, metered_count> units{"requests", "tokens", "input tokens", "output tokens"};
+  json::array allowances;
+  for (const auto& [metered, left, limit] : gate.allowances(time))
+    allowances.push_back(
+        json::object{{"of", units.at(metered)}, {"left", std::llround(left)}, {"limit", std::llround(limit)}});
+  const Gate::Load load = gate.load(time);
+  json::object shown{{"id", fmt::format("{:06x}", key >> 40U)},
+                     {"route", user.route},
+                     {"upstream", user.upstream},
+                     {"model", user.model},
+                     {"down", load.is_down},
+                     {"cooling_down", load.is_cooling_down},
+                     {"parked", load.parked},
+                     {"paced", load.paced}};
+  shown["allowances"] = std::move(allowances);
+  if (const auto since = gate.outage_since(time)) shown["down_ms"] = (time - *since) / 1ms;
+  return shown;
+}
+
+json::array gates_of(GateTable& table) {
+  auto entries = table.entries();
+  std::ranges::stable_partition(entries, [](const auto& entry) {
+    return entry.second.gate->look([](const Gate& gate, TimePoint time) { return gate.load(time) != Gate::Load{}; });
+  });
+  json::array gates;
+  for (const auto& entry : entries) {
+    const GateTable::User& user = entry.second.user;
+    if (user.route.empty() || gates.size() == most_rows) continue;
+    gates.push_back(entry.second.gate->look(
+        [&](const Gate& gate, TimePoint time) { return gate_of(entry.first, user, gate, time); }));
+  }
+  return gates;
+}
+
+}  // namespace
+
+std::string status_json(const Status& status, const CallsUnderWay& under_way) {
+  json::array errors;
+  for (const std::string& error : status.reload_errors) errors.emplace_back(printable(error, 1024));
+  json::array routes;
+  for (const Route& route : status.settings->routes) routes.push_back(route_of(route, status));
+  json::object shown{{"version", version()},
+                     {"ready", status.ready},
+                     {"store_up", status.shared.store->usage().up},
+                     {"memory_bytes", memory_pool.leased.load()},
+                     {"memory_limit_bytes", memory_pool.capacity.load()}};
+  shown["policy_errors"] = std::move(errors);
+  shown["routes"] = std::move(routes);
+  shown["models"] = models_of(status.telemetry.ledger(), under_way);
+  shown["gates"] = gates_of(status.shared.gates);
+  return json::serialize(shown);
+}
+
+}  // namespace backstop
