@@ -1,11 +1,8 @@
 #!/usr/bin/env bash
-# Validates the files in deploy/ with their own tools: kustomize, docker-compose, promtool and systemd-analyze.
+# Validates the files in deploy/ with their own tools: kustomize, docker-compose and systemd-analyze.
 set -euo pipefail
 
-# Debian's promtool comes with a server that starts itself, so none of the four is installed from there.
-for tool in promtool systemd-analyze; do
-  command -v $tool >/dev/null || { echo "install $tool first" >&2 && exit 1; }
-done
+command -v systemd-analyze >/dev/null || { echo "install systemd-analyze first" >&2 && exit 1; }
 if command -v micromamba >/dev/null; then
   [[ -d build/deploy-tools ]] ||
     micromamba create --yes --quiet --prefix "$PWD/build/deploy-tools" --channel conda-forge kustomize docker-compose
@@ -17,6 +14,4 @@ kustomize build deploy/kubernetes/sidecar | grep 'restartPolicy: Always'
 kustomize build deploy/kubernetes/redis | grep 'store: redis://'
 docker-compose --file deploy/compose/compose.yaml config --quiet
 docker-compose --file deploy/compose/compose.yaml --file deploy/compose/redis.yaml config --quiet
-promtool check rules deploy/prometheus/alerts.yaml
-promtool test rules deploy/prometheus/alerts_test.yaml
 systemd-analyze security --offline=true --threshold=20 deploy/systemd/backstop.service | tail -1

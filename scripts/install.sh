@@ -86,3 +86,13 @@ on_loopback_only() {
   install_packages iproute2
   unshare --map-root-user --net sh -c 'ip link set lo up && exec "$@"' sh "$@"
 }
+
+# Debian's promtool comes with a server that starts itself, so its package is only unpacked.
+install_promtool() {
+  export PATH=$PATH:$PWD/build/promtool/usr/bin
+  command -v promtool >/dev/null && return
+  echo "dev: unpacking promtool into build/promtool" >&2
+  mkdir -p build/promtool
+  as_root apt-get update -qq
+  (cd build/promtool && apt-get download -qq prometheus && dpkg-deb --extract prometheus_*.deb .)
+}
