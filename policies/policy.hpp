@@ -111,6 +111,15 @@ struct PauseTurnPolicy {
   int max_continuations = 5;
 };
 
+struct FaultsPolicy {
+  bool enabled = false;
+  double rate = 0.2;
+  std::vector<InjectedFault> kinds{InjectedFault::rate_limit, InjectedFault::overload, InjectedFault::error,
+                                   InjectedFault::hang, InjectedFault::cut};
+
+  bool injects() const { return enabled && rate > 0 && !kinds.empty(); }
+};
+
 /// Everything that `defaults`, a route or a rule can set.
 struct Policy {
   TimeoutPolicy timeouts;
@@ -127,6 +136,7 @@ struct Policy {
   std::optional<int> max_in_flight;
   HedgePolicy hedge;
   PauseTurnPolicy pause_turn;
+  FaultsPolicy faults;
   std::optional<bool> repeatable;  // unset: the method and the dialect decide
   ErrorFormat error_format = ErrorFormat::vendor;
 };

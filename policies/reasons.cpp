@@ -33,6 +33,8 @@ constexpr std::array<std::string_view, 13> faults{
     "quota", "auth",       "not_found", "context_length", "content_refusal", "bad_request",
 };
 
+constexpr std::array<std::string_view, 5> injected_faults{"rate_limit", "overload", "error", "hang", "cut"};
+
 constexpr std::array<std::string_view, 11> waits{
     "backoff", "retry_after", "retry_after_cap", "fallback",     "cooldown", "circuit_open",
     "queue",   "duplicate",   "outage",          "rate_limited", "memory",
@@ -49,6 +51,8 @@ std::optional<GaveUp> gave_up_named(std::string_view name) {
 
 std::string_view name_of(Cause cause) { return causes.at(static_cast<std::size_t>(cause)).name; }
 std::string_view name_of(Fault fault) { return faults.at(static_cast<std::size_t>(fault)); }
+std::string_view name_of(InjectedFault fault) { return injected_faults.at(static_cast<std::size_t>(fault)); }
+
 std::string_view name_of(WaitReason reason) { return waits.at(static_cast<std::size_t>(reason)); }
 int status_of(Cause cause) { return causes.at(static_cast<std::size_t>(cause)).status; }
 

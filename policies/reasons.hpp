@@ -69,6 +69,9 @@ enum class Fault {
 
 constexpr bool is_lasting(Fault fault) { return fault >= Fault::quota; }
 
+/// A failure that the policy's `faults` make up.
+enum class InjectedFault { rate_limit, overload, error, hang, cut };
+
 /// What set the length of a wait.
 enum class WaitReason {
   backoff,
@@ -88,6 +91,7 @@ std::string_view name_of(GaveUp reason);
 std::optional<GaveUp> gave_up_named(std::string_view name);
 std::string_view name_of(Cause cause);
 std::string_view name_of(Fault fault);
+std::string_view name_of(InjectedFault fault);
 std::string_view name_of(WaitReason reason);
 
 /// An error of our own, before a dialect gives it a shape.

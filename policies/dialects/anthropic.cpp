@@ -14,6 +14,7 @@ std::string_view error_type(int status) {
   if (status == 413) return "request_too_large";
   if (status == 429) return "rate_limit_error";
   if (status == 504) return "timeout_error";
+  if (status == 529) return "overloaded_error";
   return status < 500 ? "invalid_request_error" : "api_error";
 }
 
@@ -38,6 +39,8 @@ class Anthropic final : public Dialect {
   }
 
   std::string_view model_in_path(std::string_view path) const override { return gemini_dialect().model_in_path(path); }
+
+  int overload_status() const override { return 529; }
 
   std::string error_body(const Problem& problem) const override { return error_answer(problem); }
 };

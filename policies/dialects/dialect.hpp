@@ -34,6 +34,9 @@ class Dialect {
   /// The model's name where the path holds it, as a view into the path.
   virtual std::string_view model_in_path(std::string_view /*path*/) const { return {}; }
 
+  /// The status with which it turns work away.
+  virtual int overload_status() const { return 503; }
+
   /// The JSON that makes the vendor's SDKs raise their usual exception.
   virtual std::string error_body(const Problem& problem) const = 0;
 };

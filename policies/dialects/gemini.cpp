@@ -14,6 +14,7 @@ std::string_view status_name(int status) {
   if (status == 404) return "NOT_FOUND";
   if (status == 409) return "ABORTED";
   if (status == 429) return "RESOURCE_EXHAUSTED";
+  if (status == 500) return "INTERNAL";
   if (status == 504) return "DEADLINE_EXCEEDED";
   return status < 500 ? "INVALID_ARGUMENT" : "UNAVAILABLE";
 }

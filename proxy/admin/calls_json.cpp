@@ -14,6 +14,7 @@ json::object step_of(const Trace& trace, const AttemptRecord& attempt) {
       {"result", attempt.result()},       {"failed", trace.has_failed(attempt)},
       {"start_ms", attempt.start / 1ms},  {"ms", (goes_on ? trace.length - attempt.start : attempt.length) / 1ms}};
   set_if_any(step, "model", attempt.model);
+  set_if_any(step, "injected", attempt.injected ? name_of(*attempt.injected) : "");
   set_if_any(step, "means", name_of(attempt.fault));
   set_if_any(step, "code", attempt.error_code);
   set_if_any(step, "vendor_request_id", attempt.vendor_request_id);

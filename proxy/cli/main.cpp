@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "policies/idempotency.hpp"
+#include "policies/text/strings.hpp"
 #include "proxy/cli/commands.hpp"
 #include "proxy/demo/demo.hpp"
 #include "proxy/net/tls.hpp"
@@ -66,6 +67,12 @@ CLI::App& add_run(CLI::App& app, Options& options) {
   run.add_option("--resume", options.job, "Name the job: a rerun under this name pays only for what is new")
       ->type_name("JOB")
       ->check([](const std::string& name) { return name.empty() ? "name the job, as in --resume nightly" : ""; });
+  run.add_option("--faults", options.fault_rate, "Make this share of attempts fail, to see how the command copes")
+      ->type_name("RATE")
+      ->check([](const std::string& text) {
+        const auto rate = parse_number<double>(text);
+        return rate >= 0 && rate <= 1 ? "" : "give a share from 0 to 1, as in --faults 0.2";
+      });
   run.allow_extras();  // so that a command with no "--" before it gets the message below
   run.footer("Write the command after --, as in: backstop run -- python app.py");
   return run;

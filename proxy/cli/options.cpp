@@ -12,6 +12,12 @@ std::filesystem::path default_data_dir() {
   return "/var/lib/backstop";
 }
 
+void inject_faults(double rate, Settings& settings) {
+  for (Route& route : settings.routes) {
+    for (Rule& rule : route.rules) rule.policy.faults = {true, rate, rule.policy.faults.kinds};
+  }
+}
+
 void apply(const Options& options, Settings& settings) {
   if (!options.listen.empty()) settings.listen = parse_endpoint(options.listen);
   if (!options.admin.empty()) {
@@ -20,6 +26,7 @@ void apply(const Options& options, Settings& settings) {
   }
   if (!options.data_dir.empty()) settings.data_dir = options.data_dir;
   if (settings.data_dir.empty()) settings.data_dir = default_data_dir();
+  if (options.fault_rate) inject_faults(*options.fault_rate, settings);
   settings.egress = egress_proxy(process_variable);
 }
 

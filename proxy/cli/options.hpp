@@ -11,6 +11,7 @@ struct Options {
   std::string admin;
   std::string data_dir;
   std::string job;
+  std::optional<double> fault_rate;
 };
 
 /// The policy file if there is one, under the options, the environment, and then `more`.

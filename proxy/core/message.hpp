@@ -71,10 +71,11 @@ struct ResponseHead {
   bool inspected = false;                      // the stream gives whole events of the call's dialect
 
   Verdict verdict;
-  std::size_t attempt = 0;   // that it came from, as an index into its call's trace
-  std::size_t upstream = 0;  // that answered; 0 is the primary
-  std::string upstream_url;  // on a route with fallbacks
-  std::string stop_reason;   // of a plain answer
+  std::size_t attempt = 0;      // that it came from, as an index into its call's trace
+  std::size_t upstream = 0;     // that answered; 0 is the primary
+  std::string upstream_url;     // on a route with fallbacks
+  std::string stop_reason;      // of a plain answer
+  std::string injected_faults;  // that any attempt for it met, by name
   std::optional<GiveUp> gave_up;
   std::string_view own_error;  // the code of an error that is ours
   bool refused_by_us = false;

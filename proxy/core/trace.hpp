@@ -32,6 +32,7 @@ struct AttemptRecord {
   int status = 0;
   Fault fault = Fault::none;
   std::optional<Cause> cause;
+  std::optional<InjectedFault> injected;
   std::string error_code;  // the vendor's
   std::string vendor_request_id;
   std::optional<Usage> usage;  // as far as its answer gave it

@@ -66,6 +66,8 @@ void present(Call& call, Response& response, bool client_uses_tls) {
   headers.set("Backstop-Attempts", std::to_string(trace.attempts.size()));
   headers.set("Backstop-Request-Id", trace.id);
 
+  if (!response.injected_faults.empty())
+    headers.add("Backstop-Warning", "injected faults: " + response.injected_faults);
   if (trace.sharing == Sharing::rejoined) headers.set("Backstop-Rejoined", "true");
   for (const std::string* warning : {&trace.unit_warning, &trace.store_warning}) {
     if (!warning->empty()) headers.add("Backstop-Warning", printable(*warning, 512));

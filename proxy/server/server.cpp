@@ -35,6 +35,15 @@ void log_doubts(const LoadedSettings& loaded) {
   for (const std::string& why : loaded.lost_secrets) log::warn("keeping the old secret", {{"error", why}});
 }
 
+void warn_of_faults(const Settings& settings) {
+  for (const Route& route : settings.routes) {
+    const auto rule = std::ranges::find_if(route.rules, [](const Rule& each) { return each.policy.faults.injects(); });
+    if (rule == route.rules.end()) continue;
+    log::warn("injecting faults: attempts will fail on purpose",
+              {{"route", route.name}, {"rate", fmt::to_string(rule->policy.faults.rate), true}});
+  }
+}
+
 }  // namespace
 
 /// Members are in the order that they start in. The control thread watches the policy, serves the admin listener and
@@ -57,6 +66,7 @@ class Server::Parts {
       admin_url = url_of(admin_.endpoint, false);
     }
     log_doubts(loaded);
+    warn_of_faults(*status_.settings);
     share_state();
     start_workers(std::move(listening.descriptor));
     control_.emplace([this] { return control(); });
@@ -146,6 +156,7 @@ class Server::Parts {
     memory_pool.capacity = status_.settings->limits.memory;
     if (redis_) redis_->use(status_.settings->store.redis.credentials);
     log_doubts(loaded);
+    warn_of_faults(*status_.settings);
     for (const Route& route : status_.settings->routes) telemetry_.declare_route(route.name);
     for (const auto& worker : workers_) worker->reconfigure(status_.settings);
   }

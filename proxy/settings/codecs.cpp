@@ -177,27 +177,35 @@ Codec<StatusSet> statuses() {
           R"({"type":"array","items":{"anyOf":[{"type":"integer","minimum":400,"maximum":599},{"type":"string"}]}})"};
 }
 
-Codec<std::vector<Fault>> failover_faults() {
-  static constexpr std::array faults{Fault::quota, Fault::auth, Fault::not_found, Fault::context_length};
+/// A list of any of these. `key` is for its messages.
+template <class Enum>
+static Codec<std::vector<Enum>> some_of(std::vector<Enum> all, const std::string& key) {
   const auto names_of = [](const auto& some) {
     std::vector<std::string_view> names(some.size());
-    std::ranges::transform(some, names.begin(), [](Fault fault) { return name_of(fault); });
+    std::ranges::transform(some, names.begin(), [](Enum each) { return name_of(each); });
     return names;
   };
-  const auto index = choice_index(names_of(faults));
-  const auto read = [read_index = index.read](const Value& list) {
+  const auto index = choice_index(names_of(all));
+  const auto read = [read_index = index.read, all, key](const Value& list) {
     if (list.node().kind == Node::null)
-      throw std::invalid_argument("has no value: write a list such as [quota, auth], or [] for none");
-    std::vector<Fault> chosen;
+      throw std::invalid_argument(
+          fmt::format("has no value: write a list such as [{}, {}], or [] for none", name_of(all[0]), name_of(all[1])));
+    std::vector<Enum> chosen;
     if (list.is_off()) return chosen;
     for (const Value& element : list.elements())
-      element.check("failover.when", [&] { chosen.push_back(faults.at(read_index(element))); });
+      element.check(key, [&] { chosen.push_back(all.at(read_index(element))); });
     return chosen;
   };
   return {read,
-          [names_of](const std::vector<Fault>& some) { return fmt::format("[{}]", fmt::join(names_of(some), ", ")); },
+          [names_of](const std::vector<Enum>& some) { return fmt::format("[{}]", fmt::join(names_of(some), ", ")); },
           schema_or_off(fmt::format(R"({{"type":["array","string"],"items":{}}})", index.schema))};
 }
+
+Codec<std::vector<Fault>> failover_faults() {
+  return some_of<Fault>({Fault::quota, Fault::auth, Fault::not_found, Fault::context_length}, "failover.when");
+}
+
+Codec<std::vector<InjectedFault>> injected_faults() { return some_of(FaultsPolicy().kinds, "faults.kinds"); }
 
 Codec<std::size_t> choice_index(std::vector<std::string_view> names) {
   const auto read = [names](const Value& value) {

@@ -38,6 +38,7 @@ Codec<int> error_status();
 Codec<std::vector<std::string>> text_list();
 Codec<StatusSet> statuses();
 Codec<std::vector<Fault>> failover_faults();
+Codec<std::vector<InjectedFault>> injected_faults();
 
 /// The position of the value among `names`, in any letter case.
 Codec<std::size_t> choice_index(std::vector<std::string_view> names);

@@ -116,6 +116,9 @@ const std::vector<Key<Policy>>& policy_keys() {
     T::key("hedge.after", FIELD(hedge.after), duration(), "How long an attempt may show no content before that."),
     T::section("pause_turn", FIELD(pause_turn.enabled), "Continues a plain Anthropic call that stops with pause_turn."),
     T::key("pause_turn.max_continuations", FIELD(pause_turn.max_continuations), integer(1, 100), "The most continuations of one call."),
+    T::section("faults", FIELD(faults.enabled), "Makes attempts fail on purpose, to test an application."),
+    T::key("faults.rate", FIELD(faults.rate), number(0, 1), "The share of attempts that fail."),
+    T::key("faults.kinds", FIELD(faults.kinds), injected_faults(), "The failures to draw from."),
     T::key("repeatable", FIELD(repeatable), optional(boolean(), "by method and endpoint"), "Whether sending a call again can cost only money."),
     T::key("error_format", FIELD(error_format), choice<ErrorFormat>({"vendor", "tool_result"}), "The shape of a final failure's body."),
   };

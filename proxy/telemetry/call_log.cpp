@@ -24,6 +24,7 @@ std::string steps_as_json(const Trace& trace) {
         fmt::format_to(out, FMT_COMPILE(R"(,{{"attempt":"{}","upstream":{},"result":"{}","ms":{})"),
                        name_of(attempt.role), attempt.upstream, attempt.result(), milliseconds(attempt.length));
         if (attempt.fault != Fault::none) fmt::format_to(out, R"(,"means":"{}")", name_of(attempt.fault));
+        if (attempt.injected) fmt::format_to(out, R"(,"injected":"{}")", name_of(*attempt.injected));
         if (!attempt.model.empty()) steps.append(R"(,"model":)").append(json_quote(attempt.model));
         if (!attempt.error_code.empty()) steps.append(R"(,"code":)").append(json_quote(attempt.error_code));
         if (trace.is_wasted(attempt) && !attempt.vendor_request_id.empty())
@@ -48,6 +49,7 @@ std::string story_of(const Trace& trace) {
         for (const std::string* detail : {&attempt.error_code, &attempt.vendor_request_id}) {
           if (trace.has_failed(attempt) && !detail->empty()) story.append(" ").append(*detail);
         }
+        if (attempt.injected) story += " (injected)";
         if (is_lasting(attempt.fault)) fmt::format_to(out, " ({})", name_of(attempt.fault));
         if (attempt.upstream > 0) fmt::format_to(out, " at fallback {}", attempt.upstream);
       },

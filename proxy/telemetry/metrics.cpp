@@ -78,6 +78,7 @@ struct Metrics::Families {
                  "Requests answered with no upstream call of their own."};
   Counters billed{registry, "backstop_possibly_billed_attempts_total", "",
                   "Inference attempts that were sent, then lost or cancelled."};
+  Counters injected{registry, "backstop_injected_faults_total", "kind", "Attempts that were made to fail on purpose."};
   Counters cuts{registry, "backstop_cut_streams_total", "cause", "Live streams that were ended with an error."};
   Counters stops{registry, "backstop_stop_reasons_total", "reason", "Answers, by the vendor's stop or finish reason."};
   Counters token_limits{registry, "backstop_token_limit_stops_total", "", "Answers that ran into their token limit."};
@@ -116,6 +117,7 @@ void Metrics::record(const Trace& trace) {
     if (attempt.role == AttemptRecord::Role::hedge) all.retries.add(route, "hedge");
     if (attempt.role == AttemptRecord::Role::retry && previous != nullptr) all.retries.add(route, previous->result());
     if (attempt.may_be_billed) all.billed.add(route, "");
+    if (attempt.injected) all.injected.add(route, name_of(*attempt.injected));
     previous = &attempt;
   }
   for (const WaitRecord& wait : trace.waits) {

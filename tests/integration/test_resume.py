@@ -66,3 +66,15 @@ def test_run_serves_a_client_that_leaves_out_v1(upstream, tmp_path, base, reache
     client = "import os, urllib.request as web; web.urlopen(os.environ['ANTHROPIC_BASE_URL'] + '/messages', b'{}')"
     command("run", "--data-dir", tmp_path, "--", sys.executable, "-c", client, ANTHROPIC_BASE_URL=upstream.url + base)
     assert [seen.path for seen in upstream.seen] == [reached]
+
+
+def test_run_injects_faults_with_one_flag(upstream, tmp_path):
+    client = "import openai; openai.OpenAI(api_key='k', max_retries=0).chat.completions.create(model='m', messages=[])"
+    policy = {"defaults": {"faults": {"rate": 0, "kinds": ["error"]}, "retry": {"max_attempts": 1}}}
+    (tmp_path / "p.yaml").write_text(json.dumps(policy))
+    options = ["--config", tmp_path / "p.yaml", "--data-dir", tmp_path]
+    result = command("run", *options, "--faults", 1, "--", sys.executable, "-c", client, OPENAI_BASE_URL=upstream.url)
+    for words in ("injecting faults", "openai.InternalServerError", '"injected":"error"', "1 call, 1 failure"):
+        assert words in result.stderr
+    assert upstream.seen == []
+    assert "from 0 to 1" in command("run", "--faults", 20, "--", "true").stderr

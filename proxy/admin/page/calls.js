@@ -40,7 +40,7 @@ function storyOf(step) {
   if (step.wait) return `waited ${duration(step.ms)} (${step.wait})`;
   const place = step.upstream ? `at fallback ${step.upstream} ${step.model ?? ""}` : "";
   const parts = [step.attempt === "hedge" && "hedge", labelOf(step), step.code ?? step.means, place];
-  return [...parts, step.vendor_request_id].filter(Boolean).join(" ").trim();
+  return [...parts, step.vendor_request_id, step.injected && "(injected)"].filter(Boolean).join(" ").trim();
 }
 
 /** @type {(call: Call) => Content} */

@@ -15,6 +15,7 @@ interface Step {
   result?: string;
   failed?: boolean;
   model?: string;
+  injected?: string;
   means?: string;
   code?: string;
   vendor_request_id?: string;

@@ -1,6 +1,7 @@
 // One try at one upstream, under its timeouts.
 #include "policies/text/strings.hpp"
 #include "proxy/pipeline/attempt/confirm_answer.hpp"
+#include "proxy/pipeline/attempt/inject_fault.hpp"
 #include "proxy/pipeline/attempt/outbound_request.hpp"
 #include "proxy/pipeline/chain.hpp"
 #include "proxy/pipeline/failure_text.hpp"
@@ -36,6 +37,8 @@ class AttemptNote {
     if (record().state == State::under_way) close(State::cancelled, nullptr);
   }
 
+  AttemptRecord& record() { return call_.trace.attempts[index_]; }
+
   void note_head(Response& response) {
     response.attempt = index_;
     record().vendor_request_id = vendor_request_id(response.headers);
@@ -65,8 +68,6 @@ class AttemptNote {
         call_.operation().inference && exchange_.sent && (verdict == nullptr || verdict->signals_outage);
   }
 
-  AttemptRecord& record() { return call_.trace.attempts[index_]; }
-
   Call& call_;
   const Exchange& exchange_;
   std::size_t index_;
@@ -93,7 +94,9 @@ class Attempt final : public Sender {
                                           std::pair{first_token.value_or(never), Cause::first_token_timeout}},
                                          [](const auto& a, const auto& b) { return a.first < b.first; });
 
-    auto sending = transports_[plan.upstream]->send(exchange);
+    Transport& transport = *transports_[plan.upstream];
+    const auto fault = note.record().injected = draw_fault(call.policy().faults);
+    auto sending = fault ? send_with_fault(*fault, call, transport, exchange) : transport.send(exchange);
     const bool done = co_await done_by(sending, limit);
     Outcome outcome = done ? sending.result() : Failure{cause, exchange.sent, describe(cause, call)};
     if (auto* response = std::get_if<Response>(&outcome)) {
@@ -102,6 +105,8 @@ class Attempt final : public Sender {
       if (call.route().upstreams.size() > 1) response->upstream_url = call.upstream(plan.upstream).url();
       outcome = co_await confirm_answer(call, std::move(*response), first_token);
     }
+    if (auto* made_up = fault && !exchange.sent ? std::get_if<Response>(&outcome) : nullptr)
+      note_that_nothing_was_sent(made_up->verdict);
     note.ended_with(outcome);
     co_return std::move(outcome);
   }
