@@ -27,6 +27,8 @@ find_package(yaml-cpp REQUIRED)
 # Its own CMake file asks for much that we do not use.
 find_library(PROMETHEUS_LIBRARY prometheus-cpp-core REQUIRED)
 
+find_file(PROTOZERO_HEADER protozero/pbf_writer.hpp REQUIRED)
+
 include(cmake/components.cmake)
 
 # Each folder is a target, and may include only the folders that it links. `./dev lint` checks that.
@@ -41,7 +43,8 @@ backstop_component(upstream proxy/upstream PUBLIC http PRIVATE OpenSSL::Crypto)
 backstop_component(store proxy/store PUBLIC net PRIVATE SQLite::SQLite3 OpenSSL::Crypto)
 backstop_component(settings proxy/settings PUBLIC net store PRIVATE yaml-cpp Boost::url)
 backstop_component(downstream proxy/downstream PUBLIC pipeline settings http)
-backstop_component(admin proxy/admin PUBLIC downstream upstream PRIVATE Boost::json)
+backstop_component(tracing proxy/tracing PUBLIC settings upstream)
+backstop_component(admin proxy/admin PUBLIC downstream tracing PRIVATE Boost::json)
 backstop_embed(admin proxy/admin/page page_files.inc)
 backstop_component(server proxy/server PUBLIC admin)
 backstop_component(demo proxy/demo PUBLIC server)

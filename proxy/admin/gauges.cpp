@@ -91,6 +91,12 @@ std::string metrics_text(const Status& status, const CallsUnderWay& under_way) {
     add_route_readings(route, status.shared, readings);
     add_live_readings(route, under_way, readings);
   }
+  if (const Exporter* exporter = status.exporter) {
+    readings.push_back(
+        reading("backstop_spans_exported_total", "Spans that the collector took.", exporter->exported.load()));
+    readings.push_back(reading("backstop_spans_dropped_total", "Spans lost to a slow or failing collector.",
+                               exporter->dropped.load()));
+  }
   const Ledger ledger = status.telemetry.ledger();
   for (const auto& [route, models] : ledger.routes()) {
     for (const auto& [model, account] : models) {

@@ -6,6 +6,7 @@
 #include "proxy/pipeline/chain.hpp"
 #include "proxy/settings/settings.hpp"
 #include "proxy/telemetry/telemetry.hpp"
+#include "proxy/tracing/exporter.hpp"
 
 namespace backstop {
 
@@ -15,6 +16,7 @@ struct Status {
   SharedState& shared;
   Telemetry& telemetry;
   std::atomic<int>& connections;
+  const Exporter* exporter = nullptr;  // of traces, if there is one
   std::string base_url;
   std::vector<std::shared_ptr<Mailbox>> workers;
   std::function<void()> step_aside;  // closes both listeners

@@ -26,6 +26,9 @@ class Signal {
 
   Wait wait_unless(bool needless) { return {*this, needless}; }
 
+  /// The same as a task, which can be given a deadline.
+  Task<> next() { co_await wait_unless(false); }
+
   void notify() {
     while (!waiters_.empty()) {
       Waiter& waiter = waiters_.front();

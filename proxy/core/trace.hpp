@@ -8,6 +8,7 @@
 #include "policies/dialects/usage.hpp"
 #include "policies/reasons.hpp"
 #include "policies/timeouts.hpp"
+#include "policies/trace_context.hpp"
 
 namespace backstop {
 
@@ -36,6 +37,7 @@ struct AttemptRecord {
   std::string error_code;  // the vendor's
   std::string vendor_request_id;
   std::optional<Usage> usage;  // as far as its answer gave it
+  std::uint64_t span = 0;
   bool may_have_acted = false;
   bool may_be_billed = false;  // it gave no answer that we used, yet the vendor may have worked on it
 
@@ -70,8 +72,10 @@ struct Trace {
   std::string route;  // empty when no route matched
   std::string method;
   std::string path;
-  std::string model;  // that the caller asked for
-  std::string traceparent;
+  std::string model;                 // that the caller asked for
+  std::string traceparent;           // as the caller sent it
+  std::optional<TraceContext> span;  // the call's own, if it is being traced
+  std::uint64_t parent_span = 0;
   WallTime began;
   Duration length{};
   CallTimeouts timeouts;

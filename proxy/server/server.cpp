@@ -11,6 +11,7 @@
 #include "proxy/server/worker.hpp"
 #include "proxy/store/redis/redis_store.hpp"
 #include "proxy/store/stores.hpp"
+#include "proxy/tracing/tracer.hpp"
 
 namespace backstop {
 namespace {
@@ -67,6 +68,7 @@ class Server::Parts {
     }
     log_doubts(loaded);
     warn_of_faults(*status_.settings);
+    start_tracing();
     share_state();
     start_workers(std::move(listening.descriptor));
     control_.emplace([this] { return control(); });
@@ -97,6 +99,18 @@ class Server::Parts {
   std::atomic<bool> finished = false;
 
  private:
+  /// The variables may be meant for the application, so a fault in them must not stop the proxy.
+  void start_tracing() {
+    try {
+      auto settings = tracing_settings(process_variable);
+      if (!settings) return;
+      log::info("exporting traces", {{"collector", settings->collector.url()}});
+      status_.exporter = &tracer_.emplace(telemetry_, std::move(*settings), initial->egress).exporter();
+    } catch (const std::invalid_argument& error) {
+      log::warn("no traces will be exported", {{"error", error.what()}});
+    }
+  }
+
   void share_state() {
     if (!initial->job.empty()) shared_.job.emplace(initial->job);
     if (initial->store.kind != StoreSettings::Kind::redis) {
@@ -110,9 +124,10 @@ class Server::Parts {
   }
 
   void start_workers(FileDescriptor listening) {
+    Observer& observer = tracer_ ? static_cast<Observer&>(*tracer_) : telemetry_;
     std::vector<Worker*> all(initial->workers);
     for (Worker*& worker : all) {
-      worker = workers_.emplace_back(std::make_unique<Worker>(initial, shared_, telemetry_, connections_)).get();
+      worker = workers_.emplace_back(std::make_unique<Worker>(initial, shared_, observer, connections_)).get();
       status_.workers.push_back(worker->mailbox());
     }
     all.front()->listen(std::move(listening), all);
@@ -190,6 +205,7 @@ class Server::Parts {
   MemoryReturn memory_return_;
   ListeningSocket admin_;
   Telemetry telemetry_;
+  std::optional<Tracer> tracer_;
   std::atomic<int> connections_ = 0;
   SharedState shared_;
   std::unique_ptr<Store> local_store_;

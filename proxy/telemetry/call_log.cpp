@@ -119,6 +119,7 @@ void log_call(const Trace& trace) {
              {"sdk_timeout_from", timeouts.declared_in},
              {"rescued", trace.rescued ? "true" : "", true},
              {"resend", trace.is_resend ? "true" : "", true},
+             {"trace_id", trace.span ? trace.span->trace_id() : ""},
              {"traceparent", trace.traceparent}});
 }
 

@@ -21,7 +21,7 @@ BATCHES = "/openai/v1/batches"
 
 def clean_environment(**more):
     """Without whatever could send a call anywhere but to a test's own servers."""
-    unwanted = re.compile(r"(?i)(.*_proxy|.*_base_url|.*_api_key|backstop_.*)$")
+    unwanted = re.compile(r"(?i)(.*_proxy|.*_base_url|.*_api_key|backstop_.*|otel_.*)$")
     return {name: value for name, value in os.environ.items() if not unwanted.match(name)} | more
 
 

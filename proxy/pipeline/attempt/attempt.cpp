@@ -20,6 +20,14 @@ std::string vendor_request_id(const Headers& headers) {
   return {};
 }
 
+/// Gives the id of a new span, and makes that the upstream's parent.
+std::uint64_t open_span(TraceContext context, Headers& headers) {
+  context.span = Loop::current().random_bits() | 1U;
+  // AWS's signature may cover the header.
+  if (!contains(headers.get("authorization"), "traceparent")) headers.set("traceparent", context.header());
+  return context.span;
+}
+
 /// Keeps an attempt's record true however the attempt ends, by cancellation too.
 class AttemptNote {
  public:
@@ -85,6 +93,7 @@ class Attempt final : public Sender {
                       !call.operation().inference && !is_idempotent(call.request.method), plan.needs_new_connection,
                       [&call] { call.caller.note_life(); }};
     AttemptNote note(call, plan, exchange);
+    if (call.trace.span) note.record().span = open_span(*call.trace.span, exchange.request.headers);
 
     const TimePoint start = now();
     std::optional<TimePoint> first_token;

@@ -1,0 +1,111 @@
+#include "proxy/tracing/exporter.hpp"
+
+#include "policies/text/strings.hpp"
+#include "proxy/telemetry/log.hpp"
+#include "proxy/telemetry/version.hpp"
+#include "proxy/tracing/otlp.hpp"
+#include "proxy/upstream/http_transport.hpp"
+
+namespace backstop {
+
+namespace {
+
+constexpr std::size_t largest_batch = 256 * kib;
+constexpr std::size_t most_batches = 16;
+constexpr int most_tries = 4;
+constexpr Duration first_pause = 250ms;
+constexpr Duration longest_last_flush = 2s;
+
+bool may_pass(int status) { return status == 429 || (status >= 502 && status <= 504); }
+
+}  // namespace
+
+Exporter::Exporter(TracingSettings settings, std::optional<EgressProxy> egress)
+    : settings_(std::move(settings)), thread_([this, egress = std::move(egress)] { return run(egress); }) {}
+
+Exporter::~Exporter() {
+  is_closing_ = true;
+  thread_.post([this] { news_.notify(); });
+  std::unique_lock lock(mutex_);
+  settled_.wait_for(lock, longest_last_flush, [this] { return unsettled_ == 0; });
+}
+
+void Exporter::add(std::string_view spans, long count) {
+  const std::scoped_lock lock(mutex_);
+  if (batches_.empty() || batches_.back().spans.size() + spans.size() > largest_batch) {
+    if (batches_.size() == most_batches) {
+      dropped += count;
+      return;
+    }
+    batches_.emplace_back().spans.reserve(largest_batch);
+    thread_.post([this] { news_.notify(); });
+  }
+  batches_.back().spans += spans;
+  batches_.back().count += count;
+  unsettled_ += count;
+}
+
+Task<> Exporter::run(std::optional<EgressProxy> egress) {
+  const auto transport = http_transports(std::move(egress))(settings_.collector);
+  for (;;) {
+    co_await until_a_batch_is_due();
+    std::unique_lock lock(mutex_);
+    const long count = batches_.front().count;
+    auto delivering = deliver(*transport, std::move(batches_.front()));
+    batches_.pop_front();
+    lock.unlock();
+    co_await delivering;
+    lock.lock();
+    unsettled_ -= count;
+    settled_.notify_all();
+  }
+}
+
+Task<> Exporter::until_a_batch_is_due() {
+  const auto has = [this](std::size_t batches) {
+    const std::scoped_lock lock(mutex_);
+    return batches_.size() >= batches;
+  };
+  while (!has(1)) co_await news_.wait_unless(false);
+  for (const TimePoint due = now() + settings_.delay; !has(2) && !is_closing_ && now() < due;) {
+    auto news = news_.next();
+    co_await done_by(news, due);
+  }
+}
+
+Task<> Exporter::deliver(Transport& transport, Batch batch) {
+  const auto body = Payload::of(export_request(settings_.resource, batch.spans));
+  std::string trouble;
+  for (int tries = 1;; ++tries) {
+    const auto outcome = co_await within(now() + settings_.timeout, post(transport, body));
+    const auto* response = outcome ? std::get_if<Response>(&*outcome) : nullptr;
+    if (response != nullptr && response->status / 100 == 2) {
+      exported += batch.count;
+      co_return;
+    }
+    trouble = response != nullptr ? fmt::format("status {}", response->status)
+              : outcome           ? std::get<Failure>(*outcome).detail
+                                  : "no answer in time";
+    if (tries == most_tries || is_closing_ || !outcome || (response != nullptr && !may_pass(response->status))) break;
+    co_await sleep_for(first_pause * (1 << (tries - 1)));
+  }
+  dropped += batch.count;
+  log::warn_rarely("dropping spans that the collector did not take",
+                   {{"collector", settings_.collector.url()}, {"error", trouble}});
+}
+
+Task<Outcome> Exporter::post(Transport& transport, std::shared_ptr<const Payload> body) {
+  Exchange exchange{{"POST", "", {}, std::move(body)}, settings_.timeout};
+  Headers& headers = exchange.request.headers;
+  headers.add("Content-Type", "application/x-protobuf");
+  headers.add("User-Agent", fmt::format("backstop/{}", version()));
+  for (const HeaderSetting& header : settings_.collector.request_headers) headers.set(header.name, header.value);
+  Outcome outcome = co_await transport.send(exchange);
+  auto* response = std::get_if<Response>(&outcome);
+  // Read to its end, the connection can be used again.
+  for (Progress progress; response != nullptr && response->stream && progress.goes_on(); response->body.clear())
+    progress = co_await response->stream->read(response->body);
+  co_return std::move(outcome);
+}
+
+}  // namespace backstop

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policies/route.hpp"
+#include "proxy/settings/value.hpp"
+
+namespace backstop {
+
+/// What OpenTelemetry's standard variables ask for.
+struct TracingSettings {
+  Upstream collector;  // with the whole path, and the headers to send
+  std::vector<std::pair<std::string, std::string>> resource;
+  double share_of_new_traces = 1;  // of the calls that come with no traceparent
+  Duration timeout = 10s;
+  Duration delay = 1s;
+};
+
+/// Gives nothing where tracing is not asked for. Throws std::invalid_argument for what cannot be done.
+std::optional<TracingSettings> tracing_settings(const Environment& environment);
+
+}  // namespace backstop
