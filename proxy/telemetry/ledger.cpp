@@ -13,6 +13,17 @@ Ledger::Account& account_of(Ledger::Models& models, const std::string& model, bo
   return models[models.size() < (has_answered ? most_models : most_models / 2) ? model : "other"];
 }
 
+void count_attempt(Ledger::Account& account, const Trace& trace, const AttemptRecord& attempt, TimePoint now) {
+  ++account.totals.attempts;
+  account.recent_attempts.add(now, Ledger::recent);
+  account.totals.retries += attempt.role == AttemptRecord::Role::retry ? 1 : 0;
+  if (!trace.has_failed(attempt)) return;
+  ++account.totals.failed_attempts;
+  account.recent_failures.add(now, Ledger::recent);
+  account.last_failure = attempt.state == AttemptRecord::State::failed ? attempt.result() : "cut";
+  if (!attempt.error_code.empty()) account.last_failure += " " + attempt.error_code;
+}
+
 }  // namespace
 
 Totals& Totals::operator+=(const Totals& more) {
@@ -30,22 +41,18 @@ Totals& Totals::operator+=(const Totals& more) {
   return *this;
 }
 
+void Ledger::record_failure(const Trace& trace, const AttemptRecord& attempt, TimePoint now) {
+  count_attempt(account_of(routes_[trace.route], trace.model_of(attempt), false), trace, attempt, now);
+}
+
 void Ledger::record(const Trace& trace, TimePoint now) {
   Models& models = routes_[trace.route];
   const bool was_answered = trace.status < 400;
   for (const AttemptRecord& attempt : trace.attempts) {
     Account& account = account_of(models, trace.model_of(attempt), was_answered);
-    Totals& totals = account.totals;
-    ++totals.attempts;
-    account.recent_attempts.add(now, recent);
-    totals.retries += attempt.role == AttemptRecord::Role::retry ? 1 : 0;
-    if (attempt.usage) totals.tokens += *attempt.usage;
-    if (attempt.usage && trace.is_wasted(attempt)) totals.wasted += *attempt.usage;
-    if (!trace.has_failed(attempt)) continue;
-    ++totals.failed_attempts;
-    account.recent_failures.add(now, recent);
-    account.last_failure = attempt.state == AttemptRecord::State::failed ? attempt.result() : "cut";
-    if (!attempt.error_code.empty()) account.last_failure += " " + attempt.error_code;
+    if (attempt.state != AttemptRecord::State::failed) count_attempt(account, trace, attempt, now);
+    if (attempt.usage) account.totals.tokens += *attempt.usage;
+    if (attempt.usage && trace.is_wasted(attempt)) account.totals.wasted += *attempt.usage;
   }
   Totals& totals = account_of(models, trace.model, was_answered).totals;
   ++totals.calls;

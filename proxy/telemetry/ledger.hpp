@@ -40,6 +40,10 @@ class Ledger {
 
   using Models = std::map<std::string, Account, std::less<>>;
 
+  /// A failed attempt counts at once, since in an outage its call may not end for minutes.
+  void record_failure(const Trace& trace, const AttemptRecord& attempt, TimePoint now);
+
+  /// All the rest of a call that has ended.
   void record(const Trace& trace, TimePoint now);
 
   const std::map<std::string, Models, std::less<>>& routes() const { return routes_; }

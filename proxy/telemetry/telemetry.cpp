@@ -21,6 +21,9 @@ void Telemetry::call_moved_on(Call& call) {
 
 void Telemetry::attempt_ended(const Call& call, const AttemptRecord& attempt, const Outcome& outcome) {
   if (log::wants(log::Level::debug)) log_attempt(call, attempt, outcome);
+  if (attempt.state != AttemptRecord::State::failed) return;
+  const std::scoped_lock lock(mutex_);
+  ledger_.record_failure(call.trace, attempt, now());
 }
 
 void Telemetry::call_ended(Call& call) {

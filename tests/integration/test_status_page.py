@@ -41,6 +41,7 @@ def test_calls_under_way_show_what_they_wait_for(serve, vendor, cleanup):
     assert [call["model"] for call in read(proxy, "/calls?trouble=1")["under_way"]] == ["refused"]
     assert (proxy.metric("receiving_calls"), proxy.metric("silent_calls")) == (1, 0)
     assert proxy.metric("longest_silence_seconds") > 0
+    assert proxy.metric("model_attempts_total", model="refused", failed="true") == 1
     assert [gate["model"] for gate in read(proxy, "/status")["gates"] if gate["cooling_down"]] == ["refused"]
     release.set()
 

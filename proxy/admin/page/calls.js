@@ -58,6 +58,7 @@ function timeline(call) {
   );
   const story = call.steps.map(storyOf);
   if (call.first_token_ms !== undefined) story.push(`first token at ${duration(call.first_token_ms)}`);
+  if (story.length + call.warnings.length === 0) return false;
   return [
     bars.length > 0 && element("div", "timeline", bars),
     note([story.join(", "), ...call.warnings].filter(Boolean).join("; ")),

@@ -13,7 +13,7 @@ export const modelIsTroubled = (model) => model.recent_failed_attempts + model.h
 export const gateIsTroubled = (gate) => gate.down || gate.cooling_down || gate.parked + gate.paced > 0;
 
 /** @type {(row: Model | Gate) => Content} */
-const nameOf = (row) => element("b", "", row.route || "(no route)", " ", row.model);
+const nameOf = (row) => element("b", "", row.route || "(no route)", " ", row.model || "(no model)");
 
 /** @type {(model: Model) => Content} */
 function attemptsOf(model) {

@@ -83,6 +83,7 @@ TEST_F(Costs, TokensAndFailuresCountUnderTheModelThatWasSentTo) {
   vendor.play({json(529), plain()});
   call(post(messages));
   Ledger ledger;
+  ledger.record_failure(trace(), trace().attempts.at(0), now());
   ledger.record(trace(), now());
   const auto& models = ledger.routes().at("anthropic");
   EXPECT_EQ(models.at("m").totals.calls, 1);
