@@ -21,7 +21,7 @@ def test_calls_park_in_an_outage_and_all_succeed_after_it(serve, vendor):
     calls = [proxy.begin(CHAT, prompt(number)) for number in range(20)]
     eventually(lambda: proxy.metric("parked_calls", route="openai") == 20)
     assert proxy.metric("open_circuits", route="openai") == 1
-    assert b" parked<" in proxy.page("/").body
+    assert json.loads(proxy.page("/status").body)["gates"][0]["parked"] > 0
 
     vendor.play(reply(200))
     assert {finish_call(call).status for call in calls} == {200}
