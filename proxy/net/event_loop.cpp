@@ -1,21 +1,22 @@
 #include "proxy/net/event_loop.hpp"
 
-#include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/post.hpp>
-#include <boost/asio/steady_timer.hpp>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
+
 #include <future>
 #include <random>
+#include <span>
+#include <system_error>
 
 #include "proxy/async/signal.hpp"
 #include "proxy/telemetry/log.hpp"
 
 namespace backstop {
-namespace asio = boost::asio;
 
 namespace {
 
-/// An alarm that is this late shows that the process was paused: stopped, frozen or starved.
+/// A timer that is this late shows that the process was paused: stopped, frozen or starved.
 constexpr Duration shortest_pause = 50ms;
 constexpr Duration time_to_catch_up = 100ms;
 
@@ -24,9 +25,20 @@ std::uint64_t fresh_seed() {
   return std::uniform_int_distribution<std::uint64_t>()(device);
 }
 
-Task<> stop_after(AnyTask& main, asio::io_context& io) {
-  co_await done_by(main, never);
-  io.stop();
+int checked(int result) {
+  if (result < 0) throw std::system_error(errno, std::generic_category(), "cannot watch for events");
+  return result;
+}
+
+void watch(int poller, int descriptor, std::uint32_t events, void* tag) {
+  epoll_event wanted{events | EPOLLET, {tag}};
+  checked(::epoll_ctl(poller, EPOLL_CTL_ADD, descriptor, &wanted));
+}
+
+void note_events(Watched& watched, std::uint32_t events) {
+  watched.has_ended = watched.has_ended || (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
+  if (watched.has_ended || (events & EPOLLIN) != 0) watched.input.set();
+  if (!watched.output.ready && (events & (EPOLLOUT | EPOLLHUP | EPOLLERR)) != 0) watched.output.set();
 }
 
 Task<> run_until_woken(Task<> main, Wakeup stop) {
@@ -38,25 +50,22 @@ Task<> run_until_woken(Task<> main, Wakeup stop) {
 
 }  // namespace
 
-struct EventLoop::Asio {
-  // Only post() is called from other threads, so the reactor needs no locks.
-  asio::io_context io{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
-  asio::steady_timer alarm{io};
-  TimePoint alarm_time = never;
-  bool settling_soon = false;
-  bool is_catching_up = false;
-  TimePoint caught_up_at;
-};
+Watched::Watched(FileDescriptor descriptor)
+    : descriptor_(std::move(descriptor)), poller_(EventLoop::current().poller_.get()) {
+  watch(poller_, get(), EPOLLIN | EPOLLOUT | EPOLLRDHUP, this);
+}
+
+// Closing alone would not do while a child process that is being started still has a copy.
+Watched::~Watched() { ::epoll_ctl(poller_, EPOLL_CTL_DEL, get(), nullptr); }
 
 EventLoop::EventLoop()
-    : Loop(fresh_seed(),
-           [this] {
-             asio::post(io(), [this] {
-               mailbox()->run_jobs();
-               settle();
-             });
-           }),
-      asio_(std::make_unique<Asio>()) {
+    : Loop(fresh_seed(), [this] { ring(); }),
+      poller_(checked(::epoll_create1(EPOLL_CLOEXEC))),
+      bell_(checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))),
+      alarm_(checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC))),
+      turn_began_(std::chrono::steady_clock::now()) {
+  watch(poller_.get(), bell_.get(), EPOLLIN, &bell_);
+  watch(poller_.get(), alarm_.get(), EPOLLIN, &alarm_);
   make_current();
 }
 
@@ -65,48 +74,60 @@ EventLoop::~EventLoop() {
   cancel_tasks();
 }
 
-asio::io_context& EventLoop::io() { return asio_->io; }
+void EventLoop::ring() {
+  if (is_current()) {
+    has_mail_ = true;
+  } else {
+    ::eventfd_write(bell_.get(), 1);
+  }
+}
 
 void EventLoop::run_until_done(AnyTask& main) {
-  const auto keep_running = asio::make_work_guard(io());
-  io().restart();
-  spawn(stop_after(main, io()));
-  settle();
-  io().run();
+  turn_began_ = std::chrono::steady_clock::now();
+  main.start();
+  for (run_ready_tasks(); !main.done(); run_ready_tasks()) {
+    poll();
+    fire_due_timers();
+    if (std::exchange(has_mail_, false)) mailbox()->run_jobs();
+  }
   cancel_tasks();
 }
 
-void EventLoop::settle_soon() {
-  if (std::exchange(asio_->settling_soon, true)) return;
-  asio::post(io(), [this] {
-    asio_->settling_soon = false;
-    settle();
-  });
+/// It only queues tasks, so no descriptor can close while its event is still to be noted.
+void EventLoop::poll() {
+  std::array<epoll_event, 256> events;  // NOLINT(*-member-init)
+  const int count = ::epoll_wait(poller_.get(), events.data(), events.size(), set_alarm());
+  turn_began_ = std::chrono::steady_clock::now();
+  for (const epoll_event& event : std::span(events).first(std::max(count, 0))) {
+    if (event.data.ptr == &bell_) {
+      has_mail_ = true;
+    } else if (event.data.ptr == &alarm_) {
+      alarm_time_ = never;
+    } else {
+      note_events(*static_cast<Watched*>(event.data.ptr), event.events);
+    }
+  }
+  put_off_.clear_and_dispose([](Readiness* readiness) { readiness->set(); });
 }
 
-/// Answers may have come in time, and be waiting in their sockets. They are read before any timer fires.
-void EventLoop::allow_for_pause() {
-  if (asio_->is_catching_up || asio_->alarm_time == never || now() < asio_->alarm_time + shortest_pause) return;
-  asio_->is_catching_up = true;  // until the timers have fired, or a loop that is always late would fire none
-  asio_->caught_up_at = now() + time_to_catch_up;
-  hold_timers_until(asio_->caught_up_at);
-}
-
-void EventLoop::settle() {
-  allow_for_pause();
-  run_ready_tasks();
+/// Gives the poll's timeout: none, or 0 if there is work already.
+int EventLoop::set_alarm() {
+  const TimePoint due = next_timer();
+  if (has_mail_ || !put_off_.empty() || due <= now()) return 0;
   // Most timers are cancelled long before they are due. Letting the alarm ring early saves a system call for each.
-  if (next_timer() >= asio_->alarm_time) return;
-  asio_->alarm_time = next_timer();
-  asio_->alarm.expires_at(asio_->alarm_time);
-  asio_->alarm.async_wait([this](boost::system::error_code cancelled) {
-    if (cancelled) return;
-    allow_for_pause();
-    asio_->is_catching_up = now() < asio_->caught_up_at;
-    asio_->alarm_time = never;
-    fire_timers();
-    settle();
-  });
+  if (due >= alarm_time_) return -1;
+  alarm_time_ = due;
+  const itimerspec setting{{}, {due.time_since_epoch() / 1s, (due.time_since_epoch() % 1s).count()}};
+  ::timerfd_settime(alarm_.get(), TFD_TIMER_ABSTIME, &setting, nullptr);
+  return -1;
+}
+
+/// After a pause, answers may have come in time and be waiting in their sockets. They are read before any timer fires.
+void EventLoop::fire_due_timers() {
+  if (now() < next_timer()) return;
+  // Never twice in a row, or a loop that is always late would fire none.
+  is_catching_up_ = !is_catching_up_ && now() >= next_timer() + shortest_pause;
+  is_catching_up_ ? hold_timers_until(now() + time_to_catch_up) : fire_timers();
 }
 
 void EventLoop::task_failed(const std::exception& error) { log::error("a task failed", {{"error", error.what()}}); }

@@ -3,14 +3,44 @@
 #include <thread>
 
 #include "proxy/async/loop.hpp"
-
-namespace boost::asio {
-class io_context;
-}
+#include "proxy/async/signal.hpp"
+#include "proxy/core/file_descriptor.hpp"
 
 namespace backstop {
 
-/// A Loop on the real clock, with an Asio io_context of its own.
+/// Whether a descriptor may be ready in one direction. The loop sets it, and whoever finds it untrue clears it.
+struct Readiness : UnlinkingHook {
+  bool ready = false;
+  Signal signal;
+
+  void set() {
+    ready = true;
+    signal.notify();
+  }
+
+  Signal::Wait wait() { return signal.wait_unless(ready); }
+};
+
+/// A descriptor that the current loop watches for as long as this lives. That takes no system call for each wait.
+class Watched {
+ public:
+  explicit Watched(FileDescriptor descriptor);
+  Watched(const Watched&) = delete;
+  ~Watched();
+
+  int get() const { return descriptor_.get(); }
+
+  Readiness input;
+  Readiness output;
+  bool has_ended = false;  // the peer has closed, so no further event will tell of what is still to be read
+
+ private:
+  FileDescriptor descriptor_;
+  int poller_;
+};
+
+/// A Loop on the real clock and an edge-triggered epoll. Each turn polls once, reads the clock once, and runs the tasks
+/// that are then ready.
 class EventLoop final : public Loop {
  public:
   /// Becomes the calling thread's loop.
@@ -19,7 +49,7 @@ class EventLoop final : public Loop {
 
   static EventLoop& current() { return static_cast<EventLoop&>(Loop::current()); }
 
-  TimePoint now() const override { return std::chrono::steady_clock::now(); }
+  TimePoint now() const override { return turn_began_; }
   WallTime wall_now() const override { return std::chrono::system_clock::now(); }
 
   /// Runs until `main` ends, cancels what it left running, and gives its result.
@@ -29,22 +59,32 @@ class EventLoop final : public Loop {
     return main.result();
   }
 
-  boost::asio::io_context& io();
-
-  /// Runs the tasks that are ready, once all the events of this poll are in. Every Asio handler ends with this.
-  void settle_soon();
+  /// Clears it until the next turn, so that a peer that is always ready cannot keep the loop from everyone else.
+  void put_off(Readiness& readiness) {
+    readiness.ready = false;
+    if (!readiness.is_linked()) put_off_.push_back(readiness);
+  }
 
   using Loop::has_ready_tasks;
 
  private:
-  struct Asio;
+  friend class Watched;
 
-  void settle();
-  void allow_for_pause();
+  void ring();
+  void poll();
+  int set_alarm();
+  void fire_due_timers();
   void run_until_done(AnyTask& main);
   void task_failed(const std::exception& error) override;
 
-  std::unique_ptr<Asio> asio_;
+  FileDescriptor poller_;
+  FileDescriptor bell_;   // which other threads ring
+  FileDescriptor alarm_;  // a timer, since one for each poll would cost more
+  TimePoint alarm_time_ = never;
+  TimePoint turn_began_;
+  UnlinkingList<Readiness> put_off_;
+  bool has_mail_ = false;
+  bool is_catching_up_ = false;
 };
 
 /// Awaiting it goes to the back of the tasks that are ready, if there are any. Under load that makes calls take each

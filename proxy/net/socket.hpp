@@ -6,8 +6,7 @@
 #include <system_error>
 
 #include "policies/route.hpp"
-#include "proxy/async/signal.hpp"
-#include "proxy/core/file_descriptor.hpp"
+#include "proxy/net/event_loop.hpp"
 
 namespace backstop {
 
@@ -27,8 +26,7 @@ class Socket {
   Socket() = default;
   explicit Socket(FileDescriptor connected);
   Socket(Socket&&) noexcept = default;
-  Socket& operator=(Socket&& other) noexcept;
-  ~Socket();
+  Socket& operator=(Socket&&) noexcept = default;
 
   /// Connects to a numeric address.
   Task<std::error_code> connect(Endpoint address);
@@ -37,10 +35,12 @@ class Socket {
   Transfer send(const Pieces& pieces);
 
   /// Whether a receive now could give anything. After a short read it could not, and trying is a wasted call.
-  bool may_have_input() const;
-  void assume_input();
+  bool may_have_input() const { return watched_->input.ready; }
+  void assume_input() { watched_->input.ready = true; }
 
-  Signal::Wait readable();
+  Signal::Wait readable() { return watched_->input.wait(); }
+
+  /// If it is writable already, this waits for the loop's next turn.
   Signal::Wait writable();
 
   /// Makes this and every later receive report `closed`, and wakes a task that waits to read.
@@ -51,9 +51,9 @@ class Socket {
   void reset_on_close();
 
  private:
-  struct State;
-
-  std::shared_ptr<State> state_;  // shared with the Asio handlers that are still out
+  std::unique_ptr<Watched> watched_;
+  int reads_without_waiting_ = 0;
+  bool receiving_ = true;
 };
 
 struct ListeningSocket {
@@ -71,16 +71,12 @@ ListeningSocket listen_on(const Endpoint& endpoint);
 /// Accepts connections on the current EventLoop.
 class Listener {
  public:
-  explicit Listener(FileDescriptor listening);
-  Listener(const Listener&) = delete;
-  ~Listener();
+  explicit Listener(FileDescriptor listening) : watched_(std::move(listening)) {}
 
   Task<FileDescriptor> accept();
 
  private:
-  struct State;
-
-  std::shared_ptr<State> state_;
+  Watched watched_;
 };
 
 }  // namespace backstop

@@ -50,7 +50,8 @@ class Streams {
       const Transfer got = stream.read(bytes, 64 * kib);
       if (got.status == Transfer::closed || got.status == Transfer::failed) break;
       for (auto rest = after(bytes, '@'); !rest.empty(); rest = after(rest, '@')) {
-        delays_.push_back(now().time_since_epoch() - Duration{parse_number<long>(before(rest, '"')).value_or(0)});
+        delays_.push_back(std::chrono::steady_clock::now().time_since_epoch() -
+                          Duration{parse_number<long>(before(rest, '"')).value_or(0)});
         live_ += std::exchange(is_live, true) ? 0 : 1;
       }
     }

@@ -44,7 +44,7 @@ class Events final : public Body {
     out += fmt::format(
         R"(data: {}"choices":[{{"index":0,"delta":{{"content":"@{}"}},"logprobs":null,"finish_reason":null}}]}})"
         "\n\n",
-        chunk_start, now().time_since_epoch().count());
+        chunk_start, std::chrono::steady_clock::now().time_since_epoch().count());
     co_return Progress{};
   }
 
