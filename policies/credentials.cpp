@@ -19,25 +19,29 @@ bool is_credential_parameter(std::string_view parameter) {
 }
 
 /// Of load balancers, CDNs and analytics, by the start of their names.
-constexpr auto passing_cookies = std::to_array<std::string_view>({"awsalb",        "awselb",
-                                                                  "gclb",          "gcilb",
-                                                                  "arraffinity",   "applicationgatewayaffinity",
-                                                                  "aslbsa",        "tipmix",
-                                                                  "x-ms-routing",  "__cf",
-                                                                  "_cf",           "cf_clearance",
-                                                                  "bigipserver",   "ts01",
-                                                                  "nsc_",          "serverid",
-                                                                  "srv",           "route",
-                                                                  "ingresscookie", "incap_ses",
-                                                                  "visid_incap",   "nlbi_",
-                                                                  "ak_bmsc",       "bm_s",
-                                                                  "_abck",         "heroku-session-affinity",
-                                                                  "_ga",           "_gid",
-                                                                  "_dd_s"});
+constexpr auto passing_cookies = std::to_array<std::string_view>(
+    {"awsalb",      "awselb", "gclb",         "gcilb",    "arraffinity",   "applicationgatewayaffinity",
+     "aslbsa",      "tipmix", "x-ms-routing", "__cf",     "_cf",           "cf_clearance",
+     "bigipserver", "ts01",   "nsc_",         "serverid", "ingresscookie", "incap_ses",
+     "visid_incap", "nlbi_",  "ak_bmsc",      "bm_s",     "_abck",         "heroku-session-affinity",
+     "_ga",         "_gid",   "_dd_s"});
 
 bool is_passing_cookie(std::string_view name) {
   return std::ranges::any_of(passing_cookies, [&](std::string_view start) { return istarts_with(name, start); }) ||
-         mentions(name, {"affinity", "sticky", "csrf", "xsrf", "nonce"}) || iequals(name, "lb");
+         mentions(name, {"affinity", "sticky", "csrf", "xsrf", "nonce"}) ||
+         lists_token("lb,route,routeid,srv,srv_id,srvname", name);
+}
+
+/// Such as x-portkey-trace-id, but not x-trace-api-key.
+bool names_one_send(std::string_view name) {
+  const auto words = split(name, '-');
+  if (mentions(name, {"api-key", "apikey"}) || lists_token("auth,authorization,secret,password", words.back()))
+    return false;
+  const auto is_passing = [](std::string_view word) {
+    return lists_token(
+        "trace,traceid,span,spanid,correlation,correlationid,requestid,timestamp,date,metadata,retry,attempt", word);
+  };
+  return mentions(name, {"request-id"}) || std::ranges::any_of(words, is_passing);
 }
 
 /// Who signed a request, where its Authorization is made anew for each send. Otherwise all of it.
@@ -72,10 +76,7 @@ bool identifies_caller(std::string_view name) {
 }
 
 std::string lasting_credential(std::string_view name, std::string_view value) {
-  if (!identifies_caller(name) || mentions(name, {"trace", "span", "request-id", "correlation", "timestamp", "-date",
-                                                  "-metadata", "retry", "attempt"}))
-    return {};
-  return signer_of(value);
+  return identifies_caller(name) && !names_one_send(name) ? signer_of(value) : "";
 }
 
 std::string lasting_cookies(std::string_view cookies, bool route_adds_credentials) {
