@@ -7,8 +7,12 @@ namespace {
 /// Inside a string the quotes would be escaped, so this can only find a key.
 JsonView last_member(std::string_view text, std::string_view key) {
   const std::string wanted = std::string(1, '"').append(key).append("\":");
-  const auto at = text.rfind(wanted);
-  return at == std::string_view::npos ? JsonView() : JsonView(text.substr(at + wanted.size()));
+  for (auto at = text.rfind(wanted); at != std::string_view::npos; at = text.substr(0, at).rfind(wanted)) {
+    if (const JsonView value(text.substr(at + wanted.size()));
+        value.is_set() && (value.is_object() || !key.starts_with("usage")))
+      return value;
+  }
+  return {};
 }
 
 }  // namespace
@@ -34,6 +38,13 @@ std::optional<Usage> AnswerEnds::usage() const {
   for (const auto* key : {"usage", "usageMetadata"}) counter.read(last(key));
   for (const auto* key : {"prompt_eval_count", "eval_count"}) counter.read(key, last(key));
   return counter.usage();
+}
+
+JsonView AnswerEnds::closing_error() const {
+  constexpr std::ptrdiff_t most_after_it = 64;
+  const JsonView error = last_member(end_, "error");
+  const auto raw = error.is_object() ? error.raw() : std::string_view{};
+  return !raw.empty() && &end_.back() - &raw.back() <= most_after_it ? error : JsonView();
 }
 
 }  // namespace backstop

@@ -21,10 +21,13 @@ class AnswerEnds {
 
   std::string_view start() const { return start_; }
 
-  /// The value of the last member of that name, at any depth.
+  /// The value of the last member of that name that is set, at any depth.
   JsonView last(std::string_view key) const;
 
   std::optional<Usage> usage() const;
+
+  /// The error object that is the last thing in it, if there is one.
+  JsonView closing_error() const;
 
  private:
   std::string start_;

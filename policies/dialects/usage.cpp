@@ -16,7 +16,7 @@ struct CountName {
 // clang-format off
 constexpr auto count_names = std::to_array<CountName>({
   // Chat, and DeepSeek
-  {"prompt_tokens", prompt}, {"completion_tokens", completion}, {"total_tokens", total}, {"cached_tokens", cached_part},
+  {"prompt_tokens", whole_prompt}, {"completion_tokens", completion}, {"total_tokens", total}, {"cached_tokens", cached_part},
   {"prompt_cache_hit_tokens", cached_part},
   // Responses and Messages
   {"input_tokens", prompt}, {"output_tokens", completion},
@@ -47,14 +47,16 @@ void UsageCounter::read(std::string_view name, JsonView count) {
   const auto* known = std::ranges::find(count_names, name, &CountName::name);
   const auto number = known == count_names.end() ? std::nullopt : count.integer();
   if (!number || *number < 0 || *number > std::numeric_limits<std::int32_t>::max()) return;
-  counts_.at(known->part) = static_cast<std::int32_t>(*number);
+  if (*number > 0) counts_.at(known->part) = static_cast<std::int32_t>(*number);
   has_any_ = true;
 }
 
 std::optional<Usage> UsageCounter::usage() const {
   if (!has_any_) return std::nullopt;
   const auto count = [this](Part part) { return std::int64_t{counts_.at(part)}; };
-  const std::int64_t input = count(prompt) + count(cache_read) + count(cache_write) + count(tool_prompt);
+  // Some chat servers add Anthropic's counts of the cache, though their prompt_tokens holds those already.
+  const std::int64_t input =
+      std::max(count(whole_prompt), count(prompt) + count(cache_read) + count(cache_write) + count(tool_prompt));
   // xAI and others leave reasoning out of the completion's count, but not out of the total.
   const std::int64_t output = std::max(count(completion) + count(thoughts), input > 0 ? count(total) - input : 0);
   return Usage{input, output, std::max(count(cache_read), count(cached_part)), count(cache_write)};

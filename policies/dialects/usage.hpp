@@ -21,7 +21,8 @@ struct Usage {
   }
 };
 
-/// Gathers an answer's usage from the counts that it gives, in any dialect. A later count replaces an earlier one.
+/// Gathers an answer's usage from the counts that it gives, in any dialect. A later count replaces an earlier one,
+/// unless it is 0.
 class UsageCounter {
  public:
   /// Takes an object such as `usage` or `usageMetadata`.
@@ -32,7 +33,18 @@ class UsageCounter {
   /// Nothing if the answer gave none.
   std::optional<Usage> usage() const;
 
-  enum Part { prompt, cache_read, cache_write, tool_prompt, cached_part, completion, thoughts, total, parts };
+  enum Part {
+    whole_prompt,
+    prompt,
+    cache_read,
+    cache_write,
+    tool_prompt,
+    cached_part,
+    completion,
+    thoughts,
+    total,
+    parts
+  };
 
  private:
   std::array<std::int32_t, parts> counts_{};

@@ -59,6 +59,7 @@ json::object running_call_of(const CallsUnderWay::Entry& entry) {
 json::object ended_call_of(const Trace& trace) {
   json::object call = call_of(trace);
   call["status"] = trace.status;
+  call["client_left"] = trace.left_early || trace.status == Trace::client_left;
   set_if_any(call, "gave_up", trace.gave_up ? name_of(*trace.gave_up) : "");
   set_if_any(call, "cut", trace.cut ? name_of(*trace.cut) : "");
   set_if_any(call, "stop_reason", trace.stop_reason);

@@ -59,6 +59,7 @@ std::string summary_of(const Totals& totals) {
                   counted(totals.failures, "failure", "failures"), counted(totals.retries, "retry", "retries"),
                   counted(totals.replays, "replay", "replays"), format_duration(totals.waited));
   const auto out = std::back_inserter(summary);
+  if (totals.abandoned > 0) fmt::format_to(out, "; the client gave up on {}", totals.abandoned);
   if (totals.tokens != Usage{})
     fmt::format_to(out, "; {} input tokens ({} cached), {} output tokens", totals.tokens.input, totals.tokens.cached,
                    totals.tokens.output);
@@ -93,7 +94,7 @@ int run_command(const Options& options, const std::vector<std::string>& command)
     fmt::print(stderr, "cannot run {}: {}\n", printable(command.front()), std::generic_category().message(error));
   }
   stop_server(*server, signals);
-  const Totals totals = server->totals();
+  const Totals totals = server->stop();
   server.reset();
   log::flush();
   if (error == 0) fmt::print(stderr, "backstop: {}\n", summary_of(totals));

@@ -30,7 +30,8 @@ Call::Call(Request incoming, Admission admitted, Observer& observer)
   trace.path = admission.path;
   trace.timeouts = timeouts();
   trace.unit_warning = admission.unit_warning;
-  trace.traceparent = printable(request.headers.get("traceparent"), 64);
+  if (const auto parent = request.headers.find("traceparent"); parent && parse_traceparent(*parent))
+    trace.traceparent = printable(*parent, 64);
   calls_of_this_thread.push_back(*this);
   observer_.call_began(*this);
 }

@@ -37,10 +37,8 @@ bool Trace::has_failed(const AttemptRecord& attempt) const {
 }
 
 const AttemptRecord* Trace::decisive_attempt() const {
-  const auto answered = std::find_if(attempts.rbegin(), attempts.rend(), [](const AttemptRecord& attempt) {
-    return attempt.state == AttemptRecord::State::answered || attempt.state == AttemptRecord::State::streaming;
-  });
-  return answered != attempts.rend() ? &*answered : attempts.empty() ? nullptr : &attempts.back();
+  return attempts.empty() ? nullptr
+                          : &attempts[std::min(answering_attempt.value_or(attempts.size()), attempts.size() - 1)];
 }
 
 std::optional<Usage> Trace::usage() const {
@@ -57,6 +55,14 @@ std::optional<Usage> Trace::wasted() const {
     if (attempt.usage && is_wasted(attempt)) sum = sum.value_or(Usage{}) += *attempt.usage;
   }
   return sum;
+}
+
+std::string Trace::injected_faults() const {
+  std::string names;
+  for (const AttemptRecord& attempt : attempts) {
+    if (attempt.injected) names.append(names.empty() ? "" : ", ").append(name_of(*attempt.injected));
+  }
+  return names;
 }
 
 }  // namespace backstop

@@ -88,6 +88,8 @@ struct Trace {
   std::optional<WaitRecord> wait;  // that is under way
 
   int status = client_left;
+  std::optional<std::size_t> answering_attempt;
+  bool left_early = false;  // the client, in the middle of a stream
   std::optional<GaveUp> gave_up;
   std::optional<Cause> cut;
   Fault cut_means = Fault::none;  // where the vendor's error cut it
@@ -104,6 +106,7 @@ struct Trace {
 
   bool failed() const { return gave_up || cut; }
   bool met_trouble() const;
+  std::string injected_faults() const;
   bool has_failed(const AttemptRecord& attempt) const;
   const std::string& model_of(const AttemptRecord& attempt) const {
     return attempt.model.empty() ? model : attempt.model;

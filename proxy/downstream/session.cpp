@@ -136,6 +136,8 @@ Task<> Session::deliver(Call& call, Response response) {
   auto ending = in_time ? sending.result() : std::nullopt;
   sending = {};
   if (!ending && response.stream && host_.phase == Phase::cut_off) ending = {Progress::cut, Cause::shutting_down};
+  // SDKs hang up on the last event, which may be before the last byte.
+  call.trace.left_early = !ending && response.stream && call.attempts_made() > 0 && call.trace.stop_reason.empty();
   broken_ = !ending || ending->flow == Progress::cut;
   if (!ending || ending->flow != Progress::cut) co_return;
 

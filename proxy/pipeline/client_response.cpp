@@ -57,8 +57,8 @@ void present(Call& call, Response& response, bool client_uses_tls) {
       call.policy().error_format == ErrorFormat::tool_result) {
     as_tool_result(call, response);
   }
-  if (trace.sharing != Sharing::none && call.operation().inference && !response.gave_up)
-    tap_usage(response, [&trace](Usage usage) { trace.saved = usage; });
+  if (trace.sharing != Sharing::none && call.operation().inference && !response.gave_up) tap_savings(call, response);
+  if (trace.sharing == Sharing::none && response.own_error.empty()) trace.answering_attempt = response.attempt;
   write_facts(response);
   trace.status = response.status;
   trace.own_error = response.own_error;
@@ -66,6 +66,7 @@ void present(Call& call, Response& response, bool client_uses_tls) {
   headers.set("Backstop-Attempts", std::to_string(trace.attempts.size()));
   headers.set("Backstop-Request-Id", trace.id);
 
+  if (!trace.attempts.empty()) response.injected_faults = trace.injected_faults();
   if (!response.injected_faults.empty())
     headers.add("Backstop-Warning", "injected faults: " + response.injected_faults);
   if (trace.sharing == Sharing::rejoined) headers.set("Backstop-Rejoined", "true");

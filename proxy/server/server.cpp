@@ -75,7 +75,9 @@ class Server::Parts {
   }
   Parts(const Parts&) = delete;
 
-  ~Parts() {
+  ~Parts() { stop(); }
+
+  void stop() {
     control_.reset();
     for (auto& worker : workers_) worker.reset();  // the first one first, since it hands connections to the others
   }
@@ -196,6 +198,7 @@ class Server::Parts {
     const TimePoint end = now() + at_most;
     do {
       co_await sleep_for(drain_poll);
+      if (connections_ == 0) shared_.kept_calls.clear();  // no retry can come for them any more
     } while (telemetry_.calls_under_way() > 0 && now() < end && !(hurried_ && phase == Phase::draining));
   }
 
@@ -236,7 +239,10 @@ void Server::announce() const {
   log::info("ready", {{"status_page", parts_->admin_url}, {"pid", std::to_string(::getpid()), true}});
 }
 
-Totals Server::totals() const { return parts_->totals(); }
+Totals Server::stop() {
+  parts_->stop();
+  return parts_->totals();
+}
 void Server::reload() { parts_->reload(); }
 void Server::shut_down() { parts_->shut_down(); }
 bool Server::has_shut_down() const { return parts_->finished; }

@@ -22,7 +22,8 @@ class Server {
   /// Logs the base URL of each route, and the admin listener's.
   void announce() const;
 
-  Totals totals() const;
+  /// Ends whatever still runs, and gives what all calls add up to.
+  Totals stop();
 
   void reload();
 

@@ -99,6 +99,7 @@ void log_call(const Trace& trace) {
              {"error", trace.error},
              {"cut", trace.cut ? name_of(*trace.cut) : ""},
              {"cut_means", trace.cut ? name_of(trace.cut_means) : ""},
+             {"client_left", trace.left_early ? "true" : "", true},
              {"first_token_ms", trace.first_content ? std::to_string(milliseconds(*trace.first_content)) : "", true},
              {"stop_reason", trace.stop_reason},
              {"input_tokens", count_of(usage, &Usage::input), true},

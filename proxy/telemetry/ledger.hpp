@@ -12,7 +12,7 @@ namespace backstop {
 struct Totals {
   long calls = 0;
   long failures = 0;
-  long abandoned = 0;  // by their client, before any answer
+  long abandoned = 0;  // by their client
   long attempts = 0;
   long failed_attempts = 0;
   long retries = 0;

@@ -35,7 +35,8 @@ void write_call(const Call& call, std::string& out) {
   span.set("backstop.shared", name_of(trace.sharing));
   if (trace.first_content) span.set("backstop.first_token_ms", *trace.first_content / 1ms);
   for (const WaitRecord& wait : trace.waits) span.add_wait(trace.began + wait.start, wait.length, name_of(wait.reason));
-  if (trace.failed()) span.fail(trace.gave_up ? name_of(*trace.gave_up) : name_of(*trace.cut));
+  if (trace.cut || (trace.gave_up && trace.status >= 500))
+    span.fail(trace.gave_up ? name_of(*trace.gave_up) : name_of(*trace.cut));
 }
 
 void write_attempt(const Call& call, const AttemptRecord& attempt, std::string& out) {

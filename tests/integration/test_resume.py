@@ -78,3 +78,13 @@ def test_run_injects_faults_with_one_flag(upstream, tmp_path):
         assert words in result.stderr
     assert upstream.seen == []
     assert "from 0 to 1" in command("run", "--faults", 20, "--", "true").stderr
+
+
+def test_run_counts_a_call_that_its_command_gave_up_on(upstream, tmp_path):
+    client = "import openai; openai.OpenAI(api_key='k', max_retries=0, timeout=1).responses.create(model='m')"
+    upstream.play(after(threading.Event(), reply()))
+    (tmp_path / "p.yaml").write_text(json.dumps({"defaults": {"timeouts": {"rejoin": "10m"}}}))
+    options = ["--config", tmp_path / "p.yaml", "--data-dir", tmp_path]
+    result = command("run", *options, "--", sys.executable, "-c", client, OPENAI_BASE_URL=upstream.url)
+    assert "1 call, 0 failures" in result.stderr and "the client gave up on 1" in result.stderr
+    assert "outlasted" not in result.stderr

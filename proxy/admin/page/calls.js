@@ -81,7 +81,8 @@ const waitOf = (call) => [
 
 /** @type {(call: EndedCall) => Content} */
 const resultOf = (call) => [
-  badge(call.status < 400 && !call.cut ? "good" : "bad", call.status === 499 ? "client left" : String(call.status)),
+  call.status !== 499 && badge(call.status < 400 && !call.cut ? "good" : "bad", String(call.status)),
+  call.client_left && badge("wait", "client left"),
   call.gave_up && badge("bad", call.gave_up),
   call.cut && badge("bad", `cut: ${call.cut}`),
   call.shared && badge("info", call.shared),

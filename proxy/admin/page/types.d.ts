@@ -45,6 +45,7 @@ interface RunningCall extends Call {
 
 interface EndedCall extends Call {
   status: number;
+  client_left: boolean;
   gave_up?: string;
   cut?: string;
   stop_reason?: string;

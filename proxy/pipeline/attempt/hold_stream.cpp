@@ -5,6 +5,7 @@
 #include "proxy/pipeline/attempt/judge_answer.hpp"
 #include "proxy/pipeline/attempt/read_ahead.hpp"
 #include "proxy/pipeline/failure_text.hpp"
+#include "proxy/pipeline/usage_tap.hpp"
 
 namespace backstop {
 namespace {
@@ -15,6 +16,8 @@ constexpr std::size_t largest_preamble = 1 * mib;
 const StreamInspector* watch(Call& call, Response& response, bool inspect) {
   if (!inspect) {
     response.stream = std::make_unique<TimedBody>(std::move(response.stream), call);
+    const bool is_text = response.has_media_type("text/event-stream") || response.has_media_type("application/json");
+    if (call.operation().inference && is_text) tap_attempt(call, response);
     return nullptr;
   }
   if (encoding_of(response.headers) == Encoding::gzip) {
@@ -78,6 +81,8 @@ Task<Outcome> hold_stream(Call& call, Response response, bool inspect, TimePoint
   auto error = held.error() == nullptr ? std::nullopt : std::optional{*held.error()};
   if (!error && progress.flow == Progress::cut && (to_its_end || !held.has_content()))
     co_return broken_off(progress.cause, call);
+  // Whole, a generic stream that has failed would pass for a success. As a stream it ends spoiled again.
+  if (held.inspector == nullptr && progress.flow == Progress::spoiled) progress = {};
   put_back(response, std::move(held.bytes), progress);
   if (error) fail_answer(call, response, std::move(*error));
   co_return std::move(response);

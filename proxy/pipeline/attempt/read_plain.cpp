@@ -55,7 +55,7 @@ class LivePlainBody final : public Body {
       copy_->body.append(out, before);
       if (copy_->body.size() > largest_held || !copy_->lease.cover(copy_->body.size(), Need::optional)) copy_.reset();
     }
-    if (copy_ && last_.flow == Progress::end) last_ = ending();
+    if (copy_ && (last_.flow == Progress::end || last_.flow == Progress::spoiled)) last_ = ending();
     if (!last_.goes_on()) copy_.reset();
     co_return last_;
   }
@@ -97,9 +97,7 @@ Task<Outcome> read_plain(Call& call, Response response) {
 
   if (is_error) response.verdict = judge_error(call, response);
   if (response.status != 200 || !call.operation().inference) co_return std::move(response);
-  if (response.stream)
-    tap_usage(response,
-              [&call, attempt = response.attempt](Usage usage) { call.trace.attempts[attempt].usage = usage; });
+  if (response.stream) tap_attempt(call, response);
   if (response.stream && response.stream_length <= largest_held) {
     response.stream = std::make_unique<LivePlainBody>(call, response);
     response.stream_length.reset();  // or its last byte would end it, whatever the verdict

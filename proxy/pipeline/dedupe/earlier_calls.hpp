@@ -88,6 +88,11 @@ class EarlierCalls {
     return std::nullopt;
   }
 
+  void clear() {
+    const std::scoped_lock lock(mutex_);
+    while (!entries_.empty()) erase(entries_.begin());
+  }
+
  private:
   static constexpr std::size_t most_bytes = 8 * mib;
   static constexpr std::size_t overhead = 160;  // of two tree nodes and a name

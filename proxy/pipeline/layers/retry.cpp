@@ -59,10 +59,7 @@ AttemptPlan plan_after(AttemptPlan plan, const Outcome& outcome, const Verdict& 
 
 /// It goes with the response, so that the clients which share that are told too.
 Response with_faults_named(Response response, const Call& call) {
-  std::string& names = response.injected_faults;
-  for (const AttemptRecord& attempt : call.trace.attempts) {
-    if (attempt.injected) names.append(names.empty() ? "" : ", ").append(name_of(*attempt.injected));
-  }
+  response.injected_faults = call.trace.injected_faults();
   return response;
 }
 

@@ -111,5 +111,35 @@ TEST_F(Costs, ABreakerThatNobodyCallsAnyMoreDoesNotCountAsDown) {
   EXPECT_EQ(sidecar.shared.gates.totals().down, 0U);
 }
 
+TEST_F(Costs, AStreamOfNoKnownGrammarIsCountedAndNotKeptIfItEndsInAnError) {
+  const std::string path = "/gemini/v1beta/interactions";
+  const std::string text = wire::data_event(R"({"delta":"a"})");
+  const std::string failure = wire::data_event(R"({"event_type":"error","error":{"code":"gateway_timeout"}})");
+  vendor.play({events({text, failure}, 1s), events({failure}),
+               events({text, wire::data_event(R"({"usage":{"total_input_tokens":7}})"),
+                       wire::data_event(R"({"usage":null})")})});
+  const auto send = [&] { return call(post(path, "{}", {{"Idempotency-Key", "k"}})); };
+  EXPECT_EQ(send().body, text + failure);
+  EXPECT_EQ(trace().attempts.at(0).error_code, "gateway_timeout");
+  EXPECT_EQ(send().body, failure);
+  send();
+  EXPECT_EQ(trace().usage(), (Usage{7, 0}));
+}
+
+TEST_F(Costs, TheAttemptWhoseErrorTheClientGotIsTheOneThatIsNamed) {
+  configure(fmt::format("retry: {{max_attempts: 2}}, {}", with_fallback));
+  vendor.play({json(500).with("x-request-id", "primary"), json(401).with("x-request-id", "fallback")});
+  EXPECT_EQ(call(post(chat)).status, 500);
+  EXPECT_EQ(trace().decisive_attempt()->vendor_request_id, "primary");
+}
+
+TEST_F(Costs, AClientThatLeavesInMidStreamIsNoted) {
+  vendor.play({whole_stream()});
+  call_and_leave(post(messages), 2500ms);
+  EXPECT_TRUE(trace().left_early);
+  call(post(messages));
+  EXPECT_FALSE(trace().left_early);
+}
+
 }  // namespace
 }  // namespace backstop::test

@@ -13,6 +13,7 @@ TEST(Usage, CountsCachedTokensAsInputAndReasoningAsOutputInEachDialect) {
   for (
       const auto* body : {
           R"({"usage":{"prompt_tokens":10,"completion_tokens":5,"prompt_tokens_details":{"cached_tokens":4}}})",
+          R"({"usage":{"prompt_tokens":10,"completion_tokens":5,"cache_read_input_tokens":4}})",
           R"({"usage":{"prompt_tokens":10,"completion_tokens":2,"total_tokens":15,"prompt_cache_hit_tokens":4}})",
           R"({"usage":{"input_tokens":10,"input_tokens_details":{"cached_tokens":4},"output_tokens":5}})",
           R"({"usage":{"input_tokens":1,"cache_read_input_tokens":4,"cache_creation_input_tokens":5,"output_tokens":5}})",
