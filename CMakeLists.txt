@@ -27,6 +27,7 @@ find_package(yaml-cpp REQUIRED)
 # Its own CMake file asks for much that we do not use.
 find_library(PROMETHEUS_LIBRARY prometheus-cpp-core REQUIRED)
 
+find_library(NGHTTP2_LIBRARY nghttp2 REQUIRED)
 find_file(PROTOZERO_HEADER protozero/pbf_writer.hpp REQUIRED)
 
 include(cmake/components.cmake)
@@ -39,7 +40,7 @@ backstop_component(pipeline proxy/pipeline PUBLIC core PRIVATE ZLIB::ZLIB)
 backstop_component(telemetry proxy/telemetry PUBLIC core PRIVATE spdlog::spdlog ${PROMETHEUS_LIBRARY})
 backstop_component(net proxy/net PUBLIC core telemetry PRIVATE OpenSSL::SSL)
 backstop_component(http proxy/http PUBLIC net)
-backstop_component(upstream proxy/upstream PUBLIC http PRIVATE OpenSSL::Crypto)
+backstop_component(upstream proxy/upstream PUBLIC http PRIVATE OpenSSL::Crypto ${NGHTTP2_LIBRARY})
 backstop_component(store proxy/store PUBLIC net PRIVATE SQLite::SQLite3 OpenSSL::Crypto)
 backstop_component(settings proxy/settings PUBLIC net store PRIVATE yaml-cpp Boost::url)
 backstop_component(downstream proxy/downstream PUBLIC pipeline settings http)

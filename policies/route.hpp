@@ -41,6 +41,7 @@ struct Upstream {
   std::string key_pem;
   std::vector<HeaderSetting> request_headers;
   std::string model;  // a fallback's replacement for the caller's model
+  bool http2 = false;
   bool fallback = false;
   bool names_url = true;  // false for a fallback that goes wherever the primary does
 

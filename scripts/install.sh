@@ -87,12 +87,12 @@ on_loopback_only() {
   unshare --map-root-user --net sh -c 'ip link set lo up && exec "$@"' sh "$@"
 }
 
-# Debian's promtool comes with a server that starts itself, so its package is only unpacked.
-install_promtool() {
-  export PATH=$PATH:$PWD/build/promtool/usr/bin
-  command -v promtool >/dev/null && return
-  echo "dev: unpacking promtool into build/promtool" >&2
-  mkdir -p build/promtool
+# unpack_program PROGRAM PACKAGE: for a package that would start a server if it were installed.
+unpack_program() {
+  export PATH=$PATH:$PWD/build/unpacked/usr/bin:$PWD/build/unpacked/usr/sbin
+  command -v "$1" >/dev/null && return
+  echo "dev: unpacking $2 into build/unpacked" >&2
+  mkdir -p build/unpacked
   as_root apt-get update -qq
-  (cd build/promtool && apt-get download -qq prometheus && dpkg-deb --extract prometheus_*.deb .)
+  (cd build/unpacked && apt-get download -qq "$2" && dpkg-deb --extract "$2"_*.deb .)
 }

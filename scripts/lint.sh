@@ -11,7 +11,7 @@ scripts/check-includes.sh
 "$PYTHON" -m ruff format --check --quiet
 "$PYTHON" -m mypy
 node_tools=tests/sdk/node_modules/.bin
-"$node_tools/eslint" --config tests/sdk/eslint.config.js tests/sdk proxy/admin/page
+"$node_tools/eslint" --config tests/sdk/eslint.config.js tests/sdk tests/harness proxy/admin/page
 "$node_tools/tsc" --noEmit --strict --allowJs --checkJs --target es2022 --module es2022 proxy/admin/page/*.{js,ts}
 
 # clang-tidy reads the build's unity batches, which hold every source file and parse the libraries' headers far less

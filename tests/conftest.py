@@ -4,11 +4,16 @@ import os
 import pytest
 import trustme
 
+from tests.harness.http2 import node_front
 from tests.harness.proxy import Proxy, clean_environment
 from tests.harness.vendor import Vendor
 
 for name in os.environ.keys() - clean_environment().keys():
     del os.environ[name]  # for the SDKs that run in this process
+
+
+def pytest_addoption(parser):
+    parser.addoption("--http2", action="store_true", help="reach the vendor through Node's HTTP/2 server")
 
 
 @pytest.fixture(scope="session")
@@ -35,12 +40,25 @@ def vendor(authority):
 
 
 @pytest.fixture
-def serve(vendor, ca_file, tmp_path, cleanup):
+def server_pem(authority, tmp_path):
+    authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(tmp_path / "server.pem")
+    return tmp_path / "server.pem"
+
+
+@pytest.fixture
+def way_to_vendor(request, vendor, cleanup):
+    if not request.config.getoption("http2"):
+        return {"upstream": vendor.url}
+    return {"upstream": cleanup(node_front(request.getfixturevalue("server_pem"), vendor)).url, "http2": True}
+
+
+@pytest.fixture
+def serve(way_to_vendor, ca_file, tmp_path, cleanup):
     """Starts a proxy whose routes all lead to `vendor` over TLS. `route` holds keys for each of them."""
     started = []
 
     def start(route=None, variables=None, wrapper=(), **top_level):
-        keys = {"upstream": vendor.url, "ca_file": ca_file, **(route or {})}
+        keys = {**way_to_vendor, "ca_file": ca_file, **(route or {})}
         policy = {
             "defaults": {"retry": {"backoff": {"base": "10ms"}}},
             "shutdown": {"drain": "1s"},

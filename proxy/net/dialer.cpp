@@ -103,9 +103,9 @@ Failure certificate_refused(const Stream& stream, std::string_view host) {
 TlsClient::TlsClient(std::string host, const ClientPems& pems)
     : host_(std::move(host)), context_(shared_context(pems)) {}
 
-Task<std::optional<Failure>> TlsClient::secure(Stream& stream) {
+Task<std::optional<Failure>> TlsClient::secure(Stream& stream, Alpn offer) {
   const auto context = co_await context_->get();
-  const auto error = co_await stream.handshake(context->connect(host_, session_));
+  const auto error = co_await stream.handshake(context->connect(host_, session_, offer));
   if (!error) co_return std::nullopt;
   session_.reset();
   if (stream.certificate_refusal() != nullptr) co_return certificate_refused(stream, host_);

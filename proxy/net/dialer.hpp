@@ -38,7 +38,7 @@ class TlsClient {
  public:
   TlsClient(std::string host, const ClientPems& pems);
 
-  Task<std::optional<Failure>> secure(Stream& stream);
+  Task<std::optional<Failure>> secure(Stream& stream, Alpn offer = Alpn::nothing);
 
  private:
   std::string host_;

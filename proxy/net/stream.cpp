@@ -100,6 +100,13 @@ Task<std::optional<HandshakeError>> Stream::handshake(TlsConnection tls) {
   co_return std::move(error);
 }
 
+std::string_view Stream::protocol() const {
+  const unsigned char* name = nullptr;
+  unsigned length = 0;
+  if (tls_) SSL_get0_alpn_selected(tls_.get(), &name, &length);
+  return {reinterpret_cast<const char*>(name), length};
+}
+
 Transfer Stream::read(std::span<char> into) {
   if (tls_) return read_tls(into);
   return socket_.may_have_input() ? socket_.receive(into) : Transfer{Transfer::would_block};

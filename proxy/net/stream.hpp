@@ -25,6 +25,9 @@ class Stream {
 
   bool is_tls() const { return tls_ != nullptr; }
 
+  /// What the peer chose of those offered, such as "h2".
+  std::string_view protocol() const;
+
   /// Reads what is there, without waiting. After `would_block`, await readable().
   Transfer read(std::span<char> into);
 

@@ -119,7 +119,7 @@ TlsConnection TlsContext::accept() const {
   return connection;
 }
 
-TlsConnection TlsContext::connect(const std::string& host, SavedSession& session) const {
+TlsConnection TlsContext::connect(const std::string& host, SavedSession& session, Alpn offer) const {
   auto connection = new_connection(context_.get());
   SSL_set_connect_state(connection.get());
   SSL_set_hostflags(connection.get(), X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
@@ -129,6 +129,11 @@ TlsConnection TlsContext::connect(const std::string& host, SavedSession& session
                                 : SSL_set1_host(connection.get(), name.c_str()) == 1 &&
                                       SSL_set_tlsext_host_name(connection.get(), name.c_str()) == 1;
   if (!expects_host) throw std::runtime_error(tls_error());
+  if (offer != Alpn::nothing) {
+    const auto names = std::string_view("\2h2\10http/1.1").substr(offer == Alpn::http1 ? 3 : 0);
+    SSL_set_alpn_protos(connection.get(), reinterpret_cast<const unsigned char*>(names.data()),
+                        static_cast<unsigned>(names.size()));
+  }
   SSL_set_app_data(connection.get(), &session);
   if (session) SSL_set_session(connection.get(), SavedSession(SSL_SESSION_dup(session.get()), SSL_SESSION_free).get());
   return connection;

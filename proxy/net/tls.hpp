@@ -14,6 +14,9 @@ using TlsConnection = std::unique_ptr<ssl_st, void (*)(ssl_st*)>;
 /// The newest session with one upstream, for the next connection to resume.
 using SavedSession = std::shared_ptr<ssl_session_st>;
 
+/// What a client offers to speak.
+enum class Alpn { nothing, http1, http2_or_http1 };
+
 /// PEM text, all of which may be empty.
 struct ClientPems {
   std::string extra_roots;  // trusted beside the system's
@@ -34,7 +37,7 @@ class TlsContext {
   TlsConnection accept() const;
 
   /// Checks that the peer is `host`. `session` is resumed and renewed, and must outlive the connection.
-  TlsConnection connect(const std::string& host, SavedSession& session) const;
+  TlsConnection connect(const std::string& host, SavedSession& session, Alpn offer) const;
 
  private:
   explicit TlsContext(bool server);

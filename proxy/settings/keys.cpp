@@ -136,6 +136,7 @@ const std::vector<Key<Upstream>>& upstream_keys() {
   using T = Table<Upstream>;
   static const std::vector keys{
     Key<Upstream>{{"upstream", "The URL that calls go to. It may carry a path.", R"({"type":"string"})"}, read_upstream_url, &Upstream::url},
+    T::key("http2", FIELD(http2), boolean(), "Offer HTTP/2 to an https:// upstream, so that calls share connections."),
     T::key("ca_file", FIELD(extra_roots), certificates(), "PEM roots to trust beside the system's."),
     T::key("cert_file", FIELD(certificate_pem), certificates(), "A PEM certificate chain, for an upstream that wants a client certificate."),
     T::key("key_file", FIELD(key_pem), file_contents(), "That certificate's PEM private key."),

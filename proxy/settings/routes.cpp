@@ -35,6 +35,13 @@ void check_client_certificate(const Value& value, const Upstream& upstream, cons
   });
 }
 
+void check_http2(const Value& value, const Upstream& upstream, const KeyOrigins& origins, const std::string& scope) {
+  value.check(scope, [&] {
+    if (upstream.http2 && !upstream.tls && origins.contains("http2"))
+      throw std::invalid_argument("has http2, which needs an https:// upstream");
+  });
+}
+
 Upstream read_fallback(const Value& value, const Upstream& primary, const std::string& scope) {
   Upstream fallback = primary;
   fallback.request_headers.clear();
@@ -45,6 +52,7 @@ Upstream read_fallback(const Value& value, const Upstream& primary, const std::s
   if (!fallback.names_url && !origins.contains("request_headers")) fallback.request_headers = primary.request_headers;
   if (fallback.names_url && !origins.contains("cert_file")) fallback.certificate_pem = fallback.key_pem = "";
   check_client_certificate(value, fallback, origins, scope);
+  check_http2(value, fallback, origins, scope);
   if (origins.empty() && value.node().kind != Node::scalar) {
     value.context().diagnostics.push_back(
         {value.key_position(), "a fallback needs an upstream, a model or request_headers of its own"});
@@ -88,6 +96,7 @@ Route read_route(const Value& value, const Rule& defaults) {
     parse_upstream_url(route.dialect->default_upstream(), primary);
   });
   check_client_certificate(value, primary, own.origins, scope);
+  check_http2(value, primary, own.origins, scope);
   route.upstreams.push_back(primary);
   for (const Value& fallback : elements_of(fallbacks)) {
     route.upstreams.push_back(

@@ -28,7 +28,7 @@ Connector::Connector(const Upstream& upstream, const std::optional<EgressProxy>&
     tls_.emplace(origin_.host, ClientPems{upstream.extra_roots, upstream.certificate_pem, upstream.key_pem});
 }
 
-Task<Dialed> Connector::connect() {
+Task<Dialed> Connector::connect(Alpn offer) {
   MemoryLease lease;
   if (tls_ && !lease.cover(handshake_memory, Need::essential))
     co_return Failure{.cause = Cause::out_of_memory,
@@ -37,7 +37,7 @@ Task<Dialed> Connector::connect() {
   const auto* stream = std::get_if<std::unique_ptr<Stream>>(&dialed);
   std::optional<Failure> failure;
   if (stream != nullptr && egress_) failure = co_await open_tunnel(**stream);
-  if (stream != nullptr && tls_ && !failure) failure = co_await tls_->secure(**stream);
+  if (stream != nullptr && tls_ && !failure) failure = co_await tls_->secure(**stream, offer);
   if (failure) co_return std::move(*failure);
   co_return std::move(dialed);
 }

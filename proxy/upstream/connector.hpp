@@ -11,7 +11,7 @@ class Connector {
  public:
   Connector(const Upstream& upstream, const std::optional<EgressProxy>& egress);
 
-  Task<Dialed> connect();
+  Task<Dialed> connect(Alpn offer);
 
  private:
   Task<std::optional<Failure>> open_tunnel(Stream& stream);

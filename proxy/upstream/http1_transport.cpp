@@ -1,11 +1,8 @@
-#include "proxy/upstream/http_transport.hpp"
+#include "proxy/upstream/http1_transport.hpp"
 
 #include <fmt/core.h>
 
-#include <map>
-
 #include "proxy/http/writer.hpp"
-#include "proxy/upstream/pool.hpp"
 
 namespace backstop {
 namespace {
@@ -99,9 +96,9 @@ Response response_from(Head head, std::unique_ptr<UpstreamBody> body, bool answe
   return response;
 }
 
-class HttpTransport final : public Transport {
+class Http1Transport final : public Transport {
  public:
-  HttpTransport(const Upstream& upstream, std::shared_ptr<Pool> pool)
+  Http1Transport(const Upstream& upstream, std::shared_ptr<Pool> pool)
       : authority_(upstream.authority), base_path_(upstream.base_path), pool_(std::move(pool)) {}
 
   Task<Outcome> send(Exchange& exchange) override {
@@ -112,11 +109,10 @@ class HttpTransport final : public Transport {
       was_pooled = connection != nullptr;
       if (was_pooled) break;
 
-      auto dialed = co_await within(now() + exchange.connect_timeout, pool_->connect());
-      if (!dialed) co_return connect_timed_out(exchange.connect_timeout);
-      auto* failure = std::get_if<Failure>(&*dialed);
+      Dialed dialed = co_await pool_->connect(exchange.connect_timeout);
+      auto* failure = std::get_if<Failure>(&dialed);
       if (failure == nullptr) {
-        connection = std::make_unique<Connection>(std::get<0>(std::move(*dialed)));
+        connection = std::make_unique<Connection>(std::get<0>(std::move(dialed)));
         break;
       }
       if (!is_our_trouble(failure->cause) || now() >= patience_ends) co_return std::move(*failure);
@@ -150,12 +146,6 @@ class HttpTransport final : public Transport {
   }
 
  private:
-  Failure connect_timed_out(Duration limit) const {
-    return {
-        .cause = Cause::connect_timeout,
-        .detail = fmt::format("no connection to {} within {} (timeouts.connect)", authority_, format_duration(limit))};
-  }
-
   Failure no_answer(ReadError error) const {
     if (error == ReadError::closed) {
       return {Cause::dropped, true, fmt::format("{} closed the connection before it answered", authority_)};
@@ -170,16 +160,8 @@ class HttpTransport final : public Transport {
 
 }  // namespace
 
-TransportFactory http_transports(std::optional<EgressProxy> egress) {
-  auto pools = std::make_shared<std::map<std::string, std::weak_ptr<Pool>>>();
-  return [pools, egress = std::move(egress)](const Upstream& upstream) {
-    std::erase_if(*pools, [](const auto& entry) { return entry.second.expired(); });
-    auto& known = (*pools)[fmt::format("{} {} {} {}", upstream.tls, to_string(upstream.endpoint), upstream.extra_roots,
-                                       upstream.certificate_pem)];
-    auto pool = known.lock();
-    if (!pool) known = pool = std::make_shared<Pool>(upstream, egress);
-    return std::make_shared<HttpTransport>(upstream, std::move(pool));
-  };
+std::shared_ptr<Transport> http1_transport(const Upstream& upstream, std::shared_ptr<Pool> pool) {
+  return std::make_shared<Http1Transport>(upstream, std::move(pool));
 }
 
 }  // namespace backstop

@@ -5,7 +5,7 @@
 
 namespace backstop {
 
-/// Makes HTTP/1.1 transports for the current loop. Those to one origin share a pool, also across reloads.
+/// Makes transports for the current loop. Those to one origin share a pool, also across reloads.
 TransportFactory http_transports(std::optional<EgressProxy> egress);
 
 }  // namespace backstop

@@ -1,5 +1,7 @@
 #include "proxy/upstream/pool.hpp"
 
+#include <fmt/core.h>
+
 namespace backstop {
 namespace {
 
@@ -31,6 +33,14 @@ std::unique_ptr<Connection> Pool::take_idle(bool probe) {
     if (connection && is_quiet(*connection)) return connection;
   }
   return nullptr;
+}
+
+Task<Dialed> Pool::connect(Duration timeout, Alpn offer) {
+  auto dialed = co_await within(now() + timeout, connector_.connect(offer));
+  if (dialed) co_return std::move(*dialed);
+  co_return Failure{
+      .cause = Cause::connect_timeout,
+      .detail = fmt::format("no connection to {} within {} (timeouts.connect)", authority_, format_duration(timeout))};
 }
 
 void Pool::put_back(std::unique_ptr<Connection> connection) {

@@ -28,12 +28,13 @@ struct Connection {
 /// One worker's keep-alive connections to one origin.
 class Pool {
  public:
-  Pool(const Upstream& upstream, const std::optional<EgressProxy>& egress) : connector_(upstream, egress) {}
+  Pool(const Upstream& upstream, const std::optional<EgressProxy>& egress)
+      : authority_(upstream.authority), connector_(upstream, egress) {}
 
   /// The most recently used connection that still lives, if any. With `probe`, asks the kernel and not just the loop.
   std::unique_ptr<Connection> take_idle(bool probe);
 
-  Task<Dialed> connect() { return connector_.connect(); }
+  Task<Dialed> connect(Duration timeout, Alpn offer = Alpn::nothing);
 
   void put_back(std::unique_ptr<Connection> connection);
 
@@ -47,6 +48,7 @@ class Pool {
 
   static Task<> watch(std::unique_ptr<Connection>& connection);
 
+  std::string authority_;
   Connector connector_;
   std::deque<Idle> idle_;  // the oldest first; a deque, because each watch refers to its element
 };

@@ -1,6 +1,6 @@
 import js from "@eslint/js";
 
-const globals = { console: "readonly", process: "readonly", File: "readonly" };
+const globals = { console: "readonly", process: "readonly", File: "readonly", setTimeout: "readonly" };
 
 export default [
   js.configs.recommended,

@@ -1,0 +1,91 @@
+#include "proxy/upstream/http2/http2_pool.hpp"
+
+#include <fmt/core.h>
+
+namespace backstop {
+
+namespace {
+
+/// A server's flow control can slow an upload to one window for each round trip, and it would delay its neighbours.
+constexpr std::uint64_t largest_shared_upload = 1 * mib;
+
+constexpr Duration time_until_http2_is_offered_again = 5min;
+
+}  // namespace
+
+Task<Http2Pool::Found> Http2Pool::connection_for(const Exchange& exchange) {
+  const Request& request = exchange.request;
+  if (request.wants_websocket || now() < http1_only_until_) co_return nullptr;
+  if (request.body && request.body->size() > largest_shared_upload) {
+    std::optional<Failure> failure;
+    if (!speaks_http1_) failure = co_await learn_if_it_speaks_http1(exchange.connect_timeout);
+    if (failure) co_return std::move(*failure);
+    if (speaks_http1_ == true) co_return nullptr;
+  }
+  // After a timeout, only a connection that has just shown life is above suspicion.
+  const TimePoint heard_since = exchange.needs_new_connection ? now() - 100ms : TimePoint::min();
+  ++waiting_;
+  const OnExit leave([this] { --waiting_; });
+  for (const std::uint64_t failures_before = failures_; now() >= http1_only_until_;) {
+    if (auto connection = with_room(exchange, heard_since)) co_return std::move(connection);
+    if (failures_ != failures_before) co_return last_failure_;
+    std::erase_if(dials_, [](const Task<>& each) { return each.done(); });
+    if (dials_.size() * streams_expected_ < waiting_ && dials_.emplace_back(dial(exchange.connect_timeout)).start())
+      continue;
+    co_await dialed_.wait_unless(false);
+  }
+  co_return nullptr;
+}
+
+std::shared_ptr<Http2Connection> Http2Pool::with_room(const Exchange& exchange, TimePoint heard_since) {
+  std::erase_if(connections_, [](const auto& each) { return each->is_over(); });
+  for (auto each = connections_.rbegin(); each != connections_.rend(); ++each) {
+    Http2Connection& connection = **each;
+    if (exchange.costly_to_lose && connection.has_room()) connection.probe();
+    if (connection.has_room() && connection.last_heard() >= heard_since) return *each;
+  }
+  return nullptr;
+}
+
+/// It belongs to the pool, so it goes on though the call that began it leaves.
+Task<> Http2Pool::dial(Duration timeout) {
+  if (auto failure = co_await add_connection(timeout)) {
+    ++failures_;
+    last_failure_ = std::move(*failure);
+    last_failure_.sent = false;
+  }
+  dialed_.notify();
+}
+
+Task<std::optional<Failure>> Http2Pool::add_connection(Duration timeout) {
+  const TimePoint limit = now() + timeout;
+  Dialed dialed = co_await http1_->connect(timeout, Alpn::http2_or_http1);
+  if (auto* failure = std::get_if<Failure>(&dialed)) co_return std::move(*failure);
+  auto stream = std::get<0>(std::move(dialed));
+  if (stream->protocol() != "h2") {
+    http1_only_until_ = now() + time_until_http2_is_offered_again;
+    http1_->put_back(std::make_unique<Connection>(std::move(stream)));
+    co_return std::nullopt;
+  }
+  const auto connection = std::make_shared<Http2Connection>(std::move(stream), host_);
+  auto getting_ready = connection->until_ready();
+  const bool in_time = co_await done_by(getting_ready, limit);
+  if (connection->is_over()) co_return connection->failure();
+  if (!in_time || !connection->has_room())
+    co_return Failure{.cause = Cause::handshake,
+                      .detail = fmt::format("{} chose HTTP/2, but takes no request on it", host_)};
+  streams_expected_ = connection->most_streams();
+  connections_.push_back(connection);
+  co_return std::nullopt;
+}
+
+Task<std::optional<Failure>> Http2Pool::learn_if_it_speaks_http1(Duration timeout) {
+  Dialed dialed = co_await http1_->connect(timeout, Alpn::http1);
+  auto* failure = std::get_if<Failure>(&dialed);
+  if (failure != nullptr && failure->cause != Cause::handshake) co_return std::move(*failure);
+  speaks_http1_ = failure == nullptr && !std::get<0>(dialed)->protocol().empty();
+  if (speaks_http1_ == true) http1_->put_back(std::make_unique<Connection>(std::get<0>(std::move(dialed))));
+  co_return std::nullopt;
+}
+
+}  // namespace backstop
