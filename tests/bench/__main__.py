@@ -8,141 +8,129 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from statistics import median
+from typing import Any
 
-from tests.bench.load import hold_streams, send_calls, write_request
+from tests.bench.load import Load, load
 from tests.bench.rescue import rescue
-from tests.bench.stage import CONTENDERS, Running, Stage
-from tests.harness.proxy import fetch, start_call
+from tests.bench.stage import CONTENDERS, Stage
+from tests.bench.table import alternate, compare, compare_with_own, pick, row
+from tests.harness.proxy import CHAT, fetch, start_call
 from tests.harness.usage import memory_kb
 
-ROUNDS = 9
-Figures = dict[str, list[float]]  # by contender, one for each round
-Slices = dict[str, list[dict[str, float]]]
-
-
-def alternate(targets: dict[str, Running], measure: Callable[[Running], dict[str, float]]) -> Slices:
-    """Takes turns in a rotating order, after one round of warming up."""
-    slices: Slices = {name: [] for name in targets}
-    names = list(targets)
-    for number in range(ROUNDS + 1):
-        for name in names[number % len(names) :] + names[: number % len(names)]:
-            slices[name].append(measure(targets[name]))
-    return {name: each[1:] for name, each in slices.items()}
-
-
-def pick(slices: Slices, field: str) -> Figures:
-    return {name: [one[field] for one in each] for name, each in slices.items()}
-
-
-def row(measure: str, figures: Figures, verdict: str) -> None:
-    cells = [f"{median(figures[name]):.1f}" if name in figures else "" for name in CONTENDERS]
-    print("|", " | ".join([measure, *cells, verdict]), "|", flush=True)
-
-
-def ratio(ours: list[float], theirs: list[float]) -> str:
-    ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
-    return f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-
-
-def compare(measure: str, figures: Figures) -> None:
-    better_peer = min(figures["nginx"], figures["HAProxy"], key=median)
-    row(measure, figures, ratio(figures["Backstop"], better_peer))
+TWENTY_A_SECOND = "x-events-per-second: 20\nx-group: {group}\n"
 
 
 @contextlib.contextmanager
-def everyone(stage: Stage, **tuning: bool) -> Iterator[dict[str, Running]]:
+def loads(
+    stage: Stage, contenders: dict[str, dict[str, Any]], mode: str, count: int, kilobytes: int = 2, headers: str = ""
+) -> Iterator[dict[str, Load]]:
+    """Each contender is given by the arguments that start it."""
     with contextlib.ExitStack() as stack:
-        yield {name: stack.enter_context(stage.start(name, **tuning)) for name in CONTENDERS}
+        targets = {
+            name: stack.enter_context(stage.start(streams=bool(headers), kilobytes=kilobytes, **options))
+            for name, options in contenders.items()
+        }
+        yield {
+            name: stack.enter_context(load(stage, target, mode, count, kilobytes, headers))
+            for name, target in targets.items()
+        }
+
+
+EVERYONE = {name: {"name": name} for name in CONTENDERS}
 
 
 def calls_of(stage: Stage, kilobytes: int) -> None:
-    request = write_request(stage.folder, kilobytes)
-    with everyone(stage, large=kilobytes > 8) as targets:
-        slices = alternate(targets, lambda target: send_calls(target, request))
-    compare(f"CPU per {kilobytes} KB call, 64 connections, µs", pick(slices, "cpu"))
+    with loads(stage, EVERYONE, "calls", 64, kilobytes) as each:
+        compare(f"CPU per {kilobytes} KB call, µs", pick(alternate(each, Load.call), "cpu"))
+
+
+def opening(stage: Stage) -> None:
+    with loads(stage, EVERYONE, "calls", 64, 32, "x-short-stream: 1\n") as each:
+        compare("CPU per short stream with a 32 KB prompt, µs", pick(alternate(each, Load.call), "cpu"))
 
 
 def events(stage: Stage) -> None:
-    request = write_request(stage.folder, 2, "x-events-per-second: 20\n")
-    with everyone(stage, streams=True) as targets:
-        slices = alternate(targets, lambda target: hold_streams(target, request, 1000, 2))
-    compare("CPU per event, 1,000 streams at 20 a second, µs", pick(slices, "cpu"))
-    for percentile in ("p50", "p99"):
-        compare(f"Delivery delay of those events, {percentile}, µs", pick(slices, percentile))
+    for count in (50, 1000):
+        with loads(stage, EVERYONE, "streams", count, 2, TWENTY_A_SECOND) as each:
+            slices = alternate(each, Load.listen, 30)
+        compare(f"CPU per event, {count:,} streams, µs", pick(slices, "cpu"))
+    compare("Delivery delay of those events, p50, µs", pick(slices, "p50"))
 
 
 def latency(stage: Stage) -> None:
-    request = write_request(stage.folder, 2)
-    with everyone(stage) as targets:
-        slices = alternate(
-            targets | {"direct": stage.vendor},
-            lambda target: send_calls(target, request, 1, scheme="https" if target is stage.vendor else "http"),
-        )
+    with loads(stage, EVERYONE, "calls", 1) as each, load(stage, stage.vendor, "calls", 1) as direct:
+        slices = alternate(each | {"direct": direct}, Load.call, 50)
     for percentile in ("p50", "p99"):
         figures = pick(slices, percentile)
-        direct = median(figures.pop("direct"))
-        compare(
-            f"Added latency, one connection, {percentile}, µs",
-            {name: [x - direct for x in each] for name, each in figures.items()},
-        )
+        without = figures.pop("direct")
+        added = {name: [a - b for a, b in zip(each, without, strict=True)] for name, each in figures.items()}
+        compare(f"Added latency, one connection, {percentile}, µs", added)
+
+
+def stream_memory(stage: Stage, count: int, kilobytes: int, **options: Any) -> list[float]:
+    with stage.start(streams=True, kilobytes=kilobytes, **options) as target:
+        with load(stage, target, "streams", 1, kilobytes, TWENTY_A_SECOND):
+            before = memory_kb(target.pid)
+        with load(stage, target, "streams", count, kilobytes, TWENTY_A_SECOND):
+            time.sleep(0.5)
+            return [(memory_kb(target.pid) - before) / count]
 
 
 def memory(stage: Stage) -> None:
     for count, kilobytes in [(500, 2), (5000, 2), (500, 256)]:
-        request = write_request(stage.folder, kilobytes, "x-events-per-second: 1\n")
-        figures = {}
-        for name in CONTENDERS:
-            with stage.start(name, streams=True, large=kilobytes > 8) as target:
-                before = hold_streams(target, request, 1, 2)["memory"]
-                figures[name] = [(hold_streams(target, request, count, 1)["memory"] - before) / count]
+        figures = {name: stream_memory(stage, count, kilobytes, name=name) for name in CONTENDERS}
         compare(f"Memory per open stream, {count:,} streams, {kilobytes} KB prompts, KB", figures)
 
 
+def http2(stage: Stage) -> None:
+    def burst(front: str) -> dict[str, float]:
+        with loads(stage, {"": {"front": front}}, "burst", 500, 2, TWENTY_A_SECOND) as each:
+            return {"ms": each[""].ask()["p50"] / 1000}
+
+    for count in (500, 5000):
+        figures = {"Backstop": stream_memory(stage, count, 2, front="http2")}
+        row(f"Memory per open stream on HTTP/2, {count:,} streams, KB", figures, "")
+    fronts = {"Backstop": "http2", "HTTP/1.1": "http1"}
+    bursts = pick(alternate(fronts, burst, 10), "ms")
+    compare_with_own("First token of 500 calls at once, from cold, on HTTP/2, p50, ms", bursts, "HTTP/1.1")
+    with loads(stage, {name: {"front": front} for name, front in fronts.items()}, "calls", 64) as each:
+        compare_with_own("CPU per 2 KB call on HTTP/2, µs", pick(alternate(each, Load.call, 30), "cpu"), "HTTP/1.1")
+
+
 def rest(stage: Stage) -> None:
-    ready, idle, used = ({name: [] for name in CONTENDERS} for _ in range(3))
-    for _, name in itertools.product(range(ROUNDS), CONTENDERS):
-        with stage.start(name) as target:
+    def start(name: str) -> dict[str, float]:
+        with stage.start(name, connections=1024) as target:
             time.sleep(0.2)
-            ready[name].append(target.seconds_to_listen * 1000)
-            idle[name].append(memory_kb(target.pid) / 1024)
-            assert fetch(f"http://127.0.0.1:{target.port}", "/openai/v1/chat/completions").status == 200
-            used[name].append(memory_kb(target.pid) / 1024)
-    compare("Time until it accepts, ms", ready)
-    compare("Resident memory at start, MB", idle)
-    compare("Resident memory after a first TLS call, MB", used)
+            idle = memory_kb(target.pid) / 1024
+            assert fetch(f"http://127.0.0.1:{target.port}", CHAT).status == 200
+            return {"ms": target.seconds_to_listen * 1000, "idle": idle, "used": memory_kb(target.pid) / 1024}
+
+    slices = alternate({name: name for name in CONTENDERS}, start, 10)
+    compare("Time until it accepts, ms", pick(slices, "ms"))
+    compare("Resident memory at start, MB", pick(slices, "idle"))
+    compare("Resident memory after a first TLS call, MB", pick(slices, "used"))
 
 
-def log(stage: Stage) -> None:
-    request = write_request(stage.folder, 2)
-    with stage.start("Backstop") as quiet, stage.start("Backstop", access_log=True) as logging:
-        cpu = pick(alternate({"Backstop": logging, "quiet": quiet}, lambda target: send_calls(target, request)), "cpu")
-    row("CPU per 2 KB call with a JSON access log, µs", cpu, ratio(cpu["Backstop"], cpu["quiet"]) + " of without")
+def extras(stage: Stage) -> None:
+    for option, words in [("access_log", "a JSON access log"), ("tracing", "every call traced")]:
+        with loads(stage, {"Backstop": {option: True}, "without": {}}, "calls", 64) as each:
+            # Long slices, so that the work of the other threads falls within them.
+            cpu = pick(alternate(each, lambda one: one.call(400), 20), "cpu")
+        compare_with_own(f"CPU per 2 KB call with {words}, µs", cpu, "without")
 
 
 def keys(stage: Stage) -> None:
-    request = write_request(stage.folder, 2)
-    with stage.start("Backstop") as plain, stage.start("Backstop") as small, stage.start("Backstop") as large:
-        for target, wanted in [(small, 100_000), (large, 1_000_000)]:
-            while wanted > 0:
-                wanted -= send_calls(target, request, keyed=True)["calls"]
-        targets = {"plain": plain, "small": small, "large": large}
-        slices = alternate(targets, lambda target: send_calls(target, request, keyed=target is not plain))
-    rate = {name: [x / 1000 for x in each] for name, each in pick(slices, "rate").items()}
-    row(
-        "Keyed calls on SQLite from 100,000 keys, 1,000/s",
-        {"Backstop": rate["small"]},
-        ratio(rate["small"], rate["plain"]) + " of unkeyed",
-    )
-    row(
-        "The same from 1,000,000 keys",
-        {"Backstop": rate["large"]},
-        ratio(rate["large"], rate["small"]) + " of the row above",
-    )
+    with loads(stage, {"Backstop": {}}, "keyed", 64) as keyed, loads(stage, {"unkeyed": {}}, "calls", 64) as plain:
+        stored = 0.0
+        for wanted in (100_000, 1_000_000):
+            while stored < wanted:
+                stored += keyed["Backstop"].call(1000)["count"]
+            rates = pick(alternate(keyed | plain, lambda one: one.call(500), 10), "rate")
+            compare_with_own(f"Keyed calls a second on SQLite, from {wanted:,} keys", rates, "unkeyed")
 
 
 def bulk(stage: Stage) -> None:
-    with stage.start("Backstop") as target:
+    with stage.start() as target:
         url = f"http://127.0.0.1:{target.port}"
         fetch(url, "/openai/v1/files")
         before = memory_kb(target.pid)
@@ -168,8 +156,9 @@ def bulk(stage: Stage) -> None:
 
 GROUPS: dict[str, Callable[[Stage], None]] = {
     "small": lambda stage: calls_of(stage, 2),
+    "medium": lambda stage: calls_of(stage, 32),
     "large": lambda stage: calls_of(stage, 256),
-    **{group.__name__: group for group in (events, latency, memory, rest, log, keys, bulk)},
+    **{group.__name__: group for group in (opening, events, latency, memory, rest, http2, extras, keys, bulk)},
     "rescue": lambda stage: rescue(stage.folder),
 }
 

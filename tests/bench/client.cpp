@@ -1,67 +1,130 @@
-// Holds streams open. Usage: bench_client PORT STREAMS REQUEST_FILE SECONDS.
-// It prints "open" once all are live, and SECONDS later the events that came meanwhile and their delays.
-#include <fmt/core.h>
+// The benchmark's load. Usage: bench_client MODE PORT CONNECTIONS REQUEST_FILE [CA_FILE], with TLS if that is given.
+// It opens its connections, and then answers each line of its input with a line of JSON.
+//
+//   calls, keyed  Sends the request on each connection, over and over, for the milliseconds that the line gives.
+//   streams       Holds a stream on each, and tells of the events since the line before.
+//   burst         Begins a stream on each at once, and tells how long their first events took.
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <deque>
+#include <iostream>
 
 #include "policies/text/strings.hpp"
+#include "proxy/http/reader.hpp"
 #include "proxy/net/dialer.hpp"
-#include "proxy/net/event_loop.hpp"
 #include "proxy/settings/value.hpp"
 
 namespace backstop::test {
 namespace {
 
-constexpr int opened_at_once = 16;
+constexpr std::size_t opened_at_once = 16;
 
-class Streams {
+/// The loop's own clock stands still during a turn.
+Duration exact_time() { return std::chrono::steady_clock::now().time_since_epoch(); }
+
+class Load {
  public:
-  Streams(std::uint16_t port, std::string request) : dialer_({"127.0.0.1", port}), request_(std::move(request)) {}
+  Load(std::string mode, std::uint16_t port, std::string request, const std::string& roots)
+      : mode_(std::move(mode)), dialer_({"127.0.0.1", port}), request_(std::move(request)) {
+    if (!roots.empty()) tls_.emplace("localhost", ClientPems{roots});
+  }
 
-  Task<> run(int count, Duration length) {
-    for (int begun = 0; live_ < count;) {
-      for (; begun < std::min(count, live_ + opened_at_once); ++begun) Loop::current().spawn(follow());
-      co_await sleep_for(1ms);
+  Task<> run(std::size_t count) {
+    while (links_.size() < count) {
+      Dialed dialed = co_await dialer_.dial();
+      Link& link = links_.emplace_back(std::get<0>(std::move(dialed)));
+      if (tls_) co_await tls_->secure(*link.stream);
+      if (mode_ == "streams") Loop::current().spawn(follow(link));
+      while (mode_ == "streams" && live_ + (links_.size() == count ? 0 : opened_at_once) < links_.size())
+        co_await sleep_for(1ms);
     }
-    co_await sleep_for(500ms);
-    say("open");
-    delays_.clear();
-    co_await sleep_for(length);
-    std::ranges::sort(delays_);
-    const auto percentile = [&](std::size_t p) {
-      return delays_.empty() ? 0 : delays_[delays_.size() * p / 100] / 1us;
-    };
-    say(fmt::format(R"({{"live":{},"events":{},"p50":{},"p99":{}}})", live_, delays_.size(), percentile(50),
-                    percentile(99)));
-    co_await sleep_for(100ms);  // so that closing is no part of what is measured
+    Watched input(FileDescriptor(::dup(STDIN_FILENO)));
+    for (std::string line;; report()) {
+      co_await input.input.wait();
+      input.input.ready = false;
+      if (!std::getline(std::cin, line)) co_return;
+      if (mode_ == "burst") co_await burst();
+      if (mode_ == "calls" || mode_ == "keyed") co_await call_until(now() + parse_count(line, 1ms).value());
+    }
   }
 
  private:
-  static void say(std::string_view line) {
-    fmt::print("{}\n", line);
-    std::fflush(stdout);  // NOLINT(cert-err33-c)
+  struct Link {
+    explicit Link(std::unique_ptr<Stream> connected) : stream(std::move(connected)) {}
+
+    std::unique_ptr<Stream> stream;
+    MessageReader reader{*stream};
+  };
+
+  void report() {
+    std::ranges::sort(times_);
+    const auto percentile = [&](std::size_t p) {
+      return times_.empty() ? 0 : to_seconds(times_[times_.size() * p / 100]) * 1e6;
+    };
+    std::cout << fmt::format(R"({{"count":{},"live":{},"p50":{},"p99":{}}})", times_.size(), live_, percentile(50),
+                             percentile(99))
+              << std::endl;
+    times_.clear();
   }
 
-  Task<> follow() {
-    Dialed dialed = co_await dialer_.dial();
-    Stream& stream = *std::get<0>(dialed);
-    co_await stream.write(request_);
+  Task<> send(Link& link) {
+    const std::string_view request = request_;
+    const std::size_t first_line = request.find('\n') + 1;
+    const std::string key =
+        mode_ == "keyed" ? fmt::format("Idempotency-Key: {}\r\n", Loop::current().random_bits()) : "";
+    co_await link.stream->write(request.substr(0, first_line), key, request.substr(first_line));
+    const auto head = co_await link.reader.read_head(Parser::Expect::response, 64 * kib);
+    if (std::get<Head>(head).status != 200) throw std::runtime_error("a call failed");
+  }
+
+  Task<> call_until(TimePoint end) {
+    std::vector<Task<>> callers;
+    for (Link& link : links_) callers.emplace_back(keep_calling(link, end)).start();
+    for (Task<>& caller : callers) co_await caller;
+  }
+
+  Task<> keep_calling(Link& link, TimePoint end) {
+    for (std::string body; now() < end; body.clear()) {
+      const Duration began = exact_time();
+      co_await send(link);
+      Progress progress;
+      while (progress.goes_on()) progress = co_await link.reader.read_body(body);
+      if (progress.flow != Progress::end) throw std::runtime_error("an answer was cut");
+      times_.push_back(exact_time() - began);
+    }
+  }
+
+  Task<> burst() {
+    burst_began_ = exact_time();
+    for (Link& link : links_) Loop::current().spawn(follow(link));
+    while (live_ < links_.size()) co_await sleep_for(1ms);
+  }
+
+  Task<> follow(Link& link) {
+    co_await send(link);
     bool is_live = false;
     for (std::string bytes;; bytes.clear()) {
-      co_await stream.readable();
-      const Transfer got = stream.read(bytes, 64 * kib);
-      if (got.status == Transfer::closed || got.status == Transfer::failed) break;
+      const Progress progress = co_await link.reader.read_body(bytes);
+      if (!progress.goes_on()) break;
       for (auto rest = after(bytes, '@'); !rest.empty(); rest = after(rest, '@')) {
-        delays_.push_back(std::chrono::steady_clock::now().time_since_epoch() -
-                          Duration{parse_number<long>(before(rest, '"')).value_or(0)});
+        const Duration sent{parse_number<long>(before(rest, '"')).value_or(0)};
+        if (!burst_began_ || !is_live) times_.push_back(exact_time() - burst_began_.value_or(sent));
         live_ += std::exchange(is_live, true) ? 0 : 1;
       }
     }
     live_ -= is_live ? 1 : 0;
   }
 
+  std::string mode_;
   Dialer dialer_;
+  std::optional<TlsClient> tls_;
   std::string request_;
-  int live_ = 0;
-  std::vector<Duration> delays_;
+  std::deque<Link> links_;
+  std::size_t live_ = 0;
+  std::optional<Duration> burst_began_;
+  std::vector<Duration> times_;
 };
 
 }  // namespace
@@ -69,8 +132,9 @@ class Streams {
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   using namespace backstop;
-  if (argc != 5) return 2;
+  if (argc < 5) return 2;
   EventLoop loop;
-  test::Streams streams(parse_number<std::uint16_t>(argv[1]).value(), read_from_disk(argv[3], mib));
-  loop.run(streams.run(parse_number<int>(argv[2]).value(), parse_count(argv[4], 1s).value()));
+  test::Load load(argv[1], parse_number<std::uint16_t>(argv[2]).value(), read_from_disk(argv[4], mib),
+                  argc > 5 ? read_from_disk(argv[5], mib) : "");
+  loop.run(load.run(parse_number<std::size_t>(argv[3]).value()));
 }

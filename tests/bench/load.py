@@ -1,13 +1,15 @@
 """Traffic as Python's openai SDK sends it."""
 
+import contextlib
 import json
 import subprocess
+import time
 import uuid
-from pathlib import Path
+from collections.abc import Iterator
 
-from tests.bench.stage import TOOLS, Running
-from tests.harness.proxy import CHAT
-from tests.harness.usage import cpu_seconds, memory_kb
+from tests.bench.stage import TOOLS, Running, Stage
+from tests.harness.proxy import CHAT, fetch
+from tests.harness.usage import cpu_seconds
 
 HEADERS = """\
 Host: 127.0.0.1
@@ -30,45 +32,56 @@ x-stainless-read-timeout: 600
 TURN = {"role": "user", "content": 'A line of a prompt, with a "quotation" in it, as real ones have.\n' * 14}
 
 
-def write_request(folder: Path, kilobytes: int, more_headers: str = "") -> Path:
+def request_of(kilobytes: int, more_headers: str = "") -> bytes:
     """The model comes after the messages, where the SDK puts it."""
-    body = json.dumps({"messages": [TURN] * (kilobytes * 1024 // len(json.dumps(TURN))), "model": "gpt-4o"})
-    head = f"POST {CHAT} HTTP/1.1\n{HEADERS}{more_headers}Content-Length: {len(body)}\n\n"
-    (folder / "request").write_bytes((head.replace("\n", "\r\n") + body).encode())
-    return folder / "request"
+    body = {"messages": [TURN] * (kilobytes * 1024 // len(json.dumps(TURN))), "model": "gpt-4o"}
+    text = json.dumps(body | ({"stream": True} if more_headers else {}))
+    head = f"POST {CHAT} HTTP/1.1\n{HEADERS}{more_headers}Content-Length: {len(text)}\n\n"
+    return (head.replace("\n", "\r\n") + text).encode()
 
 
-def send_calls(
-    target: Running, request: Path, connections: int = 64, keyed: bool = False, scheme: str = "http"
-) -> dict[str, float]:
-    """For two seconds. Times are in microseconds."""
-    before = cpu_seconds(target.pid)
-    output = subprocess.check_output(
-        [
-            "wrk",
-            "-t1",
-            f"-c{connections}",
-            "-d2s",
-            "-s",
-            Path(__file__).with_name("request.lua"),
-            f"{scheme}://127.0.0.1:{target.port}",
-            "--",
-            request,
-            *[uuid.uuid4().hex] * keyed,
-        ]
-    )
-    result = json.loads(output.splitlines()[-1])
-    assert result["errors"] == 0, output
-    return result | {"cpu": (cpu_seconds(target.pid) - before) * 1e6 / result["calls"]}
+class Load:
+    """A bench_client with its connections to one target. Times are in microseconds."""
+
+    def __init__(self, stage: Stage, target: Running, client: "subprocess.Popen[str]", group: str) -> None:
+        self.stage, self.target, self.client, self.group = stage, target, client, group
+
+    def ask(self, line: object = "") -> dict[str, float]:
+        assert self.client.stdin and self.client.stdout
+        print(line, file=self.client.stdin, flush=True)
+        return dict(json.loads(self.client.stdout.readline()))
+
+    def call(self, milliseconds: int = 100) -> dict[str, float]:
+        before, began = cpu_seconds(self.target.pid), time.monotonic()
+        result = self.ask(milliseconds)
+        cpu, rate = cpu_seconds(self.target.pid) - before, result["count"] / (time.monotonic() - began)
+        return result | {"cpu": cpu * 1e6 / result["count"], "rate": rate}
+
+    def listen(self, seconds: float = 0.25) -> dict[str, float]:
+        """The vendor sends events on this load's streams alone."""
+        fetch(f"https://localhost:{self.stage.vendor.port}", f"/activate/{self.group}", tls=self.stage.trust)
+        time.sleep(0.06)
+        self.ask()
+        before = cpu_seconds(self.target.pid)
+        time.sleep(seconds)
+        cpu = cpu_seconds(self.target.pid) - before
+        result = self.ask()
+        return result | {"cpu": cpu * 1e6 / result["count"]}
 
 
-def hold_streams(target: Running, request: Path, count: int, seconds: int) -> dict[str, float]:
-    with subprocess.Popen(
-        [TOOLS / "bench_client", str(target.port), str(count), request, str(seconds)], stdout=subprocess.PIPE
-    ) as client:
-        client.stdout.readline()
-        before, memory = cpu_seconds(target.pid), memory_kb(target.pid)
-        result = json.loads(client.stdout.readline())
-        cpu = cpu_seconds(target.pid) - before
-    assert result["live"] == count, result
-    return result | {"cpu": cpu * 1e6 / result["events"], "memory": memory}
+@contextlib.contextmanager
+def load(
+    stage: Stage, target: Running, mode: str, connections: int, kilobytes: int = 2, headers: str = ""
+) -> Iterator[Load]:
+    group = uuid.uuid4().hex
+    request = stage.folder / group
+    request.write_bytes(request_of(kilobytes, headers.format(group=group)))
+    trust = [stage.folder / "ca.pem"] if target is stage.vendor else []
+    command = map(str, [TOOLS / "bench_client", mode, target.port, connections, request, *trust])
+    with subprocess.Popen(list(command), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as client:
+        made = Load(stage, target, client, group)
+        if mode == "streams":
+            assert made.ask()["live"] == connections
+        yield made
+        if mode == "streams":
+            assert made.ask()["live"] == connections

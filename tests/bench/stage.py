@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import ssl
 import subprocess
 import time
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import trustme
 
+from tests.harness.http2 import nginx_front
 from tests.harness.proxy import BINARY, accepts, clean_environment, eventually, free_port
 
 TOOLS = Path(BINARY).parent / "tests"
@@ -22,16 +24,16 @@ data_dir: data-{port}
 log: {{format: json, access: {access_log}}}
 limits: {{store_size: 16GiB}}
 routes:
-  openai: {{upstream: "https://127.0.0.1:{vendor}", ca_file: ca.pem}}
+  openai: {{upstream: "https://127.0.0.1:{vendor}", ca_file: ca.pem, http2: {http2}}}
 """
 
 NGINX = """
 daemon off; master_process off; pid nginx-{port}.pid; error_log stderr;
-events {{ worker_connections 16384; }}
+events {{ worker_connections {connections}; }}
 http {{
   access_log off; keepalive_requests 100000000;
   client_body_temp_path temp; proxy_temp_path temp; fastcgi_temp_path temp; uwsgi_temp_path temp; scgi_temp_path temp;
-  client_max_body_size 1g; client_body_buffer_size 1m;
+  client_header_buffer_size 4k; client_max_body_size 1g; client_body_buffer_size 1m;
   upstream vendor {{ server 127.0.0.1:{vendor}; keepalive 128; keepalive_requests 100000000; }}
   server {{
     listen 127.0.0.1:{port} backlog=4096;
@@ -50,7 +52,7 @@ http {{
 HAPROXY = """
 global
   nbthread 1
-  maxconn 6000
+  maxconn {haproxy_connections}
   ssl-default-server-ciphersuites TLS_AES_128_GCM_SHA256
   tune.bufsize {haproxy_buffer}
 defaults
@@ -92,15 +94,21 @@ class Stage(contextlib.ExitStack):
         authority.issue_cert("localhost", "127.0.0.1").private_key_and_cert_chain_pem.write_to_path(
             folder / "vendor.pem"
         )
+        self.trust = ssl.create_default_context(cafile=folder / "ca.pem")
+        self.vendor, self.plain_vendor = self.start_vendor("vendor.pem"), self.start_vendor()
+        self.plain_url = f"http://127.0.0.1:{self.plain_vendor.port}"
+        self.front = self.enter_context(nginx_front(folder / "vendor.pem", self.plain_url, 100_000_000))
+
+    def start_vendor(self, *pem: str) -> Running:
         port = free_port()
-        self.vendor = self.enter_context(self.launch([TOOLS / "bench_vendor", port, "vendor.pem", "."], port, CORES[0]))
+        return self.enter_context(self.launch([TOOLS / "bench_vendor", port, ".", *pem], port, CORES[0]))
 
     @contextlib.contextmanager
-    def launch(self, command: list[object], port: int, core: int) -> Iterator[Running]:
+    def launch(self, command: list[object], port: int, core: int, **variables: str) -> Iterator[Running]:
         began = time.monotonic()
         arguments = ["taskset", "--cpu-list", str(core), *map(str, command)]
         with (self.folder / f"{port}.log").open("w") as log:
-            process = subprocess.Popen(arguments, cwd=self.folder, env=clean_environment(), stdout=log)
+            process = subprocess.Popen(arguments, cwd=self.folder, env=clean_environment(**variables), stdout=log)
         try:
             eventually(lambda: accepts(port), pause=0.0005)
             yield Running(process.pid, port, time.monotonic() - began)
@@ -109,19 +117,31 @@ class Stage(contextlib.ExitStack):
             process.wait()
 
     def start(
-        self, name: str, streams: bool = False, large: bool = False, access_log: bool = False
+        self,
+        name: str = "Backstop",
+        streams: bool = False,
+        kilobytes: int = 2,
+        connections: int = 16384,
+        access_log: bool = False,
+        tracing: bool = False,
+        front: str = "",
     ) -> contextlib.AbstractContextManager[Running]:
+        """`front` is "http1" or "http2", to reach the vendor through nginx."""
         template, command = CONTENDERS[name]
         port = free_port()
         file = self.folder / f"{port}.conf"
         file.write_text(
             template.format(
                 port=port,
-                vendor=self.vendor.port,
+                vendor=(self.front if front else self.vendor).port,
+                http2=front == "http2",
+                connections=connections,
+                haproxy_connections=min(connections // 2, 6000),
                 access_log=access_log,
                 nginx_buffering="off" if streams else "on",
                 haproxy_streams="option http-no-delay" if streams else "",
-                haproxy_buffer=300_000 if large else 16384,
+                haproxy_buffer=max(16, kilobytes + 8) * 1024,
             )
         )
-        return self.launch([*command, file], port, CORES[-1])
+        variables = {"OTEL_EXPORTER_OTLP_ENDPOINT": self.plain_url} if tracing else {}
+        return self.launch([*command, file], port, CORES[-1], **variables)

@@ -1,5 +1,6 @@
-// The benchmark's TLS vendor. Usage: bench_vendor PORT PEM_FILE SPOOL_DIRECTORY.
-// With x-events-per-second it streams without end, on /download it sends a gigabyte, and otherwise one completion.
+// The benchmark's vendor. Usage: bench_vendor PORT SPOOL_DIRECTORY [PEM_FILE], with TLS if that is given.
+// With x-events-per-second it streams without end, but only while its x-group is the last that /activate/GROUP named.
+// With x-short-stream it streams a few events, on /download it sends a gigabyte, and otherwise one completion.
 #include <fmt/core.h>
 
 #include "policies/text/strings.hpp"
@@ -33,24 +34,59 @@ constexpr std::array<Headers::Field, 16> usual_headers{{
     {"CF-RAY", "91df3b7a2c8e4f60-AMS"},
 }};
 
-/// Each event's text is the moment that it was sent.
+constexpr std::string_view usage = R"("usage":{"prompt_tokens":488,"completion_tokens":160,"total_tokens":648})";
+
+std::string active_group;
+Signal activation;
+
+/// Its text is the moment that it was sent.
+std::string event(std::string_view finish_reason = "null") {
+  return fmt::format(
+      R"(data: {}"choices":[{{"index":0,"delta":{{"content":"@{}"}},"logprobs":null,"finish_reason":{}}}],"usage":null}})"
+      "\n\n",
+      chunk_start, std::chrono::steady_clock::now().time_since_epoch().count(), finish_reason);
+}
+
 class Events final : public Body {
  public:
-  explicit Events(Duration gap) : gap_(gap), due_(now() - scaled(gap, Loop::current().draw())) {}
+  Events(Duration gap, std::string_view group) : gap_(gap), group_(group) {}
 
   Task<Progress> read(std::string& out) override {
-    co_await sleep_until(due_);
-    due_ += gap_;
-    out += fmt::format(
-        R"(data: {}"choices":[{{"index":0,"delta":{{"content":"@{}"}},"logprobs":null,"finish_reason":null}}]}})"
-        "\n\n",
-        chunk_start, std::chrono::steady_clock::now().time_since_epoch().count());
+    if (std::exchange(has_begun_, true)) {
+      co_await sleep_until(due_);
+      while (group_ != active_group) {
+        co_await activation.wait_unless(false);
+        if (group_ == active_group) co_await sleep_until(due_ = any_time_in_a_gap());
+      }
+      due_ += gap_;
+    }
+    out += event();
     co_return Progress{};
   }
 
  private:
+  TimePoint any_time_in_a_gap() const { return now() + scaled(gap_, Loop::current().draw()); }
+
   Duration gap_;
-  TimePoint due_;
+  std::string group_;
+  TimePoint due_ = any_time_in_a_gap();
+  bool has_begun_ = false;
+};
+
+class ShortStream final : public Body {
+ public:
+  Task<Progress> read(std::string& out) override {
+    if (!std::exchange(has_begun_, true)) {
+      out += event();
+      co_return Progress{};
+    }
+    co_await sleep_for(1ms);
+    out += event(R"("stop")") + fmt::format("data: {}\"choices\":[],{}}}\n\ndata: [DONE]\n\n", chunk_start, usage);
+    co_return Progress{Progress::end};
+  }
+
+ private:
+  bool has_begun_ = false;
 };
 
 class Download final : public Body {
@@ -68,13 +104,20 @@ class Download final : public Body {
 Response answer(const Request& request) {
   static const std::string completion = fmt::format(
       R"({}"choices":[{{"index":0,"message":{{"role":"assistant","content":"{}"}},"finish_reason":"stop"}}],)"
-      R"("usage":{{"prompt_tokens":488,"completion_tokens":160,"total_tokens":648}}}})",
-      chunk_start, std::string(700, 'w'));
+      "{}}}",
+      chunk_start, std::string(700, 'w'), usage);
+  if (request.target.starts_with("/activate/")) {
+    active_group = after(after(request.target, '/'), '/');
+    activation.notify();
+  }
   Response response;
   for (const auto& [name, value] : usual_headers) response.headers.add(name, value);
   if (const auto rate = parse_number<double>(request.headers.get("x-events-per-second"))) {
     response.headers.add("Content-Type", "text/event-stream");
-    response.stream = std::make_unique<Events>(scaled(1s, 1 / *rate));
+    response.stream = std::make_unique<Events>(scaled(1s, 1 / *rate), request.headers.get("x-group"));
+  } else if (request.headers.find("x-short-stream")) {
+    response.headers.add("Content-Type", "text/event-stream");
+    response.stream = std::make_unique<ShortStream>();
   } else if (request.target.ends_with("/download")) {
     response.stream = std::make_unique<Download>();
   } else {
@@ -84,9 +127,11 @@ Response answer(const Request& request) {
   return response;
 }
 
-Task<> serve_connection(FileDescriptor socket, const TlsContext& tls) {
+Task<> serve_connection(FileDescriptor socket, const std::optional<TlsContext>& tls) {
   ClientConnection connection(std::move(socket));
-  for (bool open = co_await connection.secure(tls); open && connection.keeps_alive();) {
+  bool open = true;
+  if (tls) open = co_await connection.secure(*tls);
+  while (open && connection.keeps_alive()) {
     auto request = co_await connection.read_head(64 * kib);
     if (!request) co_return;
 
@@ -102,7 +147,7 @@ Task<> serve_connection(FileDescriptor socket, const TlsContext& tls) {
 
 Task<> serve(std::uint16_t port, std::string pem, std::string spool) {
   SpoolFile::set_directory(std::move(spool));
-  const TlsContext tls = TlsContext::for_server(pem, pem);
+  const auto tls = pem.empty() ? std::nullopt : std::optional{TlsContext::for_server(pem, pem)};
   Listener listener(listen_on({"127.0.0.1", port}).descriptor);
   for (;;) {
     FileDescriptor socket = co_await listener.accept();
@@ -115,6 +160,7 @@ Task<> serve(std::uint16_t port, std::string pem, std::string spool) {
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   using namespace backstop;
-  if (argc != 4) return 2;
-  EventLoop().run(test::serve(parse_number<std::uint16_t>(argv[1]).value(), read_from_disk(argv[2], mib), argv[3]));
+  if (argc < 3) return 2;
+  EventLoop().run(
+      test::serve(parse_number<std::uint16_t>(argv[1]).value(), argc > 3 ? read_from_disk(argv[3], mib) : "", argv[2]));
 }
