@@ -16,6 +16,14 @@ enum class Need { spares_disk = 4, optional = 8, new_call = 13, waiting_call = 1
 struct MemoryPool {
   std::atomic<std::uint64_t> capacity = Limits().memory;
   std::atomic<std::uint64_t> leased = 0;
+  std::atomic<std::uint64_t> peak = 0;  // roughly, since freed memory was last given back
+
+  /// `bytes` may wrap around, to take some away.
+  std::uint64_t add(std::uint64_t bytes) {
+    const std::uint64_t total = leased += bytes;
+    if (total > peak.load(std::memory_order_relaxed)) peak.store(total, std::memory_order_relaxed);
+    return total;
+  }
 
   std::uint64_t share_for(Need need) const { return capacity / 16 * static_cast<std::uint64_t>(need); }
   bool has_room_for(Need need) const { return leased <= share_for(need); }
@@ -47,7 +55,7 @@ class MemoryLease {
   bool cover(std::uint64_t bytes, Need need) {
     if (bytes <= held_ || bytes <= uncounted) return true;
     const std::uint64_t more = bytes - held_;
-    if (memory_pool.leased.fetch_add(more) + more > memory_pool.share_for(need)) {
+    if (memory_pool.add(more) > memory_pool.share_for(need)) {
       memory_pool.leased -= more;
       return false;
     }
@@ -58,7 +66,7 @@ class MemoryLease {
   /// Sets the share, whatever the pool has: for bytes that are there already. Others then get less.
   void hold(std::uint64_t bytes) {
     if (bytes <= uncounted) bytes = 0;
-    if (bytes != held_) memory_pool.leased += bytes - std::exchange(held_, bytes);
+    if (bytes != held_) memory_pool.add(bytes - std::exchange(held_, bytes));
   }
 
   void release() { hold(0); }

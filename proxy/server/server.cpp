@@ -6,6 +6,7 @@
 #include "proxy/admin/status.hpp"
 #include "proxy/core/spool_file.hpp"
 #include "proxy/net/socket.hpp"
+#include "proxy/server/file_events.hpp"
 #include "proxy/server/memory_return.hpp"
 #include "proxy/server/policy_watch.hpp"
 #include "proxy/server/worker.hpp"
@@ -35,6 +36,8 @@ void log_doubts(const LoadedSettings& loaded) {
   for (const std::string& warning : loaded.warnings) log::warn("the policy may hold a slip", {{"detail", warning}});
   for (const std::string& why : loaded.lost_secrets) log::warn("keeping the old secret", {{"error", why}});
 }
+
+Task<> first_of(AnyTask& one, AnyTask& other) { co_await either(one, other); }
 
 void warn_of_faults(const Settings& settings) {
   for (const Route& route : settings.routes) {
@@ -83,7 +86,10 @@ class Server::Parts {
   }
 
   void reload() {
-    control_->post([this] { watch_.request(); });
+    control_->post([this] {
+      watch_.request();
+      reload_requested_.notify();
+    });
   }
 
   void shut_down() {
@@ -145,9 +151,20 @@ class Server::Parts {
       Loop::current().mailbox()->post([&] { administering = {}; });  // not from within it
     };
     for (;;) {
-      co_await sleep_for(PolicyWatch::interval);
-      memory_return_.check(now());
-      if (watch_.is_due(now())) apply(reload_settings(load_, *status_.settings, sources_));
+      co_await until_reload_is_due();
+      apply(reload_settings(load_, *status_.settings, sources_));
+    }
+  }
+
+  Task<> until_reload_is_due() {
+    FileEvents events(watch_.files());
+    while (!watch_.is_due(now())) {
+      auto changed = events.next();
+      auto requested = reload_requested_.next();
+      auto news = first_of(changed, requested);
+      const bool has_news = co_await done_by(news, now() + watch_.next_look());
+      if (has_news) co_await sleep_for(10ms);  // a busy folder must not keep us looking
+      return_freed_memory();
     }
   }
 
@@ -205,7 +222,8 @@ class Server::Parts {
   Loader load_;
   Sources sources_;
   PolicyWatch watch_;
-  MemoryReturn memory_return_;
+  Signal reload_requested_;
+
   ListeningSocket admin_;
   Telemetry telemetry_;
   std::optional<Tracer> tracer_;
