@@ -34,7 +34,10 @@ constexpr auto limit_headers = std::to_array<LimitHeaders>({
 
 /// As in "6m0s", or a bare number of seconds.
 std::optional<Duration> positive_time(std::string_view text) {
-  auto time = parse_count(text, 1s);
+  // Nearly every answer has one in one of these two forms.
+  const Duration unit = text.ends_with("ms") ? 1ms : 1s;
+  const auto number = text.substr(0, text.size() - (text.ends_with("ms") ? 2 : text.ends_with('s') ? 1 : 0));
+  auto time = parse_count(number, unit);
   try {
     if (!time && !text.empty()) time = parse_duration(text);
   } catch (const std::invalid_argument&) {

@@ -1,5 +1,7 @@
 // OpenAI's chat and text completions.
 
+#include <array>
+
 #include "policies/dialects/dialect.hpp"
 #include "policies/streams/grammars.hpp"
 #include "policies/text/strings.hpp"
@@ -24,9 +26,28 @@ EventKind read_chat_choice(JsonView choice, StreamState& state) {
   return state.fail(chat_stream.own_error(problem_of_finish(finish_reason)), InnerError::Form::silent);
 }
 
+constexpr std::array<std::string_view, 1> marks_of_n{R"("n")"};
+
+/// Nearly every event is some text of the first choice, with no other object in it.
+bool is_plain_text(std::string_view data) {
+  constexpr std::string_view opening = R"("choices":[{"index":0,"delta":{"content":)";
+  const std::size_t start = data.find('{', 1) - opening.find('{');
+  if (start >= data.size() || !data.substr(start).starts_with(opening)) return false;
+  const auto rest = data.substr(start + opening.size());
+  const auto text = JsonView(rest).text();
+  if (text.empty()) return false;
+  const auto closing = rest.substr(text.size() + 2);
+  return !contains(closing, "{") && contains(closing, R"("finish_reason":null)") && !contains_three(closing, "rro") &&
+         !contains_three(data.substr(0, start), "rro");
+}
+
 EventKind read_chat_event(const SseEvent& event, StreamState& state) {
   if (event.data.starts_with("[DONE]")) return EventKind::final;
 
+  if (is_plain_text(event.data)) {
+    state.note_choice({}, {}, true);
+    return EventKind::content;
+  }
   const JsonView chunk(event.data);
   auto kind = EventKind::unknown;
   for (const auto& [key, value] : chunk) {
@@ -56,6 +77,7 @@ constinit const StreamGrammar chat_stream{
     .read = read_chat_event,
     .own_error = [](const Problem& problem) { return openai_dialect().error_body(problem); },
     .error_opening = R"(data: {"error":)",
-    .may_idle_when_done = true};
+    .may_idle_when_done = true,
+    .choices_marks = marks_of_n};
 
 }  // namespace backstop

@@ -1,5 +1,7 @@
 // Gemini's streamGenerateContent, as server-sent events.
 
+#include <array>
+
 #include "policies/dialects/dialect.hpp"
 #include "policies/streams/grammars.hpp"
 #include "policies/text/strings.hpp"
@@ -50,8 +52,12 @@ bool candidate_has_output(JsonView candidate) {
   return false;
 }
 
-constinit const StreamGrammar gemini_stream{read_gemini_event,
-                                            [](const Problem& problem) { return gemini_dialect().error_body(problem); },
-                                            R"(data: {"error":)"};
+constexpr std::array<std::string_view, 2> marks_of_candidate_count{"eCo", "e_c"};
+
+constinit const StreamGrammar gemini_stream{
+    .read = read_gemini_event,
+    .own_error = [](const Problem& problem) { return gemini_dialect().error_body(problem); },
+    .error_opening = R"(data: {"error":)",
+    .choices_marks = marks_of_candidate_count};
 
 }  // namespace backstop

@@ -41,6 +41,7 @@ Duration scaled(Duration duration, double factor) {
 }
 
 std::optional<Duration> parse_count(std::string_view text, Duration unit) {
+  if (const auto whole = parse_number<std::uint16_t>(text); whole && unit <= 1min) return *whole * unit;
   const auto count = parse_number<double>(trim(text));
   if (!count || !std::isfinite(*count) || *count < 0) return std::nullopt;
   return scaled(unit, *count);

@@ -2,22 +2,35 @@
 
 #include <fmt/core.h>
 
+#include <bit>
+#include <boost/endian/conversion.hpp>
+
 #include "policies/text/strings.hpp"
 
 namespace backstop {
 namespace {
-
-constexpr bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
 
 std::string_view skip_spaces(std::string_view text) {
   while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
   return text;
 }
 
+/// Most strings are keys, which end before a call to memchr would have begun.
+inline std::size_t find_quote(std::string_view text, std::size_t from) {
+  constexpr std::uint64_t each = 0x0101010101010101;
+  for (const std::size_t end = std::min(text.size(), from + 24); from + 8 <= end; from += 8) {
+    const std::uint64_t word =
+        boost::endian::load_little_u64(reinterpret_cast<const unsigned char*>(&text[from])) ^ ('"' * each);
+    if (const std::uint64_t zeros = (word - each) & ~word & (0x80 * each); zeros != 0)
+      return from + std::countr_zero(zeros) / 8;
+  }
+  return text.find('"', from);
+}
+
 // Each of these measures the value that starts the text, and gives 0 when it never ends.
 
 std::size_t string_length(std::string_view text) {
-  for (auto quote = text.find('"', 1); quote != std::string_view::npos; quote = text.find('"', quote + 1)) {
+  for (auto quote = find_quote(text, 1); quote != std::string_view::npos; quote = text.find('"', quote + 1)) {
     std::size_t backslashes = 0;
     while (text[quote - backslashes - 1] == '\\') ++backslashes;
     if (backslashes % 2 == 0) return quote + 1;

@@ -29,11 +29,15 @@ std::string to_lower(std::string_view text) {
   return result;
 }
 
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view spaces = " \t\r\n";
-  const auto first = text.find_first_not_of(spaces);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(spaces) - first + 1);
+bool contains_three(std::string_view text, std::string_view three) {
+  const char first = three[0];
+  const char second = three[1];
+  const char third = three[2];
+  unsigned char found = 0;
+  // With no branch, the compiler takes many bytes at a time.
+  for (std::size_t i = 2; i < text.size(); ++i)
+    found |= (text[i - 2] == first) & (text[i - 1] == second) & (text[i] == third);
+  return found != 0;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdint>
+#include <cstring>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,12 +14,27 @@ namespace backstop {
 
 constexpr char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
-constexpr bool iequals(std::string_view a, std::string_view b) {
-  return a.size() == b.size() &&
-         std::equal(a.begin(), a.end(), b.begin(), [](char x, char y) { return lower(x) == lower(y); });
+/// Eight bytes at once, in lower case.
+inline std::uint64_t lowered_word(const char* bytes) {
+  constexpr std::uint64_t each = 0x0101010101010101;
+  std::uint64_t word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  const std::uint64_t low = word & (0x7F * each);
+  const std::uint64_t capitals = ((low + (0x80 - 'A') * each) ^ (low + (0x7F - 'Z') * each)) & ~word & (0x80 * each);
+  return word | capitals >> 2U;
 }
 
-constexpr bool istarts_with(std::string_view text, std::string_view prefix) {
+inline bool iequals(std::string_view a, std::string_view b) {
+  if (a.size() != b.size()) return false;
+  if (a.size() < 8)
+    return std::equal(a.begin(), a.end(), b.begin(), [](char x, char y) { return lower(x) == lower(y); });
+  for (std::size_t at = 0; at + 8 < a.size(); at += 8) {
+    if (lowered_word(&a[at]) != lowered_word(&b[at])) return false;
+  }
+  return lowered_word(&a[a.size() - 8]) == lowered_word(&b[a.size() - 8]);
+}
+
+inline bool istarts_with(std::string_view text, std::string_view prefix) {
   return iequals(text.substr(0, prefix.size()), prefix);
 }
 
@@ -39,7 +56,17 @@ constexpr std::string_view without_byte_order_mark(std::string_view text) {
 }
 
 std::string to_lower(std::string_view text);
-std::string_view trim(std::string_view text);
+
+constexpr bool is_space(char c) { return c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t'); }
+
+constexpr std::string_view trim(std::string_view text) {
+  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+/// Whether three given bytes stand together anywhere. It is several times faster than a search for a common letter.
+bool contains_three(std::string_view text, std::string_view three);
 
 /// The trimmed, non-empty parts between separators.
 std::vector<std::string_view> split(std::string_view text, char separator);

@@ -73,6 +73,12 @@ template <class T>
 struct TaskResult : AnyTask::Promise {
   void return_value(T&& result) { value.emplace(std::move(result)); }
   void return_value(const T& result) { value.emplace(result); }
+
+  template <class Part>
+  void return_value(Part&& part) requires(
+      std::is_convertible_v<Part, T>&& std::is_class_v<std::remove_reference_t<Part>>) {
+    value.emplace(std::forward<Part>(part));
+  }
   T take() { return std::move(*value); }
 
   std::optional<T> value;

@@ -128,7 +128,12 @@ bool Call::asks_for_stream() {
 std::size_t Call::choices() const {
   if (surveyed_) return surveyed_->choices;
   std::size_t count = 1;
-  inspect_json([&](JsonView body) { count = choices_asked_for(body); });
+  if (!operation().inference || !request.body || operation().stream->choices_marks.empty()) return count;
+  request.body->inspect([&](std::string_view body) {
+    const auto is_there = [body](std::string_view mark) { return contains_three(body, mark); };
+    if (std::ranges::any_of(operation().stream->choices_marks, is_there))
+      count = choices_asked_for(JsonView(without_byte_order_mark(body)));
+  });
   return count;
 }
 

@@ -11,6 +11,10 @@ constexpr std::size_t usual_field_count = 32;
 constexpr std::size_t room_for_our_fields = 160;
 constexpr std::string_view crlf = "\r\n";
 
+constexpr std::array<std::string_view, 9> hop_by_hop{
+    "connection", "keep-alive",        "proxy-connection", "proxy-authenticate", "proxy-authorization", "te",
+    "trailer",    "transfer-encoding", "upgrade"};
+
 constexpr auto token_bytes = [] {
   std::array<bool, 256> is_token{};
   for (char c = '!'; c <= '~'; ++c) is_token.at(c) = !contains(R"("(),/:;<=>?@[\]{})", {&c, 1});
@@ -23,7 +27,11 @@ constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
 /// It has no branch, so that the compiler can take many bytes at a time.
 unsigned count_control_bytes(std::string_view text) {
   unsigned count = 0;
-  for (const unsigned char c : text) count += static_cast<unsigned>(((c < ' ') & (c != '\t')) | (c == 0x7F));
+  for (std::size_t start = 0; start < text.size(); start += 240) {
+    unsigned char some = 0;  // as narrow as the bytes, for the same reason
+    for (const unsigned char c : text.substr(start, 240)) some += ((c < ' ') & (c != '\t')) | (c == 0x7F);
+    count += some;
+  }
   return count;
 }
 
@@ -35,8 +43,8 @@ std::optional<Headers> Headers::parse(std::string_view lines) {
   std::size_t line_ends = 0;
   for (std::size_t start = 0, end = 0; start < lines.size(); start = end) {
     std::size_t colon = start;
-    while (colon < lines.size() && is_token_byte(lines[colon])) ++colon;
-    if (colon == start || !lines.substr(colon).starts_with(':')) return std::nullopt;
+    for (const char* text = headers.lines_.c_str(); is_token_byte(text[colon]);) ++colon;
+    if (colon == start || headers.lines_[colon] != ':') return std::nullopt;
     for (end = colon;;) {
       end = lines.find('\n', end) + 1;
       if (end == 0 || lines[end - crlf.size()] != '\r') return std::nullopt;
@@ -64,7 +72,7 @@ void Headers::assign_with_room(std::string_view lines) {
   entries_.reserve(usual_field_count);
 }
 
-void Headers::index_line(std::size_t start, std::size_t colon, std::size_t end) {
+inline void Headers::index_line(std::size_t start, std::size_t colon, std::size_t end) {
   std::size_t value_start = colon + 1;
   std::size_t value_end = end - crlf.size();
   while (is_blank(lines_[value_start])) ++value_start;
@@ -81,7 +89,7 @@ void Headers::add(std::string_view name, std::string_view value) {
   index_line(start, start + name.size(), lines_.size());
 }
 
-bool Headers::is_named(const Entry& entry, std::string_view name, Tag tag) const {
+inline bool Headers::is_named(const Entry& entry, std::string_view name, Tag tag) const {
   return entry.tag == tag && iequals(field(entry).name, name);
 }
 
@@ -97,17 +105,19 @@ std::optional<std::string_view> Headers::find(std::string_view name, Tag tag) co
 }
 
 void Headers::remove_hop_by_hop() {
+  static const std::bitset<256> their_tags = [] {
+    std::bitset<256> tags;
+    for (const auto name : hop_by_hop) tags[tag_of(name)] = true;
+    return tags;
+  }();
   std::string named;
   std::erase_if(entries_, [&](const Entry& entry) {
-    if (!is_named(entry, "connection", tag_of("connection"))) return false;
-    if (const auto value = field(entry).value; value != "keep-alive") named.append(value).append(",");
-    return true;
+    if (!their_tags[entry.tag]) return false;
+    const Field each = field(entry);
+    if (each.value != "keep-alive" && iequals(each.name, "connection")) named.append(each.value).append(",");
+    return std::ranges::any_of(hop_by_hop, [&](std::string_view name) { return iequals(each.name, name); });
   });
   if (!named.empty()) remove_if([&](const Field& field) { return lists_token(named, field.name); });
-  static constexpr std::array<std::string_view, 8> always{
-      "keep-alive", "proxy-connection", "proxy-authenticate", "proxy-authorization",
-      "te",         "trailer",          "transfer-encoding",  "upgrade"};
-  for (const auto name : always) remove(name);
 }
 
 void Headers::write_to(std::string& out) const {

@@ -75,7 +75,7 @@ struct ResponseHead {
   std::size_t upstream = 0;     // that answered; 0 is the primary
   std::string upstream_url;     // on a route with fallbacks
   std::string stop_reason;      // of a plain answer
-  std::string injected_faults;  // that any attempt for it met, by name
+  std::string injected_faults;  // that any attempt met, so that the clients which share it are told too
   std::optional<GiveUp> gave_up;
   std::string_view own_error;  // the code of an error that is ours
   bool refused_by_us = false;

@@ -151,15 +151,15 @@ Task<std::optional<Progress>> ClientConnection::relay(Response& response) {
     const Progress progress = co_await reading;
     if (bytes.capacity() > std::max(2 * bytes.size(), largest_idle_buffer)) bytes.shrink_to_fit();
     lease.hold(bytes.capacity());
-    const bool written =
-        co_await write_piece(std::move(head), bytes, !progress.goes_on() && progress.flow != Progress::cut);
+    const bool written = co_await write_piece(head, bytes, !progress.goes_on() && progress.flow != Progress::cut);
     head.clear();
+    head.shrink_to_fit();
     if (!written) co_return std::nullopt;
     if (!progress.goes_on()) co_return progress;
   }
 }
 
-Task<bool> ClientConnection::write_piece(std::string head, std::string_view bytes, bool last) {
+Task<bool> ClientConnection::write_piece(std::string& head, std::string_view bytes, bool last) {
   std::string_view tail;
   if (chunked_answer_ && !bytes.empty()) {
     head += chunk_header(bytes.size());
@@ -167,14 +167,15 @@ Task<bool> ClientConnection::write_piece(std::string head, std::string_view byte
   } else if (chunked_answer_ && last) {
     tail = "0\r\n\r\n";
   }
-  co_return co_await stream_.write(head, bytes, tail);
+  return stream_.write(head, bytes, tail);
 }
 
 Task<> ClientConnection::break_off(std::string last_bytes, bool cleanly) {
   keep_alive_ = false;
   if (http_1_0_ && !cleanly) stream_.socket().reset_on_close();  // its streams end with the connection
   if (last_bytes.empty() && !http_1_0_ && !cleanly) co_return;
-  co_await within(now() + longest_linger, write_piece(std::string(), last_bytes, cleanly));
+  std::string head;
+  co_await within(now() + longest_linger, write_piece(head, last_bytes, cleanly));
   co_await sleep_for(time_to_read_error);
 }
 

@@ -33,7 +33,8 @@ class ClientConnection final : public ClientLink {
   Task<std::optional<Request>> refuse(Problem problem);
 
   Task<std::optional<Progress>> relay(Response& response);
-  Task<bool> write_piece(std::string head, std::string_view bytes, bool last);
+  /// Adds the chunk's own header to `head`, which must outlive the task.
+  Task<bool> write_piece(std::string& head, std::string_view bytes, bool last);
   Task<> forward_to(Body& upstream);
 
   Stream stream_;

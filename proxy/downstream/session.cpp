@@ -58,7 +58,7 @@ Task<> Session::run() {
 Task<> Session::serve(std::shared_ptr<Call> call) {
   auto response = co_await answer(*call);
   broken_ = !response;
-  if (response) co_await deliver(*call, std::move(*response));
+  if (response) co_await deliver(*call, *response);
 }
 
 /// Gives nothing if the client left first.
@@ -124,7 +124,7 @@ std::optional<Response> Session::answer_to_the_departed(Call& call) const {
   return response;
 }
 
-Task<> Session::deliver(Call& call, Response response) {
+Task<> Session::deliver(Call& call, Response& response) {
   present(call, response, connection_.is_tls());
   if (response.stream) call.release_request();
   call.enter(response.status == 101 ? Stage::tunnel : response.stream ? Stage::stream : Stage::client);

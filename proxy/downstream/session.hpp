@@ -39,7 +39,7 @@ class Session {
   Task<> serve(std::shared_ptr<Call> call);
   Task<std::optional<Response>> answer(Call& call);
   Task<> beat_until_gone(Caller& caller);
-  Task<> deliver(Call& call, Response response);
+  Task<> deliver(Call& call, Response& response);
   std::optional<Response> answer_to_the_departed(Call& call) const;
 
   SessionHost& host_;

@@ -24,6 +24,9 @@ class MessageReader {
   /// Appends the next bytes of the body to `out`.
   Task<Progress> read_body(std::string& out);
 
+  /// The same, without waiting. Gives nothing if the stream must become readable first.
+  std::optional<Progress> take_body(std::string& out);
+
   /// The same, but with no copy in between for a body of known length.
   Task<Progress> read_body(Payload& payload);
 
@@ -42,7 +45,7 @@ class MessageReader {
   enum class Framing { none, length, chunked, until_close };
 
   std::variant<std::monostate, Head, ReadError> take_head(Parser::Expect expect, std::size_t limit);
-  std::optional<Progress> take_body(std::string& out);
+
   Progress count_off(std::size_t bytes);
   void consume(std::size_t bytes);
 

@@ -13,6 +13,7 @@ constexpr std::size_t largest_read = 64 * kib;
 constexpr std::size_t most_sent_without_waiting = 1 * mib;
 constexpr std::size_t tls_memory = 24 * kib;
 constexpr std::size_t tls_record = 16 * kib;
+constexpr std::size_t largest_joined = 4 * kib;  // copying this much costs less than sending it in pieces
 
 // Scratch space, shared by a thread's streams. Nothing stays in it across a wait.
 thread_local std::string plaintext;
@@ -126,8 +127,10 @@ Transfer Stream::read_tls(std::span<char> into) {
     if (SSL_read_ex(tls_.get(), into.data() + total, into.size() - total, &count) == 1) {
       total += count;
       has_read_ = true;
-      // A session ticket leaves a write buffer behind. Between records it is safe to free.
-      if (SSL_has_pending(tls_.get()) == 0) SSL_free_buffers(tls_.get());
+      // A session ticket, which comes before the first answer, leaves a write buffer behind. Between records it is safe
+      // to free.
+      if (!has_freed_buffers_ && SSL_has_pending(tls_.get()) == 0)
+        has_freed_buffers_ = SSL_free_buffers(tls_.get()) == 1;
       continue;
     }
     const int state = SSL_get_error(tls_.get(), 0);
@@ -162,6 +165,11 @@ Task<bool> Stream::write(std::string_view first, std::string_view second, std::s
 }
 
 bool Stream::send_some(Pieces& pieces) {
+  if (!tls_ && pieces[0].size() + pieces[1].size() + pieces[2].size() <= largest_joined) {
+    plaintext.clear();
+    for (std::string_view& piece : pieces) plaintext += std::exchange(piece, {});
+    return send_or_keep({plaintext});
+  }
   if (!tls_) return send_or_keep(take(pieces, largest_send()));
   ciphertext.clear();
   tls_output_ = &ciphertext;

@@ -66,6 +66,7 @@ class Stream {
   std::string* tls_output_ = &unsent_;
   const char* certificate_refusal_ = nullptr;
   bool has_read_ = false;
+  bool has_freed_buffers_ = false;
   Transfer::Status last_receive_ = Transfer::moved;
 };
 

@@ -46,7 +46,9 @@ class UpstreamBody final : public Body {
   void allow_reuse() { reusable_ = true; }
 
   Task<Progress> read(std::string& out) override {
-    if (last_.goes_on()) last_ = co_await reader().read_body(out);
+    std::optional<Progress> progress = last_;
+    while (last_.goes_on() && !(progress = reader().take_body(out))) co_await connection_->stream->readable();
+    last_ = *progress;
     if (last_.flow == Progress::end) release();
     co_return last_;
   }

@@ -26,6 +26,17 @@ std::string any_text(const std::string& alphabet) {
   return *rc::gen::container<std::string>(rc::gen::elementOf(alphabet));
 }
 
+TEST(Property, TheQuickSearchesAgreeWithThePlainOnes) {
+  for_all([] {
+    const std::string text = any_text("aAzZ@`[{\xC1\xE1");
+    std::string other = text;
+    for (char& c : other) c = static_cast<char>(c ^ (any(0, 12) == 0 ? ' ' : 0));
+    RC_ASSERT(iequals(text, other) == (to_lower(text) == to_lower(other)));
+    RC_ASSERT(contains_three(text, "a@z") == contains(text, "a@z"));
+    RC_ASSERT(JsonView('"' + text + "\",1").text() == text);
+  });
+}
+
 TEST(Property, BackoffStaysUnderItsCeilingAndItsMax) {
   for_all([] {
     const BackoffPolicy policy{any(0, 100'000) * 1ms, static_cast<double>(any(1, 100)), any(0, 1'000'000) * 1ms,

@@ -112,7 +112,8 @@ class Attempt final : public Sender {
       note.note_head(*response);
       response->upstream = plan.upstream;
       if (call.route().upstreams.size() > 1) response->upstream_url = call.upstream(plan.upstream).url();
-      outcome = co_await confirm_answer(call, std::move(*response), first_token);
+      auto failure = co_await confirm_answer(call, *response, first_token);
+      if (failure) outcome = std::move(*failure);
     }
     if (auto* made_up = fault && !exchange.sent ? std::get_if<Response>(&outcome) : nullptr)
       note_that_nothing_was_sent(made_up->verdict);

@@ -57,7 +57,7 @@ struct HeldStream {
 
 }  // namespace
 
-Task<Outcome> hold_stream(Call& call, Response response, bool inspect, TimePoint first_token) {
+Task<std::optional<Failure>> hold_stream(Call& call, Response& response, bool inspect, TimePoint first_token) {
   const bool to_its_end = call.policy().delivery == Delivery::whole && call.repeatable();
   const TimePoint go_live =
       end_of_hold(to_its_end ? Held::whole_stream : Held::preamble, call.policy().timeouts, call.caller.timer(), now());
@@ -85,7 +85,7 @@ Task<Outcome> hold_stream(Call& call, Response response, bool inspect, TimePoint
   if (held.inspector == nullptr && progress.flow == Progress::spoiled) progress = {};
   put_back(response, std::move(held.bytes), progress);
   if (error) fail_answer(call, response, std::move(*error));
-  co_return std::move(response);
+  co_return std::nullopt;
 }
 
 }  // namespace backstop

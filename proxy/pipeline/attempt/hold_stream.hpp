@@ -6,6 +6,6 @@ namespace backstop {
 
 /// Reads a stream up to its first content, or under whole delivery to its end, while its client can be kept waiting.
 /// With `inspect` it is read by the call's grammar. `first_token` is when that content is due.
-Task<Outcome> hold_stream(Call& call, Response response, bool inspect, TimePoint first_token);
+Task<std::optional<Failure>> hold_stream(Call& call, Response& response, bool inspect, TimePoint first_token);
 
 }  // namespace backstop

@@ -80,7 +80,7 @@ class LivePlainBody final : public Body {
 
 }  // namespace
 
-Task<Outcome> read_plain(Call& call, Response response) {
+Task<std::optional<Failure>> read_plain(Call& call, Response& response) {
   const bool is_error = response.status >= 400;
   if (response.stream) {
     response.stream = std::make_unique<TimedBody>(std::move(response.stream), call, TimedBody::Filler::blanks);
@@ -96,7 +96,7 @@ Task<Outcome> read_plain(Call& call, Response response) {
   }
 
   if (is_error) response.verdict = judge_error(call, response);
-  if (response.status != 200 || !call.operation().inference) co_return std::move(response);
+  if (response.status != 200 || !call.operation().inference) co_return std::nullopt;
   if (response.stream) tap_attempt(call, response);
   if (response.stream && response.stream_length <= largest_held) {
     response.stream = std::make_unique<LivePlainBody>(call, response);
@@ -104,7 +104,7 @@ Task<Outcome> read_plain(Call& call, Response response) {
   } else if (auto error = read_summary(call, response)) {
     fail_answer(call, response, std::move(*error));
   }
-  co_return std::move(response);
+  co_return std::nullopt;
 }
 
 }  // namespace backstop

@@ -11,14 +11,14 @@ namespace {
 
 /// A cheap hash of all that could change a key.
 std::uint64_t gate_outline(const Request& request, std::string_view model) {
-  static constexpr std::array<std::string_view, 4> harmless{"x-stainless-", "content-", "accept", "trace"};
   const std::hash<std::string_view> hash;
   std::uint64_t outline = hash(model) * 31 + hash(after(request.target, '?'));
   for (std::size_t i = 0; i < request.headers.size(); ++i) {
     const Headers::Field field = request.headers[i];
-    const auto starts_name = [&](std::string_view start) { return istarts_with(field.name, start); };
-    if (std::ranges::none_of(harmless, starts_name))
-      outline = (outline * 31 + hash(field.name)) * 31 + hash(field.value);
+    const auto starts = [&](std::string_view start) { return istarts_with(field.name, start); };
+    if (!starts("x-stainless-") && !starts("content-") && !starts("accept") && !starts("trace"))
+      outline =
+          outline * 31 + hash({field.name.data(), field.value.data() + field.value.size()});  // they lie in one line
   }
   return outline;
 }

@@ -57,12 +57,6 @@ AttemptPlan plan_after(AttemptPlan plan, const Outcome& outcome, const Verdict& 
   return plan;
 }
 
-/// It goes with the response, so that the clients which share that are told too.
-Response with_faults_named(Response response, const Call& call) {
-  response.injected_faults = call.trace.injected_faults();
-  return response;
-}
-
 Response give_up(Call& call, Outcome outcome, Stop stop) {
   const Verdict verdict = verdict_of(outcome);
   const auto* failure = std::get_if<Failure>(&outcome);
@@ -72,7 +66,8 @@ Response give_up(Call& call, Outcome outcome, Stop stop) {
   response.verdict = verdict;
   response.gave_up = {stop.reason, stop.stops_sdk, call.may_have_acted(), std::nullopt, stop.retry_after};
   if (stop.stops_sdk) response.gave_up->final_status = final_status(call.policy().retry, response.status);
-  return with_faults_named(std::move(response), call);
+  response.injected_faults = call.trace.injected_faults();
+  return response;
 }
 
 }  // namespace
@@ -95,7 +90,11 @@ Task<Response> RetryLoop::run(Call& call, AttemptPlan plan, int used) {
     plan.spare_attempts = last_attempt - call.attempts_made() - 1;
     Outcome outcome = co_await next_->send(call, plan);
     const Verdict verdict = verdict_of(outcome);
-    if (!verdict.failed()) co_return with_faults_named(std::get<Response>(std::move(outcome)), call);
+    if (!verdict.failed()) {
+      auto& response = std::get<Response>(outcome);
+      if (call.policy().faults.enabled) response.injected_faults = call.trace.injected_faults();
+      co_return std::move(response);
+    }
 
     if (!state) state.emplace(call.policy(), candidates_for(call, plan));
     RetryDecision decision = state->decide(

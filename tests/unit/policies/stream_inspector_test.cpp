@@ -76,5 +76,22 @@ TEST(StreamInspector, AStreamOfAnotherKindIsForeign) {
   EXPECT_FALSE(messages(message_start() + typed("new_event")).is_foreign());
 }
 
+TEST(StreamInspector, AnEventOfPlainTextMayStillEndOrFailItsStream) {
+  const auto after_event = [](std::string_view rest) {
+    StreamInspector inspector(chat_stream);
+    std::string bytes =
+        wire::data_event(fmt::format(R"({{"id":"a","choices":[{{"index":0,"delta":{{"content":"a"}},{}}})", rest));
+    std::string out;
+    inspector.take_events(bytes, out);
+    return inspector;
+  };
+  EXPECT_TRUE(after_event(R"("finish_reason":null}])").has_content());
+  EXPECT_FALSE(after_event(R"("finish_reason":null}])").is_whole());
+  EXPECT_TRUE(after_event(R"("finish_reason":"stop"}])").is_whole());
+  EXPECT_TRUE(after_event(R"("native_finish_reason":null,"finish_reason":"stop"}])").is_whole());
+  EXPECT_TRUE(after_event(R"("finish_reason":null}],"error":"broke")").error());
+  EXPECT_TRUE(after_event(R"("finish_reason":null}],"usage":{"prompt_tokens":1})").usage());
+}
+
 }  // namespace
 }  // namespace backstop::test
