@@ -5,6 +5,7 @@ option(BACKSTOP_TESTS "Build the tests" OFF)
 option(BACKSTOP_FUZZ "Link the fuzz targets with libFuzzer, which needs clang" OFF)
 option(BACKSTOP_WERROR "Treat warnings as errors" OFF)
 set(BACKSTOP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+set(BACKSTOP_PROFILE "" CACHE STRING "generate or use: the two builds of scripts/build-optimized.sh")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -61,6 +62,10 @@ install(TARGETS backstop)
 install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/backstop)
 
 include(cmake/package.cmake)
+
+if(BACKSTOP_TESTS OR BACKSTOP_PROFILE)
+  add_subdirectory(tests/bench)
+endif()
 
 if(BACKSTOP_TESTS)
   enable_testing()

@@ -17,9 +17,18 @@ if(BACKSTOP_SANITIZE)
   add_link_options(-fsanitize=${BACKSTOP_SANITIZE})
   add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)  # clang 14 cannot apply it to coroutines
 else()
-  add_compile_options(-fstack-protector-strong -ffunction-sections -fdata-sections)
+  add_compile_options(-fstack-protector-strong -fno-plt -ffunction-sections -fdata-sections)
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=cheap>)  # or -O2 vectorizes no loop over a string
   add_link_options(LINKER:--gc-sections LINKER:-z,relro,-z,now)
+endif()
+
+if(BACKSTOP_PROFILE STREQUAL generate)
+  add_compile_options(-fprofile-generate)
+  add_link_options(-fprofile-generate)
+elseif(BACKSTOP_PROFILE STREQUAL use)
+  # What the training never ran is still optimized for speed. Threads make the counts inexact.
+  add_compile_options(-fprofile-use -fprofile-partial-training -fprofile-correction -Wno-missing-profile -flto=auto)
+  add_link_options(-flto=auto)
 endif()
 
 # g++ 12 reports overlaps and overflows inside std::string that cannot happen (GCC bug 105329).

@@ -16,10 +16,7 @@ foreach(program simulate_faults simulate_fleet)
   target_link_libraries(${program} PRIVATE simulation)
 endforeach()
 
-foreach(program vendor client)
-  add_executable(bench_${program} bench/${program}.cpp)
-  target_link_libraries(bench_${program} PRIVATE server)
-endforeach()
+
 
 # Without libFuzzer the targets are only compiled, so that they cannot rot.
 backstop_sources(fuzz_sources tests/fuzz)

@@ -3,6 +3,8 @@
 // With x-short-stream it streams a few events, on /download it sends a gigabyte, and otherwise one completion.
 #include <fmt/core.h>
 
+#include <iostream>
+
 #include "policies/text/strings.hpp"
 #include "proxy/downstream/client_connection.hpp"
 #include "proxy/net/event_loop.hpp"
@@ -148,7 +150,9 @@ Task<> serve_connection(FileDescriptor socket, const std::optional<TlsContext>& 
 Task<> serve(std::uint16_t port, std::string pem, std::string spool) {
   SpoolFile::set_directory(std::move(spool));
   const auto tls = pem.empty() ? std::nullopt : std::optional{TlsContext::for_server(pem, pem)};
-  Listener listener(listen_on({"127.0.0.1", port}).descriptor);
+  ListeningSocket listening = listen_on({"127.0.0.1", port});
+  std::cout << listening.endpoint.port << std::endl;
+  Listener listener(std::move(listening.descriptor));
   for (;;) {
     FileDescriptor socket = co_await listener.accept();
     Loop::current().spawn(serve_connection(std::move(socket), tls));

@@ -1,0 +1,5 @@
+foreach(program vendor client)
+  add_executable(bench_${program} ${program}.cpp)
+  target_link_libraries(bench_${program} PRIVATE downstream)
+  set_target_properties(bench_${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endforeach()
