@@ -36,7 +36,7 @@ defaults:
     connect: 5s # DNS, TCP and TLS together
     # Left unset, the next two are 10m, or the SDK's own timeout if that is longer.
     # attempt: 10m # one attempt, until the response head
-    # idle: 10m # silence inside an answer
+    # idle: 10m # silence inside a response
     first_token: off # a stream's first content; a miss is retried
     total: 1h # the whole call: attempts, waits and stream
     on_too_short: rescue # or warn, for a timeout in the wrong unit
