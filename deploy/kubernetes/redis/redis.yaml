@@ -7,7 +7,7 @@ spec:
   ports:
     - port: 6379
 ---
-# It holds answers and has no password, so only the app's pods may reach it.
+# It holds answers and has no password, so only pods with the sidecar may reach it.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
@@ -18,7 +18,7 @@ spec:
   ingress:
     - from:
         - podSelector:
-            matchLabels: {app: app}
+            matchLabels: {backstop: sidecar}
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -32,10 +32,22 @@ spec:
     metadata:
       labels: {app: backstop-redis}
     spec:
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 999
+        runAsGroup: 999
+        fsGroup: 999
+        seccompProfile: {type: RuntimeDefault}
       containers:
         - name: redis
           image: redis:7
           args: [--appendonly, "yes", --maxmemory, 512mb, --maxmemory-policy, noeviction]
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
+            readOnlyRootFilesystem: true
+          resources:
+            limits: {memory: 1Gi}
           readinessProbe:
             tcpSocket: {port: 6379}
           volumeMounts:

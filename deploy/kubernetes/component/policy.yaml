@@ -1,3 +1,4 @@
+limits: {memory: 224MiB} # the container's limit, less 32 MB
 defaults:
   timeouts: {total: 10m}
 routes:
