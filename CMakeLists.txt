@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(backstop VERSION 0.1.0 LANGUAGES CXX)
+project(backstop VERSION 0.2.0 LANGUAGES CXX)
 
 option(BACKSTOP_TESTS "Build the tests" OFF)
 option(BACKSTOP_FUZZ "Link the fuzz targets with libFuzzer, which needs clang" OFF)
@@ -58,6 +58,7 @@ set_source_files_properties(proxy/telemetry/version.cpp PROPERTIES COMPILE_DEFIN
 backstop_share_precompiled_header(backstop)
 
 include(GNUInstallDirs)
+set_target_properties(backstop PROPERTIES INSTALL_RPATH $ORIGIN/../lib/backstop)
 install(TARGETS backstop)
 install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/backstop)
 

@@ -6,9 +6,8 @@ COPY scripts/build-packages.txt /source/scripts/
 RUN apt-get update && DEBIAN_FRONTEND=noninteractive xargs --arg-file /source/scripts/build-packages.txt \
     apt-get install --yes --no-install-recommends
 COPY . /source
-RUN cmake -S /source -B /build -G Ninja -DCMAKE_CXX_FLAGS_RELEASE='-O2 -DNDEBUG' \
-    && cmake --build /build --parallel "$(nproc)" \
-    && cmake --install /build --strip --prefix /image/usr
+WORKDIR /source
+RUN scripts/build-optimized.sh /build && cmake --install /build --strip --prefix /image/usr
 RUN ldd /image/usr/bin/backstop | grep --only-matching '/[^ ]*' | xargs cp --parents --dereference --target-directory /image \
     && cp --parents /etc/ssl/certs/ca-certificates.crt /image \
     && mkdir --parents /image/usr/lib/ssl /data \

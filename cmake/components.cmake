@@ -28,7 +28,7 @@ if(BACKSTOP_PROFILE STREQUAL generate)
 elseif(BACKSTOP_PROFILE STREQUAL use)
   # What the training never ran is still optimized for speed. Threads make the counts inexact.
   add_compile_options(-fprofile-use -fprofile-partial-training -fprofile-correction -Wno-missing-profile -flto=auto)
-  add_link_options(-flto=auto)
+  add_link_options(-flto=auto -Wno-odr)  # g++ 12 numbers the fields of a coroutine frame anew in each file
 endif()
 
 # g++ 12 reports overlaps and overflows inside std::string that cannot happen (GCC bug 105329).

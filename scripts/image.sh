@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds the image `backstop` with buildah, which needs no engine, and runs the demo and a proxied call inside it.
+# Builds the image `backstop` with buildah, which needs no engine, and runs the demo and a proxied call inside it,
+# the second under a read-only root.
 # With --local-base, the Debian base is made by debootstrap and nothing is pulled.
 set -euo pipefail
 # shellcheck source=scripts/install.sh
@@ -9,22 +10,19 @@ buildah() { as_root env BUILDAH_ISOLATION=chroot STORAGE_DRIVER=vfs BUILDAH_FORM
 
 make_local_base() {
   buildah inspect --type image "$1" &>/dev/null && return
-  install_packages debootstrap
-  local container mirror
-  # shellcheck disable=SC2016 # apt expands it
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' | head -1)
+  local container
   container=$(buildah from scratch)
-  as_root debootstrap --variant=minbase bookworm "$(buildah mount "$container")" "$mirror" >/dev/null
+  make_minimal_debian bookworm "$(buildah mount "$container")"
   buildah commit --rm "$container" "$1"
 }
 
-install_packages buildah curl
+install_packages buildah bubblewrap curl
 base=debian:bookworm-slim
 if [[ ${1:-} == --local-base ]]; then
   base=localhost/backstop-base
   make_local_base $base
 fi
-buildah build --build-arg BASE=$base --tag backstop .
+buildah build --build-arg BASE=$base --tag backstop --tag backstop:0.2.0 .
 
 container=$(buildah from backstop)
 scratch=$(mktemp --directory)
@@ -32,7 +30,7 @@ clean_up() {
   [[ ! -f $scratch/pid ]] || as_root kill "$(<"$scratch/pid")" || true
   wait
   buildah rm "$container" >/dev/null
-  rm -rf "$scratch"
+  as_root rm -rf "$scratch"
 }
 trap clean_up EXIT
 echo "Unpacked size: $(as_root du --summarize --si "$(buildah mount "$container")" | cut -f1)"
@@ -40,10 +38,13 @@ buildah run "$container" -- backstop demo
 
 # The proxy's own admin listener stands in for a vendor, by name, so that the resolver is tried too.
 chmod a+rx "$scratch"
+mkdir --mode 777 "$scratch/data"
+root=$(buildah mount "$container")
 echo 'routes: {self: {upstream: "http://localhost:18485"}}' >"$scratch/policy.yaml"
 inside() {
-  buildah run --volume "$scratch:/etc/backstop:ro" --env BACKSTOP_CONFIG=/etc/backstop/policy.yaml \
-    --env BACKSTOP_LISTEN=127.0.0.1:18484 --env BACKSTOP_ADMIN=127.0.0.1:18485 "$container" -- "$@"
+  as_root bwrap --ro-bind "$root" / --bind "$scratch" /data --unshare-user --uid 65532 --gid 65532 --clearenv \
+    --setenv PATH /usr/bin --setenv BACKSTOP_CONFIG /data/policy.yaml --setenv BACKSTOP_DATA_DIR /data/data \
+    --setenv BACKSTOP_LISTEN 127.0.0.1:18484 --setenv BACKSTOP_ADMIN 127.0.0.1:18485 "$@"
 }
 inside backstop serve >"$scratch/log" &
 for _ in {1..20}; do

@@ -96,3 +96,13 @@ unpack_program() {
   as_root apt-get update -qq
   (cd build/unpacked && apt-get download -qq "$2" && dpkg-deb --extract "$2"_*.deb .)
 }
+
+# make_minimal_debian RELEASE FOLDER, from the mirror that this machine uses.
+make_minimal_debian() {
+  install_packages debootstrap
+  local mirror
+  # shellcheck disable=SC2016 # apt expands it
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -1)
+  as_root debootstrap --variant=minbase "$1" "$2" "$mirror" >/dev/null
+  as_root chmod 755 "$2"
+}

@@ -12,9 +12,9 @@ from pathlib import Path
 import trustme
 
 from tests.harness.http2 import nginx_front
-from tests.harness.proxy import BINARY, accepts, clean_environment, eventually, free_port
+from tests.harness.proxy import BINARY, ROOT, accepts, clean_environment, eventually, free_port
 
-TOOLS = Path(BINARY).parent / "tests"
+TOOLS = ROOT / "build/release/tests"
 CORES = sorted(os.sched_getaffinity(0))
 
 BACKSTOP = """
