@@ -36,7 +36,7 @@ bool contains_three(std::string_view text, std::string_view three) {
   unsigned char found = 0;
   // With no branch, the compiler takes many bytes at a time.
   for (std::size_t i = 2; i < text.size(); ++i)
-    found |= (text[i - 2] == first) & (text[i - 1] == second) & (text[i] == third);
+    found |= static_cast<unsigned char>((text[i - 2] == first) & (text[i - 1] == second) & (text[i] == third));
   return found != 0;
 }
 

@@ -29,7 +29,8 @@ unsigned count_control_bytes(std::string_view text) {
   unsigned count = 0;
   for (std::size_t start = 0; start < text.size(); start += 240) {
     unsigned char some = 0;  // as narrow as the bytes, for the same reason
-    for (const unsigned char c : text.substr(start, 240)) some += ((c < ' ') & (c != '\t')) | (c == 0x7F);
+    for (const unsigned char c : text.substr(start, 240))
+      some = static_cast<unsigned char>(some + (((c < ' ') & (c != '\t')) | (c == 0x7F)));
     count += some;
   }
   return count;
