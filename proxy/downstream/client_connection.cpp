@@ -139,6 +139,7 @@ Task<std::optional<Progress>> ClientConnection::relay(Response& response) {
   std::string head = response_head(response, chunked_answer_          ? "Transfer-Encoding: chunked\r\n"
                                              : response.stream_length ? content_length_line(*response.stream_length)
                                                                       : "");
+  std::exchange(response.headers, {});  // a stream lasts, and these are a tenth of its memory
   MemoryLease lease;
   for (std::string bytes;; bytes.clear()) {
     auto reading = response.stream->read(bytes);
