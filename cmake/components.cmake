@@ -19,6 +19,9 @@ if(BACKSTOP_SANITIZE)
 else()
   add_compile_options(-fstack-protector-strong -fno-plt -ffunction-sections -fdata-sections)
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=cheap>)  # or -O2 vectorizes no loop over a string
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    add_compile_options(-mstringop-strategy=libcall)  # or short copies become `rep movs`, which is slow to start
+  endif()
   add_link_options(LINKER:--gc-sections LINKER:-z,relro,-z,now)
 endif()
 
