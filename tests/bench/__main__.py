@@ -91,7 +91,7 @@ def http2(stage: Stage) -> None:
         figures = {"Backstop": stream_memory(stage, count, 2, front="http2")}
         row(f"Memory per open stream on HTTP/2, {count:,} streams, KB", figures, "")
     fronts = {"Backstop": "http2", "HTTP/1.1": "http1"}
-    bursts = pick(alternate(fronts, burst, 10), "ms")
+    bursts = pick(alternate(fronts, burst, 5), "ms")
     compare_with_own("First token of 500 calls at once, from cold, on HTTP/2, p50, ms", bursts, "HTTP/1.1")
     with loads(stage, {name: {"front": front} for name, front in fronts.items()}, "calls", 64) as each:
         compare_with_own("CPU per 2 KB call on HTTP/2, µs", pick(alternate(each, Load.call, 30), "cpu"), "HTTP/1.1")

@@ -76,7 +76,7 @@ class Load {
         mode_ == "keyed" ? fmt::format("Idempotency-Key: {}\r\n", Loop::current().random_bits()) : "";
     co_await link.stream->write(request.substr(0, first_line), key, request.substr(first_line));
     const auto head = co_await link.reader.read_head(Parser::Expect::response, 64 * kib);
-    if (std::get<Head>(head).status != 200) throw std::runtime_error("a call failed");
+    if (std::get<Head>(head).status != 200) std::abort();
   }
 
   Task<> call_until(TimePoint end) {
@@ -91,7 +91,7 @@ class Load {
       co_await send(link);
       Progress progress;
       while (progress.goes_on()) progress = co_await link.reader.read_body(body);
-      if (progress.flow != Progress::end) throw std::runtime_error("an answer was cut");
+      if (progress.flow != Progress::end) std::abort();
       times_.push_back(exact_time() - began);
     }
   }
