@@ -3,6 +3,7 @@
 #include <map>
 
 #include "policies/dialects/dialect.hpp"
+#include "policies/streams/grammars.hpp"
 #include "tests/support/wire.hpp"
 #include "tests/unit/checks.hpp"
 
