@@ -177,7 +177,9 @@ bool Http2Connection::has_room() const {
 
 void Http2Connection::probe() {
   stream_->socket().assume_input();
-  receive();
+  // To the end, since no event would tell the reader of what TLS has taken in already.
+  while (!is_failing_ && receive()) {
+  }
 }
 
 void Http2Connection::open(Http2Stream& stream, const Request& request, std::string_view authority,
