@@ -74,6 +74,7 @@ defaults:
   priority: normal # or high, which goes first when calls are paced
   cooldown: true # one 429 holds every call with that credential and model
   breaker: auto # or on, off, {failure_ratio: 0.9, min_calls: 20, window: 30s, open_for: 10s}
+  # faults: {rate: 0.2, kinds: [rate_limit, overload, error, hang, cut]} # fail on purpose, to test an application
   # max_in_flight: 64
   # hedge: {after: 2s}
   # pause_turn: {max_continuations: 5}
