@@ -49,9 +49,10 @@ CallsUnderWay::Counts& CallsUnderWay::Counts::operator+=(const Counts& more) {
 
 Task<CallsUnderWay> calls_under_way(std::span<const std::shared_ptr<Mailbox>> workers, CallFilter filter,
                                     std::size_t at_most) {
-  const std::vector<Promise<CallsUnderWay>> answers(workers.size());
-  for (std::size_t i = 0; i < workers.size(); ++i)
-    workers[i]->post([answer = answers[i], filter, at_most] { answer.set(calls_of_this_worker(filter, at_most)); });
+  std::vector<Promise<CallsUnderWay>> answers;
+  for (const auto& worker : workers)
+    worker->post(
+        [answer = answers.emplace_back(), filter, at_most] { answer.set(calls_of_this_worker(filter, at_most)); });
   CallsUnderWay all;
   const TimePoint limit = now() + longest_wait_for_workers;
   for (const auto& answer : answers) {

@@ -98,7 +98,7 @@ json::object gate_of(std::uint64_t key, const GateTable::User& user, const Gate&
 
 json::array gates_of(GateTable& table) {
   auto entries = table.entries();
-  std::ranges::stable_partition(entries, [](const auto& entry) {
+  std::stable_partition(entries.begin(), entries.end(), [](const auto& entry) {
     return entry.second.gate->look([](const Gate& gate, TimePoint time) { return gate.load(time) != Gate::Load{}; });
   });
   json::array gates;

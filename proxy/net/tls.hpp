@@ -23,7 +23,7 @@ struct ClientPems {
   std::string certificate;
   std::string key;
 
-  auto operator<=>(const ClientPems&) const = default;
+  auto operator<=>(const ClientPems&) const = default;  // NOLINT(modernize-use-nullptr): it misreads the 0
 };
 
 /// What all TLS connections of one kind share. Its constructors throw std::runtime_error with the cause.

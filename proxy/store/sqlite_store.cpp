@@ -1,6 +1,7 @@
 // Runs a KeyTable on a thread of its own. Whatever queues up during one commit shares the next.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <thread>
 

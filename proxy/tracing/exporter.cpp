@@ -1,5 +1,7 @@
 #include "proxy/tracing/exporter.hpp"
 
+#include <fmt/core.h>
+
 #include "policies/text/strings.hpp"
 #include "proxy/telemetry/log.hpp"
 #include "proxy/telemetry/version.hpp"

@@ -32,6 +32,7 @@ class RedisRegister final : public KeyRegister {
       } while (cursor != "0");
     }
     std::vector<ListedKey> keys;
+    keys.reserve(found.size());
     for (auto& [name, key] : found) keys.push_back(std::move(key));
     co_return std::move(keys);
   }

@@ -39,10 +39,10 @@ Task<Http2Pool::Found> Http2Pool::connection_for(const Exchange& exchange) {
 
 std::shared_ptr<Http2Connection> Http2Pool::with_room(const Exchange& exchange, TimePoint heard_since) {
   std::erase_if(connections_, [](const auto& each) { return each->is_over(); });
-  for (auto each = connections_.rbegin(); each != connections_.rend(); ++each) {
-    Http2Connection& connection = **each;
+  for (const auto& each : connections_) {
+    Http2Connection& connection = *each;
     if (exchange.costly_to_lose && connection.has_room()) connection.probe();
-    if (connection.has_room() && connection.last_heard() >= heard_since) return *each;
+    if (connection.has_room() && connection.last_heard() >= heard_since) return each;
   }
   return nullptr;
 }
@@ -75,7 +75,7 @@ Task<std::optional<Failure>> Http2Pool::add_connection(Duration timeout) {
     co_return Failure{.cause = Cause::handshake,
                       .detail = fmt::format("{} chose HTTP/2, but takes no request on it", host_)};
   streams_expected_ = connection->most_streams();
-  connections_.push_back(connection);
+  connections_.insert(connections_.begin(), connection);
   co_return std::nullopt;
 }
 

@@ -26,7 +26,7 @@ class Http2Pool {
 
   std::shared_ptr<Pool> http1_;  // which also makes the connections
   std::string host_;
-  std::vector<std::shared_ptr<Http2Connection>> connections_;  // the oldest first
+  std::vector<std::shared_ptr<Http2Connection>> connections_;  // the newest first
   std::size_t streams_expected_ = 100;                         // of a new one
   std::size_t waiting_ = 0;
   std::uint64_t failures_ = 0;
