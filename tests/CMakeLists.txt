@@ -18,7 +18,7 @@ endforeach()
 
 
 
-# Without libFuzzer the targets are only compiled, so that they cannot rot.
+# Without libFuzzer the targets are still there for clang-tidy, so that they cannot rot.
 backstop_sources(fuzz_sources tests/fuzz)
 foreach(source ${fuzz_sources})
   cmake_path(GET source STEM name)

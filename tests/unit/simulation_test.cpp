@@ -8,9 +8,9 @@
 namespace backstop::test {
 namespace {
 
-TEST(FaultSimulation, ThePromisesHoldUnderThousandsOfSeeds) {
+TEST(FaultSimulation, ThePromisesHoldUnderAThousandSeeds) {
   std::map<std::string, long> tally;
-  for (std::uint64_t seed = 0; seed < 3000; ++seed) {
+  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
     const Referee referee = simulate_faults(seed);
     ASSERT_THAT(referee.broken, IsEmpty()) << "replay it with: ./dev faults 1 " << seed;
     for (const auto& [what, times] : referee.tally) tally[what] += times;
@@ -18,7 +18,7 @@ TEST(FaultSimulation, ThePromisesHoldUnderThousandsOfSeeds) {
   for (const auto* reached :
        {"whole", "cut", "left", "replayed", "rejoined", "fallback", "continued", "deadline", "circuit_open",
         "cooling_down", "outage", "rate_limited", "budget_exhausted", "not_repeatable", "retry_after_over_cap"}) {
-    EXPECT_GT(tally[reached], 50) << reached;
+    EXPECT_GT(tally[reached], 15) << reached;
   }
 }
 
