@@ -42,7 +42,7 @@ http {{
       proxy_pass https://vendor/; proxy_http_version 1.1; proxy_set_header Connection "";
       proxy_ssl_protocols TLSv1.3; proxy_ssl_verify on; proxy_ssl_name localhost; proxy_ssl_trusted_certificate ca.pem;
       proxy_ssl_conf_command Ciphersuites TLS_AES_128_GCM_SHA256;
-      proxy_next_upstream error timeout http_429 http_500 non_idempotent;
+      proxy_read_timeout 10m; proxy_next_upstream error timeout http_429 http_500 non_idempotent;
       proxy_buffering {nginx_buffering};
     }}
   }}

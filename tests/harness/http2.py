@@ -19,7 +19,7 @@ http {{
     ssl_certificate {pem}; ssl_certificate_key {pem}; ssl_protocols TLSv1.3;
     location / {{
       proxy_pass {vendor}; proxy_http_version 1.1; proxy_buffering off; proxy_request_buffering off;
-      proxy_set_header x-protocol $server_protocol; proxy_set_header x-session $connection;
+      proxy_read_timeout 10m; proxy_set_header x-protocol $server_protocol; proxy_set_header x-session $connection;
     }}
   }}
 }}
