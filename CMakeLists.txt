@@ -58,7 +58,8 @@ set_source_files_properties(proxy/telemetry/version.cpp PROPERTIES COMPILE_DEFIN
 backstop_share_precompiled_header(backstop)
 
 include(GNUInstallDirs)
-set_target_properties(backstop PROPERTIES INSTALL_RPATH $ORIGIN/../lib/backstop)
+# The second is for the .deb in a chroot, since $ORIGIN needs /proc.
+set_target_properties(backstop PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/backstop;/usr/lib/backstop")
 install(TARGETS backstop)
 install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/backstop)
 

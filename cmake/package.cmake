@@ -33,8 +33,9 @@ set(CPACK_COMPONENTS_ALL Unspecified libraries system)
 set(CPACK_COMPONENTS_GROUPING ALL_COMPONENTS_IN_ONE)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION net)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# dpkg-shlibdeps would add the libraries that the bundled ones need, though those are bundled too.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+    "ca-certificates, libc6 (>= 2.36), libstdc++6 (>= 12), libssl3 | libssl3t64, libnghttp2-14 (>= 1.52), libsqlite3-0, zlib1g")
 
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/conffiles)
 include(CPack)

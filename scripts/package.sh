@@ -23,11 +23,11 @@ for release in bookworm trixie; do
   as_root chroot "$root" sh -ec "
     export DEBIAN_FRONTEND=noninteractive
     apt-get install --yes -qq --no-install-recommends openssl >/dev/null
-    /opt/$name/bin/backstop demo | tail -4
+    LD_ORIGIN_PATH=/opt/$name/bin /opt/$name/bin/backstop demo # there is no /proc to tell it that
     apt-get install --yes -qq --no-install-recommends /tmp/backstop_*.deb >/dev/null
     backstop check /etc/backstop/backstop.yaml
     backstop run --data-dir /tmp/data -- true
-    backstop demo | tail -4"
+    backstop demo"
   echo "Both ran on $release."
   as_root rm -rf --one-file-system "$root"
 done
