@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 #include <netdb.h>
 
-#include <map>
-
 #include "policies/text/strings.hpp"
+#include "proxy/core/named_table.hpp"
 
 namespace backstop {
 namespace {
@@ -28,18 +27,9 @@ Task<Dialed> connect_to(Endpoint address) {
 
 /// Contexts are large, so upstreams and workers with the same certificates share one.
 auto shared_context(const ClientPems& pems) {
-  using Context = BackgroundValue<std::optional<TlsContext>>;
-  static std::mutex mutex;
-  static std::map<ClientPems, std::weak_ptr<Context>> contexts;
-
-  const std::scoped_lock lock(mutex);
-  std::erase_if(contexts, [](const auto& entry) { return entry.second.expired(); });
-  auto context = contexts[pems].lock();
-  if (!context) {
-    const auto load = [pems](const auto& /*before*/) { return std::optional{TlsContext::for_client(pems)}; };
-    contexts[pems] = context = std::make_shared<Context>(load, longest_duration);
-  }
-  return context;
+  static NamedTable<BackgroundValue<std::optional<TlsContext>>, ClientPems> contexts;
+  const auto load = [pems](const auto& /*before*/) { return std::optional{TlsContext::for_client(pems)}; };
+  return contexts.get(pems, load, longest_duration);
 }
 
 }  // namespace

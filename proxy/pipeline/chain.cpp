@@ -19,9 +19,9 @@ std::string in_flight_scope(const Route& route, const Rule& rule) {
 HandlerPtr build_chain(const Route& route, const Rule& rule, const Limits& limits, SharedState& shared,
                        const Transports& transports) {
   const Policy& policy = rule.policy;
-  const auto budget = shared.budgets[route.name];
+  const auto budget = shared.budgets.get(route.name);
 
-  const auto limit = policy.max_in_flight ? shared.in_flight_limits[in_flight_scope(route, rule)] : nullptr;
+  const auto limit = policy.max_in_flight ? shared.in_flight_limits.get(in_flight_scope(route, rule)) : nullptr;
   auto gate_layer = std::make_unique<GateLayer>(attempt_layer(transports, shared), route, shared.gates, limit);
   GateLayer& gates = *gate_layer;
   SenderPtr sender = std::move(gate_layer);
@@ -41,7 +41,7 @@ InFlightLimit::Load in_flight_load(const Route& route, SharedState& shared) {
   for (const Rule& rule : route.rules) scopes.insert(in_flight_scope(route, rule));
   InFlightLimit::Load sum;
   for (const std::string& scope : scopes) {
-    const auto load = shared.in_flight_limits[scope]->load();
+    const auto load = shared.in_flight_limits.get(scope)->load();
     sum = {sum.running + load.running, sum.queued + load.queued};
   }
   return sum;

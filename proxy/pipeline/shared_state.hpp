@@ -1,5 +1,6 @@
 #pragma once
 
+#include "proxy/core/named_table.hpp"
 #include "proxy/core/store.hpp"
 #include "proxy/pipeline/current_secrets.hpp"
 #include "proxy/pipeline/dedupe/job.hpp"
@@ -7,7 +8,6 @@
 #include "proxy/pipeline/dedupe/resend_notes.hpp"
 #include "proxy/pipeline/gate/gate_table.hpp"
 #include "proxy/pipeline/gate/in_flight_limit.hpp"
-#include "proxy/pipeline/gate/named_table.hpp"
 #include "proxy/pipeline/gate/shared_budget.hpp"
 
 namespace backstop {

@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <map>
-
+#include "proxy/core/named_table.hpp"
 #include "proxy/upstream/http1_transport.hpp"
 #include "proxy/upstream/http2/http2_transport.hpp"
 
@@ -11,25 +10,9 @@ namespace backstop {
 
 namespace {
 
-/// Finds what is still in use under a name, or makes it.
-template <class T>
-class SharedByName {
- public:
-  template <class... Arguments>
-  std::shared_ptr<T> get(const std::string& name, const Arguments&... arguments) {
-    std::erase_if(known_, [](const auto& entry) { return entry.second.expired(); });
-    auto found = known_[name].lock();
-    if (!found) known_[name] = found = std::make_shared<T>(arguments...);
-    return found;
-  }
-
- private:
-  std::map<std::string, std::weak_ptr<T>> known_;
-};
-
 struct Pools {
-  SharedByName<Pool> http1;
-  SharedByName<Http2Pool> http2;
+  NamedTable<Pool> http1;
+  NamedTable<Http2Pool> http2;
 };
 
 }  // namespace
