@@ -12,12 +12,16 @@ constexpr std::size_t room_for_the_rest = 128;
 
 }  // namespace
 
+void append_path(std::string& out, std::string_view base_path, std::string_view target) {
+  out.append(base_path.empty() && !target.starts_with('/') ? "/" : base_path).append(target);
+}
+
 std::string request_head(const Request& request, std::string_view authority, std::string_view base_path) {
   std::string head;
   head.reserve(base_path.size() + request.target.size() + request.headers.written_size_bound() + room_for_the_rest);
-  head.append(request.method).append(" ").append(base_path);
-  if (base_path.empty() && !request.target.starts_with('/')) head += '/';
-  head.append(request.target).append(" HTTP/1.1\r\n");
+  head.append(request.method).append(" ");
+  append_path(head, base_path, request.target);
+  head.append(" HTTP/1.1\r\n");
   if (!request.headers.find("host")) head.append("Host: ").append(authority).append("\r\n");
   request.headers.write_to(head);
   if (request.body) head += content_length_line(request.body->size());

@@ -4,6 +4,9 @@
 
 namespace backstop {
 
+/// Appends where `target` is on a server whose own path is `base_path`.
+void append_path(std::string& out, std::string_view base_path, std::string_view target);
+
 /// The head of `request` as it goes to a server whose own path is `base_path`.
 std::string request_head(const Request& request, std::string_view authority, std::string_view base_path);
 

@@ -7,7 +7,6 @@
 namespace backstop {
 namespace {
 
-constexpr std::size_t longest_response_head = 256 * kib;
 constexpr Duration longest_wait_for_room = 30s;
 constexpr Duration room_poll = 20ms;
 

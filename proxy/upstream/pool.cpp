@@ -5,8 +5,6 @@
 namespace backstop {
 namespace {
 
-// Under the minute after which many load balancers close, so that we seldom race with them.
-constexpr Duration longest_idle = 50s;
 constexpr std::size_t most_idle = 1024;
 
 /// Reads at the TLS level, because a healthy TLS 1.3 connection has session tickets waiting on its socket.
@@ -56,7 +54,7 @@ Task<> Pool::watch(std::unique_ptr<Connection>& connection) {
   const OnExit uncount([] { --pool_statistics.idle; });
   {
     auto disturbed = until_disturbed(*connection);
-    co_await done_by(disturbed, now() + longest_idle);
+    co_await done_by(disturbed, now() + longest_pooled);
   }
   connection.reset();
 }

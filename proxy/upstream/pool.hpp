@@ -7,6 +7,10 @@
 
 namespace backstop {
 
+/// Under the minute after which many load balancers close, so that we seldom race with them.
+inline constexpr Duration longest_pooled = 50s;
+inline constexpr std::size_t longest_response_head = 256 * kib;
+
 /// Counts over all pools.
 struct PoolStatistics {
   std::atomic<std::int64_t> opened = 0;

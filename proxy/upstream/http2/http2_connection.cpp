@@ -12,13 +12,11 @@ namespace {
 using End = Http2Stream::End;
 
 constexpr std::int32_t narrow_window = 64 * kib;
-constexpr std::int32_t wide_window = 4 * mib;  // for a download whose reader keeps up
-constexpr std::size_t largest_http2_head = 256 * kib;
+constexpr std::int32_t wide_window = 4 * mib;     // for a download whose reader keeps up
 constexpr std::size_t most_streams_wanted = 256;  // all of which one lost packet delays, and one reset ends
 
 constexpr Duration silence_before_ping = 10s;
 constexpr Duration wait_for_ping = 15s;
-constexpr Duration longest_unused = 50s;
 
 std::string_view as_text(const std::uint8_t* bytes, std::size_t size) {
   return {reinterpret_cast<const char*>(bytes), size};
@@ -53,7 +51,7 @@ struct Http2Connection::Callbacks {
     } else {
       stream->headers.add(as_text(name, name_size), as_text(value, value_size));
     }
-    if (stream->headers.written_size_bound() > largest_http2_head) self(user).end(*stream, End::malformed);
+    if (stream->headers.written_size_bound() > longest_response_head) self(user).end(*stream, End::malformed);
     return 0;
   }
 
@@ -211,8 +209,8 @@ void Http2Connection::take(Http2Stream& stream, std::string& out) {
   if (stream.id == 0 || stream.end != End::not_yet) return;
   nghttp2_session_consume_stream(session_.get(), stream.id, count);
   // Events trickle in, and only a download comes in such pieces.
-  if (count >= 8 * kib) stream.bytes_read += count;
-  if (stream.bytes_read >= narrow_window / 2 && stream.window_memory.cover(wide_window, Need::spares_disk))
+  if (count >= 8 * kib) stream.bytes_read_in_bulk += count;
+  if (stream.bytes_read_in_bulk >= narrow_window / 2 && stream.window_memory.cover(wide_window, Need::spares_disk))
     nghttp2_session_set_local_window_size(session_.get(), NGHTTP2_FLAG_NONE, stream.id, wide_window);
   if (nghttp2_session_want_write(session_.get()) != 0) output_.notify();
 }
@@ -297,7 +295,7 @@ Task<> Http2Connection::write_frames() {
 
 /// Ends when the connection has been idle for long, or does not answer a PING.
 Task<> Http2Connection::watch_health() {
-  while (!streams_.empty() || now() < last_used_ + longest_unused) {
+  while (!streams_.empty() || now() < last_used_ + longest_pooled) {
     const TimePoint ping_due = (streams_.empty() ? now() : std::max(last_heard_, busy_since_)) + silence_before_ping;
     if (now() < ping_due) {
       co_await sleep_until(ping_due);

@@ -30,7 +30,7 @@ struct Http2Stream {
   Headers headers;
   bool has_head = false;
   std::string unread;
-  std::uint64_t bytes_read = 0;
+  std::uint64_t bytes_read_in_bulk = 0;
   MemoryLease unread_memory;
   MemoryLease window_memory;  // once the window has been widened
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "policies/text/strings.hpp"
+#include "proxy/http/writer.hpp"
 
 namespace backstop {
 
@@ -67,8 +68,8 @@ class Http2Transport final : public Transport {
 
   Task<Outcome> send(Exchange& exchange) override {
     const Request& request = exchange.request;
-    const std::string path =
-        base_path_ + (base_path_.empty() && !request.target.starts_with('/') ? "/" : "") + request.target;
+    std::string path;
+    append_path(path, base_path_, request.target);
     for (int refusals = 0; refusals < most_refusals; ++refusals) {
       auto found = co_await pool_->connection_for(exchange);
       auto* failure = std::get_if<Failure>(&found);
