@@ -7,12 +7,9 @@ namespace backstop {
 namespace {
 
 json::object step_of(const Trace& trace, const AttemptRecord& attempt) {
-  using State = AttemptRecord::State;
-  const bool goes_on = attempt.state == State::under_way || attempt.state == State::streaming;
-  json::object step{
-      {"attempt", name_of(attempt.role)}, {"upstream", attempt.upstream},
-      {"result", attempt.result()},       {"failed", trace.has_failed(attempt)},
-      {"start_ms", attempt.start / 1ms},  {"ms", (goes_on ? trace.length - attempt.start : attempt.length) / 1ms}};
+  json::object step{{"attempt", name_of(attempt.role)}, {"upstream", attempt.upstream},
+                    {"result", attempt.result()},       {"failed", trace.has_failed(attempt)},
+                    {"start_ms", attempt.start / 1ms},  {"ms", trace.length_of(attempt) / 1ms}};
   set_if_any(step, "model", attempt.model);
   set_if_any(step, "injected", attempt.injected ? name_of(*attempt.injected) : "");
   set_if_any(step, "means", name_of(attempt.fault));
@@ -59,7 +56,7 @@ json::object running_call_of(const CallsUnderWay::Entry& entry) {
 json::object ended_call_of(const Trace& trace) {
   json::object call = call_of(trace);
   call["status"] = trace.status;
-  call["client_left"] = trace.left_early || trace.status == Trace::client_left;
+  call["client_left"] = trace.was_abandoned();
   set_if_any(call, "gave_up", trace.gave_up ? name_of(*trace.gave_up) : "");
   set_if_any(call, "cut", trace.cut ? name_of(*trace.cut) : "");
   set_if_any(call, "stop_reason", trace.stop_reason);

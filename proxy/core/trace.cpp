@@ -41,18 +41,16 @@ const AttemptRecord* Trace::decisive_attempt() const {
                           : &attempts[std::min(answering_attempt.value_or(attempts.size()), attempts.size() - 1)];
 }
 
-std::optional<Usage> Trace::usage() const {
-  std::optional<Usage> sum;
-  for (const AttemptRecord& attempt : attempts) {
-    if (attempt.usage) sum = sum.value_or(Usage{}) += *attempt.usage;
-  }
-  return sum;
+Duration Trace::length_of(const AttemptRecord& attempt) const {
+  const bool goes_on =
+      attempt.state == AttemptRecord::State::under_way || attempt.state == AttemptRecord::State::streaming;
+  return goes_on ? length - attempt.start : attempt.length;
 }
 
-std::optional<Usage> Trace::wasted() const {
+std::optional<Usage> Trace::sum_usage(bool only_wasted) const {
   std::optional<Usage> sum;
   for (const AttemptRecord& attempt : attempts) {
-    if (attempt.usage && is_wasted(attempt)) sum = sum.value_or(Usage{}) += *attempt.usage;
+    if (attempt.usage && (!only_wasted || is_wasted(attempt))) sum = sum.value_or(Usage{}) += *attempt.usage;
   }
   return sum;
 }

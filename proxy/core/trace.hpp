@@ -105,9 +105,12 @@ struct Trace {
   bool is_resend = false;  // of a call that we remembered
 
   bool failed() const { return gave_up || cut; }
+  bool was_abandoned() const { return left_early || status == client_left; }
   bool met_trouble() const;
   std::string injected_faults() const;
   bool has_failed(const AttemptRecord& attempt) const;
+  /// So far, and for a stream, to its end.
+  Duration length_of(const AttemptRecord& attempt) const;
   const std::string& model_of(const AttemptRecord& attempt) const {
     return attempt.model.empty() ? model : attempt.model;
   }
@@ -116,10 +119,11 @@ struct Trace {
   const AttemptRecord* decisive_attempt() const;
 
   /// The tokens that the vendor reported, in all attempts.
-  std::optional<Usage> usage() const;
+  std::optional<Usage> usage() const { return sum_usage(false); }
 
   /// The part of those in attempts that failed or lost a race.
-  std::optional<Usage> wasted() const;
+  std::optional<Usage> wasted() const { return sum_usage(true); }
+  std::optional<Usage> sum_usage(bool only_wasted) const;
   bool is_wasted(const AttemptRecord& attempt) const {
     return has_failed(attempt) || attempt.state == AttemptRecord::State::cancelled;
   }

@@ -57,7 +57,7 @@ void Ledger::record(const Trace& trace, TimePoint now) {
   Totals& totals = account_of(models, trace.model, was_answered).totals;
   ++totals.calls;
   totals.failures += trace.failed() ? 1 : 0;
-  totals.abandoned += trace.status == Trace::client_left || trace.left_early ? 1 : 0;
+  totals.abandoned += trace.was_abandoned() ? 1 : 0;
   totals.replays += trace.sharing == Sharing::none ? 0 : 1;
   if (trace.saved) totals.saved += *trace.saved;
   for (const WaitRecord& wait : trace.waits) totals.waited += wait.length;

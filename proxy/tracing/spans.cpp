@@ -48,9 +48,9 @@ void write_attempt(const Call& call, const AttemptRecord& attempt, std::string& 
       operation.empty() ? trace.method : std::string(operation).append(model.empty() ? "" : " ").append(model);
   TraceContext context = *trace.span;
   context.span = attempt.span;
-  const bool streamed = attempt.state == AttemptRecord::State::streaming;
+
   SpanWriter span(out, context, trace.span->span, SpanWriter::Kind::client, name, trace.began + attempt.start,
-                  streamed ? trace.length - attempt.start : attempt.length);
+                  trace.length_of(attempt));
   span.set("http.request.method", trace.method);
   span.set("server.address", upstream.endpoint.host);
   span.set("server.port", upstream.endpoint.port);
@@ -72,6 +72,7 @@ void write_attempt(const Call& call, const AttemptRecord& attempt, std::string& 
   span.set("backstop.vendor_request_id", attempt.vendor_request_id);
   if (attempt.injected) span.set("backstop.injected_fault", name_of(*attempt.injected));
   if (!trace.has_failed(attempt)) return;
+  const bool streamed = attempt.state == AttemptRecord::State::streaming;
   span.fail(!attempt.error_code.empty() ? attempt.error_code
             : streamed                  ? std::string(name_of(*trace.cut))
                                         : attempt.result());

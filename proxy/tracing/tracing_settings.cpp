@@ -74,7 +74,7 @@ Upstream collector_in(const OtelVariables& variables) {
     collector.request_headers.push_back({std::move(name), std::move(value), true});
   const auto pem = [&](const std::string& name) {
     const std::string path = variables.of_exporter(name);
-    return path.empty() ? "" : Context().read_file(path, mib);
+    return path.empty() ? "" : read_from_disk(path, mib);
   };
   collector.extra_roots = pem("CERTIFICATE");
   collector.certificate_pem = pem("CLIENT_CERTIFICATE");
