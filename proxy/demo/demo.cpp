@@ -103,7 +103,7 @@ Task<> show(Vendor& vendor, ListeningSocket listening, std::string proxy_url) {
   const auto proxied = transport_to(proxy_url);
   Loop::current().spawn(vendor.serve(std::move(listening.descriptor)));
 
-  constexpr std::string_view row = "    {:<36} {}\n";
+  static constexpr std::string_view row = "    {:<36} {}\n";
   fmt::print(
       "The real proxy, a built-in vendor that misbehaves, and a client with each SDK's habits.\n"
       "Requests are counted at the vendor. Nothing leaves this machine.\n\n");
