@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import select
 import socket
 import ssl
 import struct
@@ -154,6 +155,18 @@ def hang(exchange):
     with contextlib.suppress(OSError):
         exchange.rfile.read(1)
     drop(exchange)
+
+
+def tunnel_to(port):
+    def step(exchange):
+        drop(exchange)
+        with socket.create_connection(("127.0.0.1", port)) as upstream:
+            exchange.send_head(200, {})
+            other = {upstream: exchange.connection, exchange.connection: upstream}
+            while data := (source := select.select(other, [], [])[0][0]).recv(65536):
+                other[source].sendall(data)
+
+    return step
 
 
 class RateLimit:

@@ -11,7 +11,7 @@ import pytest
 from tests.harness.dialects import OPENAI
 from tests.harness.http2 import nginx_front, node_front
 from tests.harness.proxy import BATCHES, CHAT, command, eventually, finish_call
-from tests.harness.vendor import after, drop, hang, reply, stream
+from tests.harness.vendor import Vendor, after, drop, hang, raw, reply, stream, tunnel_to
 
 
 @pytest.fixture
@@ -106,6 +106,14 @@ def test_a_large_upload_has_a_connection_of_its_own_if_the_server_speaks_http1(v
     upload = bytes(range(256)) * 40_000
     assert via_node().call("/openai/v1/files", upload).status == 200
     assert vendor.seen[-1].digest == hashlib.sha256(upload).hexdigest()
+
+
+def test_one_broken_handshake_does_not_put_every_upload_on_http2(serve, vendor, server_pem, cleanup):
+    front, company = cleanup(nginx_front(server_pem, vendor.url)), cleanup(Vendor())
+    company.play(raw(b"HTTP/1.1 200 OK\r\n\r\n"), tunnel_to(front.port))
+    proxy = serve({"upstream": front.url, "http2": True}, {"HTTPS_PROXY": company.url})
+    assert [proxy.call("/openai/v1/files", b"a" * (2 << 20)).status for _ in range(2)] == [200, 200]
+    assert [seen.headers["x-protocol"] for seen in vendor.seen] == ["HTTP/2.0", "HTTP/1.1"]
 
 
 def test_a_server_without_http2_is_spoken_to_in_http1(serve, vendor):

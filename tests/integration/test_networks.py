@@ -1,27 +1,13 @@
 """Certificates, company proxies and secrets."""
 
 import base64
-import select
-import socket
 import ssl
 
 import pytest
 import trustme
 
 from tests.harness.proxy import CHAT, eventually, free_port
-from tests.harness.vendor import Vendor, drop, reply
-
-
-def tunnel_to(port):
-    def step(exchange):
-        drop(exchange)
-        with socket.create_connection(("127.0.0.1", port)) as upstream:
-            exchange.send_head(200, {})
-            other = {upstream: exchange.connection, exchange.connection: upstream}
-            while data := (source := select.select(other, [], [])[0][0]).recv(65536):
-                other[source].sendall(data)
-
-    return step
+from tests.harness.vendor import Vendor, reply, tunnel_to
 
 
 def test_an_unknown_authority_is_refused_without_a_retry(serve, vendor):

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "policies/text/strings.hpp"
+
 namespace backstop {
 
 namespace {
@@ -83,6 +85,8 @@ Task<std::optional<Failure>> Http2Pool::learn_if_it_speaks_http1(Duration timeou
   Dialed dialed = co_await http1_->connect(timeout, Alpn::http1);
   auto* failure = std::get_if<Failure>(&dialed);
   if (failure != nullptr && failure->cause != Cause::handshake) co_return std::move(*failure);
+  // Any other failure of a handshake may pass, and settles nothing.
+  if (failure != nullptr && !contains(failure->detail, "no application protocol")) co_return std::nullopt;
   speaks_http1_ = failure == nullptr && !std::get<0>(dialed)->protocol().empty();
   if (speaks_http1_ == true) http1_->put_back(std::make_unique<Connection>(std::get<0>(std::move(dialed))));
   co_return std::nullopt;
