@@ -33,10 +33,11 @@ struct Progress {
   };
 
   Flow flow = more;
-  Cause cause = Cause::dropped;  // of a cut
+  Cause cause = Cause::dropped;  // of a cut, or vendor_error where an error spoiled it
   bool raises = false;           // the bytes already hold an error event that the SDKs raise on
 
   bool goes_on() const { return flow == more || flow == closing; }
+  bool has_failed() const { return flow == cut || (flow == spoiled && cause == Cause::vendor_error); }
 };
 
 /// An answer's bytes, pulled by their reader, which gives backpressure. Dropping an unfinished body closes its

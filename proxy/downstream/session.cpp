@@ -139,9 +139,8 @@ Task<> Session::deliver(Call& call, Response& response) {
   // SDKs hang up on the last event, which may be before the last byte.
   call.trace.left_early = !ending && response.stream && call.attempts_made() > 0 && call.trace.stop_reason.empty();
   broken_ = !ending || ending->flow == Progress::cut;
+  if (ending && ending->has_failed()) call.trace.cut = ending->cause;
   if (!ending || ending->flow != Progress::cut) co_return;
-
-  call.trace.cut = ending->cause;
   response.stream.reset();
   const bool clean = response.inspected && call.admission.client->needs_clean_end;
   co_await connection_.break_off(error_event(call, response, *ending), clean);

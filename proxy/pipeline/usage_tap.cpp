@@ -7,7 +7,7 @@ namespace backstop {
 
 namespace {
 
-using OnEnd = std::function<Progress::Flow(const AnswerEnds&)>;
+using OnEnd = std::function<Progress(const AnswerEnds&)>;
 
 class TappedBody final : public Body {
  public:
@@ -17,7 +17,7 @@ class TappedBody final : public Body {
     const std::size_t before = out.size();
     Progress progress = co_await inner_->read(out);
     ends_.add(std::string_view(out).substr(before));
-    if (progress.flow == Progress::end) progress.flow = on_end_(ends_);
+    if (progress.flow == Progress::end) progress = on_end_(ends_);
     co_return progress;
   }
 
@@ -35,7 +35,7 @@ void tap_attempt(Call& call, Response& response) {
     call.trace.attempts[attempt].usage = ends.usage();
     const JsonView error = ends.closing_error();
     if (error.exists()) note_late_error(call, attempt, {as_error_body(error)});
-    return error.exists() ? Progress::spoiled : Progress::end;
+    return error.exists() ? Progress{Progress::spoiled, Cause::vendor_error} : Progress{Progress::end};
   };
   response.stream = std::make_unique<TappedBody>(std::move(response.stream), note);
 }
@@ -43,7 +43,7 @@ void tap_attempt(Call& call, Response& response) {
 void tap_savings(Call& call, Response& response) {
   const OnEnd note = [&call](const AnswerEnds& ends) {
     call.trace.saved = ends.usage();
-    return Progress::end;
+    return Progress{Progress::end};
   };
   if (response.stream) {
     response.stream = std::make_unique<TappedBody>(std::move(response.stream), note);

@@ -65,9 +65,9 @@ class LivePlainBody final : public Body {
     if (is_unfinished_json(*copy_)) return {Progress::cut, Cause::dropped};
     const auto error = read_summary(call_, *copy_);
     if (!error) return {Progress::end};
-    if (!repeatable_ || error->form == InnerError::Form::fumbled) return {Progress::spoiled};
+    if (error->form == InnerError::Form::fumbled) return {Progress::spoiled};
     note_late_error(call_, copy_->attempt, *error);
-    return {Progress::cut, Cause::vendor_error};
+    return {repeatable_ ? Progress::cut : Progress::spoiled, Cause::vendor_error};
   }
 
   Call& call_;

@@ -64,7 +64,7 @@ class GatedBody final : public Body {
   void finish(Progress progress) {
     const auto passage = std::move(passage_);
     if (!began_well_) return;
-    if (progress.flow != Progress::cut) return passage->note_success(call_.trace.attempts[attempt_]);
+    if (!progress.has_failed()) return passage->note_success(call_.trace.attempts[attempt_]);
     const Fault fault = call_.trace.cut_means;
     const bool is_vendors = progress.cause != Cause::deadline && !is_our_trouble(progress.cause) &&
                             !is_lasting(fault) && fault != Fault::rate_limit && fault != Fault::overload;

@@ -121,9 +121,11 @@ TEST_F(Costs, AStreamOfNoKnownGrammarIsCountedAndNotKeptIfItEndsInAnError) {
   const auto send = [&] { return call(post(path, "{}", {{"Idempotency-Key", "k"}})); };
   EXPECT_EQ(send().body, text + failure);
   EXPECT_EQ(trace().attempts.at(0).error_code, "gateway_timeout");
+  EXPECT_EQ(trace().cut, Cause::vendor_error);
   EXPECT_EQ(send().body, failure);
   send();
   EXPECT_EQ(trace().usage(), (Usage{7, 0}));
+  EXPECT_EQ(trace().cut, std::nullopt);
 }
 
 TEST_F(Costs, TheAttemptWhoseErrorTheClientGotIsTheOneThatIsNamed) {
