@@ -16,7 +16,7 @@ TEST(FaultSimulation, ThePromisesHoldUnderAThousandSeeds) {
     for (const auto& [what, times] : referee.tally) tally[what] += times;
   }
   for (const auto* reached :
-       {"whole", "cut", "left", "replayed", "rejoined", "fallback", "continued", "deadline", "circuit_open",
+       {"whole", "cut", "left", "replayed", "rejoined", "fallback", "continued", "injected", "deadline", "circuit_open",
         "cooling_down", "outage", "rate_limited", "budget_exhausted", "not_repeatable", "retry_after_over_cap"}) {
     EXPECT_GT(tally[reached], 15) << reached;
   }

@@ -40,6 +40,7 @@ struct DrawnPolicy {
     set("cooldown", {"on", "off"});
     set("patience", {"3m", "3m", "2s", "0s"});
     set("pacing", {"on", "off", "{requests_per_minute: 2}", "{tokens_per_minute: 60}"});
+    set("faults", {"off", "off", "off", "{rate: 0.3}"});
     set("priority", {"normal", "high"});
     set("breaker", {"off", "auto", "auto", "{min_calls: 3, failure_ratio: 0.5, open_for: 3s}"});
     set("hedge", {"off", "off", "{after: 500ms}"});

@@ -67,6 +67,7 @@ void Referee::client_got(const std::string& id, const Reply& reply) {
   // A store's commands cannot be cut short, so the last few may run past the deadline.
   require(reply.took <= requests_.at(id).total + 3 * FlakyStore::longest_delay, "every call ends by its deadline", id);
   if (reply.status == 0) ++tally["left"];
+  if (reply["backstop-warning"].starts_with("injected")) ++tally["injected"];
   if (reply.status >= 400) {
     require(!reply["backstop-gave-up"].empty(), "every failure has a reason", id);
     ++tally[std::string(reply["backstop-gave-up"])];
