@@ -22,7 +22,7 @@ if [[ ${1:-} == --local-base ]]; then
   base=localhost/backstop-base
   make_local_base $base
 fi
-buildah build --build-arg BASE=$base --tag backstop --tag backstop:0.2.0 .
+buildah build --build-arg BASE=$base --tag backstop .
 
 container=$(buildah from backstop)
 scratch=$(mktemp --directory)
@@ -33,6 +33,7 @@ clean_up() {
   as_root rm -rf "$scratch"
 }
 trap clean_up EXIT
+buildah tag backstop "$(buildah run "$container" -- backstop --version | tr ' ' :)"
 echo "Unpacked size: $(as_root du --summarize --si "$(buildah mount "$container")" | cut -f1)"
 buildah run "$container" -- backstop demo
 
