@@ -30,11 +30,14 @@ class Signal {
   Task<> next() { co_await wait_unless(false); }
 
   void notify() {
-    while (!waiters_.empty()) {
-      Waiter& waiter = waiters_.front();
-      waiters_.pop_front();
-      Loop::current().schedule(waiter);
-    }
+    while (!waiters_.empty()) notify_first();
+  }
+
+  void notify_first() {
+    if (waiters_.empty()) return;
+    Waiter& waiter = waiters_.front();
+    waiters_.pop_front();
+    Loop::current().schedule(waiter);
   }
 
  private:

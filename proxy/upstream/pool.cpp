@@ -34,7 +34,7 @@ std::unique_ptr<Connection> Pool::take_idle(bool probe) {
 }
 
 Task<Dialed> Pool::connect(Duration timeout, Alpn offer) {
-  auto dialed = co_await within(now() + timeout, connector_.connect(offer));
+  auto dialed = co_await dials_.run(connector_.connect(offer), timeout);
   if (dialed) co_return std::move(*dialed);
   co_return Failure{
       .cause = Cause::connect_timeout,

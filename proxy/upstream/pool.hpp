@@ -4,6 +4,7 @@
 
 #include "proxy/http/reader.hpp"
 #include "proxy/upstream/connector.hpp"
+#include "proxy/upstream/dial_queue.hpp"
 
 namespace backstop {
 
@@ -54,6 +55,7 @@ class Pool {
 
   std::string authority_;
   Connector connector_;
+  DialQueue dials_;
   std::deque<Idle> idle_;  // the oldest first; a deque, because each watch refers to its element
 };
 

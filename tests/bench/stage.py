@@ -23,7 +23,6 @@ admin: 127.0.0.1:0
 data_dir: data-{port}
 log: {{format: json, access: {access_log}}}
 limits: {{store_size: 16GiB}}
-defaults: {{timeouts: {{connect: 1m}}}}  # 500 handshakes at once can take longer than the default
 routes:
   openai: {{upstream: "https://127.0.0.1:{vendor}", ca_file: ca.pem, http2: {http2}}}
 """

@@ -60,7 +60,6 @@ Task<> Http2Pool::dial(Duration timeout) {
 }
 
 Task<std::optional<Failure>> Http2Pool::add_connection(Duration timeout) {
-  const TimePoint limit = now() + timeout;
   Dialed dialed = co_await http1_->connect(timeout, Alpn::http2_or_http1);
   if (auto* failure = std::get_if<Failure>(&dialed)) co_return std::move(*failure);
   auto stream = std::get<0>(std::move(dialed));
@@ -71,7 +70,7 @@ Task<std::optional<Failure>> Http2Pool::add_connection(Duration timeout) {
   }
   const auto connection = std::make_shared<Http2Connection>(std::move(stream), host_);
   auto getting_ready = connection->until_ready();
-  const bool in_time = co_await done_by(getting_ready, limit);
+  const bool in_time = co_await done_by(getting_ready, now() + timeout);
   if (connection->is_over()) co_return connection->failure();
   if (!in_time || !connection->has_room())
     co_return Failure{.cause = Cause::handshake,
