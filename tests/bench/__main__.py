@@ -97,6 +97,14 @@ def http2(stage: Stage) -> None:
         compare_with_own("CPU per 2 KB call on HTTP/2, µs", pick(alternate(each, Load.call, 30), "cpu"), "HTTP/1.1")
 
 
+def uploads(stage: Stage) -> None:
+    fronts = {"Backstop": {"front": "http2"}, "HTTP/1.1": {"front": "http1"}}
+    for kilobytes, size in [(256, "256 KB"), (1000, "1 MB"), (32 * 1024, "32 MB")]:
+        with loads(stage, fronts, "calls", 1, kilobytes) as each:
+            times = pick(alternate(each, lambda one: {"ms": one.call()["p50"] / 1000}, 20), "ms")
+        compare_with_own(f"Time of a {size} upload with http2 on, ms", times, "HTTP/1.1")
+
+
 def rest(stage: Stage) -> None:
     def start(name: str) -> dict[str, float]:
         with stage.start(name, connections=1024) as target:
@@ -158,7 +166,7 @@ GROUPS: dict[str, Callable[[Stage], None]] = {
     "small": lambda stage: calls_of(stage, 2),
     "medium": lambda stage: calls_of(stage, 32),
     "large": lambda stage: calls_of(stage, 256),
-    **{group.__name__: group for group in (opening, events, latency, memory, rest, http2, extras, keys, bulk)},
+    **{group.__name__: group for group in (opening, events, latency, memory, rest, http2, uploads, extras, keys, bulk)},
     "rescue": lambda stage: rescue(stage.folder),
 }
 

@@ -134,7 +134,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   using namespace backstop;
   if (argc < 5) return 2;
   EventLoop loop;
-  test::Load load(argv[1], parse_number<std::uint16_t>(argv[2]).value(), read_from_disk(argv[4], mib),
+  test::Load load(argv[1], parse_number<std::uint16_t>(argv[2]).value(), read_from_disk(argv[4], gib),
                   argc > 5 ? read_from_disk(argv[5], mib) : "");
   loop.run(load.run(parse_number<std::size_t>(argv[3]).value()));
 }
