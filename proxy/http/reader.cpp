@@ -7,6 +7,7 @@ namespace backstop {
 namespace {
 
 constexpr std::size_t head_read = 16 * kib;
+constexpr std::size_t head_read_before_long_body = 2 * kib;
 
 constexpr std::size_t largest_idle_buffer = 4 * kib;
 constexpr std::size_t most_pipelined = 64 * kib;
@@ -26,7 +27,8 @@ Task<std::variant<Head, ReadError>> MessageReader::read_head(Parser::Expect expe
     auto taken = take_head(expect, limit);
     if (auto* head = std::get_if<Head>(&taken)) co_return std::move(*head);
     if (auto* error = std::get_if<ReadError>(&taken)) co_return *error;
-    const Transfer got = stream_.read(unread_, head_read);
+    // A long body needs a second read anyway, which takes it to its place without a copy.
+    const Transfer got = stream_.read(unread_, had_long_body_ ? head_read_before_long_body : head_read);
     if (got.status == Transfer::would_block) {
       co_await stream_.readable();
     } else if (got.status != Transfer::moved) {
@@ -54,6 +56,7 @@ std::variant<std::monostate, Head, ReadError> MessageReader::take_head(Parser::E
   if (!head) return ReadError::malformed;
   consume(size);
   length_left_ = head->content_length.value_or(0);
+  had_long_body_ = length_left_ > head_read;
   if (head->chunked) {
     framing_ = Framing::chunked;
   } else if (!head->content_length && expect == Parser::Expect::response) {

@@ -55,6 +55,7 @@ class MessageReader {
   std::size_t searched_ = 0;
   Framing framing_ = Framing::none;
   std::uint64_t length_left_ = 0;
+  bool had_long_body_ = false;  // in the last message, which the next is likely to resemble
 };
 
 }  // namespace backstop

@@ -22,7 +22,13 @@ thread_local std::string ciphertext;
 /// What the socket does not take of it is kept.
 std::size_t largest_send() { return 2 * memory_pool.piece_size(); }
 
-bool is_empty(const Pieces& pieces) { return std::ranges::all_of(pieces, &std::string_view::empty); }
+std::size_t size_of(const Pieces& pieces) { return pieces[0].size() + pieces[1].size() + pieces[2].size(); }
+bool is_empty(const Pieces& pieces) { return size_of(pieces) == 0; }
+
+/// Whether to copy the first bytes into one record with those that follow.
+bool is_worth_joining(std::size_t first, std::size_t all) {
+  return first < tls_record && first < all && (all - first - 1) / tls_record == (all - 1) / tls_record;
+}
 
 /// Removes and returns up to `count` bytes from the front.
 Pieces take(Pieces& pieces, std::size_t count) {
@@ -165,7 +171,7 @@ Task<bool> Stream::write(std::string_view first, std::string_view second, std::s
 }
 
 bool Stream::send_some(Pieces& pieces) {
-  if (!tls_ && pieces[0].size() + pieces[1].size() + pieces[2].size() <= largest_joined) {
+  if (!tls_ && size_of(pieces) <= largest_joined) {
     plaintext.clear();
     for (std::string_view& piece : pieces) plaintext += std::exchange(piece, {});
     return send_or_keep({plaintext});
@@ -181,11 +187,11 @@ bool Stream::send_some(Pieces& pieces) {
 bool Stream::encrypt_some(Pieces& pieces) {
   // The last bytes of a message are worth a slightly larger send, to save one of their own.
   const std::size_t most = largest_send();
-  const auto left = pieces[0].size() + pieces[1].size() + pieces[2].size();
+  const auto left = size_of(pieces);
   Pieces batch = take(pieces, left < most + most / 8 ? left : most);
   while (!is_empty(batch)) {
     auto bytes = *std::ranges::find_if_not(batch, &std::string_view::empty);
-    if (bytes.size() >= tls_record) {
+    if (!is_worth_joining(bytes.size(), size_of(batch))) {
       take(batch, bytes.size());
     } else {
       plaintext.clear();
