@@ -31,7 +31,9 @@ void* BlockCache::allocate(std::size_t size) {
     size = size_of(size_class);
     if (FreeBlock*& first = by_size_[size_class]) {
       bytes_ -= size;
-      return std::exchange(first, first->next);
+      void* block = std::exchange(first, first->next);
+      __builtin_prefetch(first, 1);  // a large prompt passing through evicts these from the processor's cache
+      return block;
     }
   }
   void* block = std::malloc(size);
@@ -48,7 +50,12 @@ void BlockCache::release(void* block, std::size_t size) noexcept {
   by_size_[size_class] = new (block) FreeBlock{by_size_[size_class]};
 }
 
+void BlockCache::keep_spare(void* block) noexcept {
+  std::free(most_bytes_ == 0 ? block : std::exchange(spare_, block));
+}
+
 void BlockCache::reset(std::size_t most_bytes) noexcept {
+  std::free(take_spare());
   for (FreeBlock*& first : by_size_) {
     while (first != nullptr) std::free(std::exchange(first, first->next));
   }

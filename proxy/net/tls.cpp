@@ -76,8 +76,6 @@ bool peer_refused_certificate() {
          std::ranges::count(alerts, ERR_GET_REASON(error) - SSL_AD_REASON_OFFSET) > 0;
 }
 
-void keep_tls_through_exit() { OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr); }
-
 bool holds_certificate(const std::string& pem) { return !certificates_in(pem).empty(); }
 
 TlsContext::TlsContext(bool server)

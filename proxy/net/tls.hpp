@@ -45,9 +45,6 @@ class TlsContext {
   std::shared_ptr<ssl_ctx_st> context_;
 };
 
-/// Call it first of all. A thread may still be reading the system's roots when the process exits.
-void keep_tls_through_exit();
-
 bool holds_certificate(const std::string& pem);
 
 /// Whether OpenSSL's latest error is the peer's word that it lacks our certificate, or does not accept it.
