@@ -10,7 +10,7 @@ namespace {
 #ifdef BACKSTOP_SANITIZED
 constexpr std::size_t most_bytes_per_thread = 0;  // a kept block would hide a use after its end
 #else
-constexpr std::size_t most_bytes_per_thread = 1024 * 1024;
+constexpr std::size_t most_bytes_per_thread = 2 * 1024 * 1024;
 #endif
 
 // These are the sizes that glibc rounds up to anyway.
