@@ -2,6 +2,7 @@
 
 #include <coroutine>
 #include <exception>
+#include <memory>
 #include <optional>
 #include <utility>
 
@@ -69,19 +70,35 @@ class AnyTask {
   Promise* promise_ = nullptr;
 };
 
+/// A large result has a block of its own. A task may return the box that another gave it, so that a response passes
+/// through every layer without being moved, and takes no room in their frames.
 template <class T>
 struct TaskResult : AnyTask::Promise {
-  void return_value(T&& result) { value.emplace(std::move(result)); }
-  void return_value(const T& result) { value.emplace(result); }
+  static constexpr bool is_boxed = sizeof(T) > 256;
+  using Box = std::conditional_t<is_boxed, std::unique_ptr<T>, std::optional<T>>;
+
+  void return_value(T&& result) { put(std::move(result)); }
+  void return_value(const T& result) { put(result); }
+  void return_value(Box&& passed_on) requires is_boxed { box = std::move(passed_on); }
 
   template <class Part>
   void return_value(Part&& part) requires(
       std::is_convertible_v<Part, T>&& std::is_class_v<std::remove_reference_t<Part>>) {
-    value.emplace(std::forward<Part>(part));
+    put(std::forward<Part>(part));
   }
-  T take() { return std::move(*value); }
 
-  std::optional<T> value;
+  template <class Part>
+  void put(Part&& part) {
+    if constexpr (is_boxed) {
+      box = std::make_unique<T>(std::forward<Part>(part));
+    } else {
+      box.emplace(std::forward<Part>(part));
+    }
+  }
+
+  T take() { return std::move(*box); }
+
+  Box box;
 };
 
 template <>
@@ -107,21 +124,32 @@ class [[nodiscard]] Task : public AnyTask {
     void await_suspend(std::coroutine_handle<> waiter) { task_.resume_when_done(waiter); }
     T await_resume() { return task_.result(); }
 
-   private:
+   protected:
     Task& task_;
+  };
+
+  struct BoxAwaiter : Awaiter {
+    explicit BoxAwaiter(Task& task) : Awaiter(task) {}
+    auto await_resume() { return this->task_.boxed_result(); }
   };
 
   Task() = default;
 
   Awaiter operator co_await() { return Awaiter(*this); }
 
+  /// Awaiting this gives the result in its box.
+  BoxAwaiter boxed() { return BoxAwaiter(*this); }
+
   /// Takes the result of a task that is done.
-  T result() {
-    if (promise().error) std::rethrow_exception(promise().error);
-    return static_cast<promise_type&>(promise()).take();
-  }
+  T result() { return succeeded().take(); }
+  auto boxed_result() { return std::move(succeeded().box); }
 
  private:
+  promise_type& succeeded() {
+    if (promise().error) std::rethrow_exception(promise().error);
+    return static_cast<promise_type&>(promise());
+  }
+
   explicit Task(promise_type& promise)
       : AnyTask(std::coroutine_handle<promise_type>::from_promise(promise), &promise) {}
 };

@@ -56,7 +56,8 @@ Task<> Session::run() {
 }
 
 Task<> Session::serve(std::shared_ptr<Call> call) {
-  auto response = co_await answer(*call);
+  const auto box = co_await answer(*call).boxed();
+  std::optional<Response>& response = *box;
   broken_ = !response;
   if (response) co_await deliver(*call, *response);
 }
@@ -97,7 +98,7 @@ Task<std::optional<Response>> Session::answer(Call& call) {
     auto gone = call.caller.takes_heartbeats() ? beat_until_gone(call.caller) : connection_.until_gone();
     co_await either(handling, gone);
   }
-  if (handling.done()) co_return handling.result();
+  if (handling.done()) co_return std::move(*handling.boxed_result());
   co_return answer_to_the_departed(call);
 }
 

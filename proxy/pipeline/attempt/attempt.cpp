@@ -107,7 +107,9 @@ class Attempt final : public Sender {
     const auto fault = note.record().injected = draw_fault(call.policy().faults);
     auto sending = fault ? send_with_fault(*fault, call, transport, exchange) : transport.send(exchange);
     const bool done = co_await done_by(sending, limit);
-    Outcome outcome = done ? sending.result() : Failure{cause, exchange.sent, describe(cause, call)};
+    auto box =
+        done ? sending.boxed_result() : std::make_unique<Outcome>(Failure{cause, exchange.sent, describe(cause, call)});
+    Outcome& outcome = *box;
     if (auto* response = std::get_if<Response>(&outcome)) {
       note.note_head(*response);
       response->upstream = plan.upstream;
@@ -118,7 +120,7 @@ class Attempt final : public Sender {
     if (auto* made_up = fault && !exchange.sent ? std::get_if<Response>(&outcome) : nullptr)
       note_that_nothing_was_sent(made_up->verdict);
     note.ended_with(outcome);
-    co_return std::move(outcome);
+    co_return std::move(box);
   }
 
  private:

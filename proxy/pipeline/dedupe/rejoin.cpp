@@ -71,7 +71,7 @@ class Rejoin final : public Handler {
       if (call.attempts_made() == 0 && !call.repeatable()) return;  // it must not begin with nobody there
       Loop::current().spawn(keep(kept_calls_, call.shared_from_this(), std::move(running)));
     });
-    co_return co_await running;
+    co_return co_await running.boxed();
   }
 
   Task<Response> take_over_or_run(Call& call) {

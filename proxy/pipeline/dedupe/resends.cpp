@@ -95,7 +95,8 @@ class Resends final : public Handler {
       const bool has_history = call.attempts_in_all_sends() > 0 || !call.trace.waits.empty();
       if (call.caller.has_left() && has_history) remember(call, note_on_abandoned(call));
     });
-    Response response = co_await running;
+    auto box = co_await running.boxed();
+    Response& response = *box;
 
     if (response.gave_up) {
       FailedCall note = note_on(call);
@@ -106,7 +107,7 @@ class Resends final : public Handler {
     } else if (response.stream && is_worth_watching(call, response)) {
       co_await watch(call, response);
     }
-    co_return std::move(response);
+    co_return std::move(box);
   }
 
   /// A stream may still break, when its prompt is gone. One that cost a single attempt is what a resend gets anyway,

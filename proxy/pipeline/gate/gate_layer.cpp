@@ -92,9 +92,10 @@ Task<Outcome> GateLayer::send(Call& call, const AttemptPlan& plan) {
   if (refusal) co_return std::move(*refusal);
 
   const TimePoint sent = now();
-  Outcome outcome = co_await next_->send(call, plan);
+  auto box = co_await next_->send(call, plan).boxed();
+  Outcome& outcome = *box;
   const auto* failure = std::get_if<Failure>(&outcome);
-  if (failure != nullptr && !speaks_of_vendor(failure->cause, call, sent)) co_return std::move(outcome);
+  if (failure != nullptr && !speaks_of_vendor(failure->cause, call, sent)) co_return std::move(box);
   const auto cooldown = passage->visit.report(outcome);
   // A 429 that we made up must not hold other replicas' calls.
   if (cooldown && !call.trace.attempts[std::get<Response>(outcome).attempt].injected)
@@ -105,7 +106,7 @@ Task<Outcome> GateLayer::send(Call& call, const AttemptPlan& plan) {
   } else if (response != nullptr && !response->verdict.failed()) {
     passage->note_success(call.trace.attempts[response->attempt]);
   }
-  co_return std::move(outcome);
+  co_return std::move(box);
 }
 
 Gate::Outlook GateLayer::outlook(Call& call, const AttemptPlan& plan, const Verdict& last) {

@@ -29,7 +29,8 @@ class KeptFailures {
     const auto* response = std::get_if<Response>(&outcome);
     auto& kept = upstream == 0 ? primarys_ : fallbacks_;
     // A wait should not hold an answer's connection.
-    if ((response == nullptr || !response->stream) && !(kept && verdict.held_back())) kept = std::move(outcome);
+    if ((response == nullptr || !response->stream) && !(kept && verdict.held_back()))
+      kept = std::make_unique<Outcome>(std::move(outcome));
   }
 
   /// The vendor's own words say more than a gate's.
@@ -42,8 +43,8 @@ class KeptFailures {
   }
 
  private:
-  std::optional<Outcome> primarys_;
-  std::optional<Outcome> fallbacks_;
+  std::unique_ptr<Outcome> primarys_;
+  std::unique_ptr<Outcome> fallbacks_;
 };
 
 AttemptPlan plan_after(AttemptPlan plan, const Outcome& outcome, const Verdict& verdict, const TryAgain& next) {
@@ -88,7 +89,8 @@ Task<Response> RetryLoop::run(Call& call, AttemptPlan plan, int used) {
   KeptFailures failures;
   for (std::optional<RetryState> state;;) {
     plan.spare_attempts = last_attempt - call.attempts_made() - 1;
-    Outcome outcome = co_await next_->send(call, plan);
+    const auto box = co_await next_->send(call, plan).boxed();
+    Outcome& outcome = *box;
     const Verdict verdict = verdict_of(outcome);
     if (!verdict.failed()) {
       auto& response = std::get<Response>(outcome);

@@ -36,6 +36,32 @@ TEST(Task, AnExceptionReachesWhoeverAwaitsIt) {
   EXPECT_EQ(complaint_of([&] { loop.run(throws_later()); }), "thrown");
 }
 
+using Large = std::array<int, 100>;
+
+Task<Large> large(bool throws) {
+  if (throws) co_await throws_later();
+  co_return Large{7};
+}
+
+Task<Large> passing_on(Task<Large> inner, const Large*& place) {
+  auto box = co_await inner.boxed();
+  place = box.get();
+  co_return std::move(box);
+}
+
+TEST(Task, ALargeResultIsPassedOnWithoutBeingMoved) {
+  VirtualLoop loop;
+  const Large* inner = nullptr;
+  const Large* outer = nullptr;
+  auto task = passing_on(passing_on(large(false), inner), outer);
+  ASSERT_TRUE(task.start());
+  const auto box = task.boxed_result();
+  EXPECT_EQ(box->front(), 7);
+  EXPECT_EQ(box.get(), inner);
+  EXPECT_EQ(box.get(), outer);
+  EXPECT_EQ(complaint_of([&] { loop.run(passing_on(large(true), inner)); }), "thrown");
+}
+
 TEST(Promise, AValueSetEarlyIsNotLost) {
   VirtualLoop loop;
   const Promise<int> promise;
