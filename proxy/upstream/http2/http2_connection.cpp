@@ -1,7 +1,6 @@
 #include "proxy/upstream/http2/http2_connection.hpp"
 
 #include <fmt/core.h>
-#include <nghttp2/nghttp2.h>
 
 #include "policies/text/strings.hpp"
 
@@ -9,18 +8,11 @@ namespace backstop {
 
 namespace {
 
-using End = Http2Stream::End;
-
-constexpr std::int32_t narrow_window = 64 * kib;
 constexpr std::int32_t wide_window = 4 * mib;     // for a download whose reader keeps up
 constexpr std::size_t most_streams_wanted = 256;  // all of which one lost packet delays, and one reset ends
 
 constexpr Duration silence_before_ping = 10s;
 constexpr Duration wait_for_ping = 15s;
-
-std::string_view as_text(const std::uint8_t* bytes, std::size_t size) {
-  return {reinterpret_cast<const char*>(bytes), size};
-}
 
 /// nghttp2 copies it, and puts the name in lower case.
 nghttp2_nv as_field(std::string_view name, std::string_view value) {
@@ -32,123 +24,8 @@ nghttp2_nv as_field(std::string_view name, std::string_view value) {
 
 }  // namespace
 
-/// These only note what came and queue tasks, so nothing is destroyed while nghttp2 is at work.
-struct Http2Connection::Callbacks {
-  static Http2Connection& self(void* user) { return *static_cast<Http2Connection*>(user); }
-
-  static Http2Stream* find(void* user, std::int32_t id) {
-    const auto found = self(user).streams_.find(id);
-    return found == self(user).streams_.end() ? nullptr : found->second;
-  }
-
-  static int on_header(nghttp2_session* /*session*/, const nghttp2_frame* frame, const std::uint8_t* name,
-                       std::size_t name_size, const std::uint8_t* value, std::size_t value_size, std::uint8_t /*flags*/,
-                       void* user) {
-    Http2Stream* stream = find(user, frame->hd.stream_id);
-    if (stream == nullptr || stream->has_head) return 0;  // trailers are dropped
-    if (as_text(name, name_size) == ":status") {
-      stream->status = parse_number<int>(as_text(value, value_size)).value_or(0);
-    } else {
-      stream->headers.add(as_text(name, name_size), as_text(value, value_size));
-    }
-    if (stream->headers.written_size_bound() > longest_response_head) self(user).end(*stream, End::malformed);
-    return 0;
-  }
-
-  static int on_frame(nghttp2_session* /*session*/, const nghttp2_frame* frame, void* user) {
-    if (frame->hd.type == NGHTTP2_SETTINGS && !std::exchange(self(user).is_ready_, true))
-      self(user).readiness_.notify();
-    Http2Stream* stream = find(user, frame->hd.stream_id);
-    if (stream == nullptr || (frame->hd.type != NGHTTP2_HEADERS && frame->hd.type != NGHTTP2_DATA)) return 0;
-    stream->has_head = stream->status >= 200;
-    if (!stream->has_head) {
-      stream->headers = {};
-      if (stream->on_sign_of_life) stream->on_sign_of_life();
-    }
-    if ((frame->hd.flags & NGHTTP2_FLAG_END_STREAM) != 0) stream->end = End::whole;
-    stream->news.notify();
-    return 0;
-  }
-
-  static int on_data(nghttp2_session* session, std::uint8_t /*flags*/, std::int32_t id, const std::uint8_t* bytes,
-                     std::size_t size, void* user) {
-    nghttp2_session_consume_connection(session, size);
-    Http2Stream* stream = find(user, id);
-    if (stream == nullptr) return 0;
-    if (stream->unread_memory.cover(stream->unread.size() + size, Need::essential)) {
-      stream->unread += as_text(bytes, size);
-      stream->news.notify();
-    } else {
-      self(user).end(*stream, End::out_of_memory);
-    }
-    return 0;
-  }
-
-  static int on_close(nghttp2_session* /*session*/, std::int32_t id, std::uint32_t error, void* user) {
-    Http2Stream* stream = find(user, id);
-    if (stream == nullptr) return 0;
-    // nghttp2 also gives this code to the streams above a GOAWAY's last id.
-    const bool refused = !stream->has_sent_head || (error == NGHTTP2_REFUSED_STREAM && stream->status == 0);
-    self(user).streams_.erase(std::exchange(stream->id, 0));
-    self(user).end(*stream, refused ? End::refused : error == NGHTTP2_PROTOCOL_ERROR ? End::malformed : End::dropped);
-    return 0;
-  }
-
-  static int on_sent(nghttp2_session* /*session*/, const nghttp2_frame* frame, void* user) {
-    Http2Stream* stream = find(user, frame->hd.stream_id);
-    if (stream != nullptr && frame->hd.type == NGHTTP2_HEADERS) stream->has_sent_head = true;
-    return 0;
-  }
-
-  static ssize_t give_body(nghttp2_session* /*session*/, std::int32_t id, std::uint8_t* into, std::size_t room,
-                           std::uint32_t* flags, nghttp2_data_source* /*source*/, void* user) {
-    Http2Stream* stream = find(user, id);
-    if (stream == nullptr) return NGHTTP2_ERR_DEFERRED;  // its reset is on the way
-    const Payload& body = *stream->request_body;
-    if (!body.has(stream->bytes_sent + 1)) {
-      (stream->awaiting_body = self(user).resume_when_body_comes(*stream)).start();
-      return NGHTTP2_ERR_DEFERRED;
-    }
-    thread_local std::string buffer;
-    std::size_t count = 0;
-    try {
-      count = body.read(stream->bytes_sent, buffer).copy(reinterpret_cast<char*>(into), room);
-    } catch (const std::system_error&) {
-      return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
-    }
-    if (stream->bytes_sent >= narrow_window && stream->on_sign_of_life) stream->on_sign_of_life();
-    if ((stream->bytes_sent += count) == body.size()) {
-      *flags |= NGHTTP2_DATA_FLAG_EOF;
-      stream->request_body.reset();
-    }
-    return static_cast<ssize_t>(count);
-  }
-
-  static nghttp2_session* new_session(Http2Connection& connection) {
-    nghttp2_session_callbacks* callbacks = nullptr;
-    nghttp2_option* options = nullptr;
-    nghttp2_session* session = nullptr;
-    const OnExit free_both([&] {
-      nghttp2_session_callbacks_del(callbacks);
-      nghttp2_option_del(options);
-    });
-    if (nghttp2_session_callbacks_new(&callbacks) != 0 || nghttp2_option_new(&options) != 0) throw std::bad_alloc();
-    nghttp2_session_callbacks_set_on_header_callback(callbacks, on_header);
-    nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, on_frame);
-    nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, on_data);
-    nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_close);
-    nghttp2_session_callbacks_set_on_frame_send_callback(callbacks, on_sent);
-    nghttp2_option_set_no_auto_window_update(options, 1);
-    nghttp2_option_set_max_send_header_block_length(options, 2 * mib);
-    if (nghttp2_session_client_new2(&session, callbacks, &connection, options) != 0) throw std::bad_alloc();
-    return session;
-  }
-};
-
 Http2Connection::Http2Connection(std::unique_ptr<Stream> connected, std::string host)
-    : stream_(std::move(connected)),
-      session_(Callbacks::new_session(*this), nghttp2_session_del),
-      host_(std::move(host)) {
+    : stream_(std::move(connected)), session_(new_session(), nghttp2_session_del), host_(std::move(host)) {
   ++pool_statistics.opened;
   ++pool_statistics.open;
   const std::array<nghttp2_settings_entry, 2> settings{
@@ -192,7 +69,7 @@ void Http2Connection::open(Http2Stream& stream, const Request& request, std::str
   const std::string length = request.body ? std::to_string(request.body->size()) : "";
   if (request.body) fields.push_back(as_field("content-length", length));
   if (request.body && request.body->size() > 0) stream.request_body = request.body;
-  const nghttp2_data_provider body{{}, Callbacks::give_body};
+  const nghttp2_data_provider body{{}, body_reader()};
   const auto id = nghttp2_submit_request(session_.get(), nullptr, fields.data(), fields.size(),
                                          stream.request_body ? &body : nullptr, nullptr);
   if (id < 0) return end(stream, End::refused);
@@ -283,7 +160,7 @@ Task<> Http2Connection::write_frames() {
     std::string frames;
     const std::uint8_t* bytes = nullptr;
     for (ssize_t size = 0; frames.size() < 64 * kib && (size = nghttp2_session_mem_send(session_.get(), &bytes)) > 0;)
-      frames += as_text(bytes, size);
+      frames.append(reinterpret_cast<const char*>(bytes), size);
     if (frames.empty()) {
       if (nghttp2_session_want_read(session_.get()) == 0) stream_->socket().stop_receiving();
       co_await output_.wait_unless(false);

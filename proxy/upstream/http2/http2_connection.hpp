@@ -1,11 +1,11 @@
 #pragma once
 
+#include <nghttp2/nghttp2.h>
+
 #include <unordered_map>
 
 #include "proxy/upstream/http2/http2_stream.hpp"
 #include "proxy/upstream/pool.hpp"
-
-struct nghttp2_session;
 
 namespace backstop {
 
@@ -39,15 +39,20 @@ class Http2Connection {
   void close(Http2Stream& stream);
 
  private:
+  using End = Http2Stream::End;
   struct Callbacks;
 
+  static constexpr std::int32_t narrow_window = 64 * kib;
+
+  nghttp2_session* new_session();
+  static nghttp2_data_source_read_callback body_reader();
   Task<> run();
   Task<> read_frames();
   Task<> write_frames();
   Task<> watch_health();
   Task<> resume_when_body_comes(Http2Stream& stream);
   bool receive();
-  void end(Http2Stream& stream, Http2Stream::End how);
+  void end(Http2Stream& stream, End how);
 
   std::unique_ptr<Stream> stream_;
   std::unique_ptr<nghttp2_session, void (*)(nghttp2_session*)> session_;
