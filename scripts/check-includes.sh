@@ -34,7 +34,7 @@ only '#include <boost/asio' net/socket.cpp
 only '#include <boost/beast' http/parser.cpp
 only '#include <yaml-cpp/' settings/yaml.cpp
 only '#include <(spdlog|prometheus)/' telemetry
-only '#include <nghttp2/' upstream/http2/http2_connection.cpp
+only '#include <nghttp2/' upstream/http2
 only '#include <protozero/' tracing/otlp
 only '#include <sqlite3' store
 only '_clock::now|random_device' net/event_loop telemetry/log.cpp

@@ -20,6 +20,8 @@ struct Request {
   std::shared_ptr<const Payload> body;  // null when the request has none
   bool wants_websocket = false;
   std::optional<std::uint64_t> declared_length;  // of the body, known before it has come
+
+  std::uint64_t body_size() const { return body ? body->size() : 0; }
 };
 
 /// How a body stands after a read.

@@ -37,7 +37,7 @@ def running(command, **options):
 
 @contextlib.contextmanager
 def node_front(pem, vendor, **options):
-    """It speaks only HTTP/2. `options` are those of createSecureServer."""
+    """`options` are requestsPerSession and those of createSecureServer. HTTP/1.1, if allowed, gets a fixed answer."""
     command = ["node", Path(__file__).with_name("http2_front.mjs"), pem, vendor.server_port, json.dumps(options)]
     with running(command, stdout=subprocess.PIPE) as process:
         yield SimpleNamespace(url=f"https://localhost:{int(process.stdout.readline())}", process=process)

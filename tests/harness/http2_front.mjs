@@ -2,12 +2,14 @@
 // Usage: node http2_front.mjs PEM_FILE VENDOR_PORT OPTIONS_JSON. It prints its port.
 
 import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { constants, createSecureServer } from "node:http2";
 import { request } from "node:https";
 
 const [pemFile, port, options] = process.argv.slice(2);
 const pem = readFileSync(pemFile);
-const server = createSecureServer({ key: pem, cert: pem, ...JSON.parse(options) });
+const { requestsPerSession, ...serverOptions } = JSON.parse(options);
+const server = createSecureServer({ key: pem, cert: pem, ...serverOptions });
 const HOP_BY_HOP = ["connection", "keep-alive", "transfer-encoding"];
 const ignore = () => {};
 const refusals = new Map();
@@ -22,6 +24,10 @@ function misbehaves(stream, wish = "") {
   if (!(refusals.get(wish) <= times)) return false;
   if (how === "refuse") stream.close(constants.NGHTTP2_REFUSED_STREAM);
   if (how === "goaway") stream.session.goaway(constants.NGHTTP2_NO_ERROR, stream.id - 2);
+  if (how === "calm") stream.close(constants.NGHTTP2_ENHANCE_YOUR_CALM);
+  if (how === "http1") stream.close(constants.NGHTTP2_HTTP_1_1_REQUIRED);
+  if (how === "padded") stream.respond({ "x-note": "hello " }, { endStream: true });
+  if (how === "malformed") stream.respond({ ":status": 204, "content-length": 5 }, { endStream: true });
   if (how === "crash") stream.session.destroy();
   return true;
 }
@@ -30,6 +36,9 @@ server.on("session", (session) => (session.on("error", ignore).number = ++sessio
 server.on("stream", (stream, given) => {
   stream.on("error", ignore);
   if (misbehaves(stream, given["x-front"])) return;
+  const lastId = 2 * requestsPerSession - 1;
+  if (stream.id > lastId) return;
+  if (stream.id === lastId) stream.session.goaway(constants.NGHTTP2_NO_ERROR, lastId);
   const headers = without(given, (name) => name.startsWith(":"));
   Object.assign(headers, { host: given[":authority"], "x-session": stream.session.number });
   const target = { host: "127.0.0.1", port, rejectUnauthorized: false, agent: false };
@@ -42,4 +51,13 @@ server.on("stream", (stream, given) => {
   });
   stream.on("close", () => outbound.destroy()).pipe(outbound);
 });
+// With allowHTTP1. A "request" listener would hear of the HTTP/2 ones too.
+const http1 = createServer((incoming, response) => incoming.resume().on("end", () => response.end('{"over": "HTTP/1.1"}')));
+if (serverOptions.allowHTTP1) {
+  const [takeHttp2] = server.listeners("secureConnection");
+  server.removeAllListeners("secureConnection").on("secureConnection", (socket) => {
+    if (socket.alpnProtocol === "h2") takeHttp2.call(server, socket);
+    else http1.emit("connection", socket);
+  });
+}
 server.listen(0, "127.0.0.1", () => console.log(server.address().port));

@@ -65,6 +65,40 @@ def test_a_side_effect_that_the_server_did_not_take_is_sent_again(via_node, vend
     assert (answer.status, answer.headers["backstop-attempts"], len(vendor.seen)) == (200, attempts, 2)
 
 
+def test_a_burst_gets_through_a_server_that_takes_one_request_on_each_connection(via_node, vendor):
+    proxy = via_node({"retry": {"max_attempts": 1}}, requestsPerSession=1)
+    calls = [proxy.begin(BATCHES, str(n)) for n in range(12)]
+    assert {finish_call(call).status for call in calls} == {200}
+    assert sorted(int(seen.body) for seen in vendor.seen) == list(range(12))
+
+
+OVER_HTTP1 = b'{"over": "HTTP/1.1"}'
+
+
+@pytest.mark.parametrize(
+    ("wish", "path", "attempts"),
+    [("http1 9", BATCHES, "1"), ("refuse 9", BATCHES, "1"), ("calm 9", CHAT, "2"), ("malformed 9", CHAT, "2")],
+)
+def test_where_http2_is_the_trouble_a_call_goes_over_http1(via_node, wish, path, attempts):
+    answer = via_node(allowHTTP1=True).call(path, headers={"x-front": wish})
+    assert (answer.status, answer.body, answer.headers["backstop-attempts"]) == (200, OVER_HTTP1, attempts)
+
+
+def test_a_server_that_allows_no_stream_is_spoken_to_in_http1(via_node):
+    assert via_node(allowHTTP1=True, settings={"maxConcurrentStreams": 0}).call(BATCHES).body == OVER_HTTP1
+
+
+def test_an_overloaded_connection_gets_no_more_streams(via_node):
+    proxy = via_node()
+    assert b"ENHANCE_YOUR_CALM" in proxy.call(BATCHES, headers={"x-front": "calm 1"}).body
+    assert (proxy.call(BATCHES).status, proxy.metric("pool_connections_opened_total")) == (200, 2)
+
+
+def test_a_space_after_a_headers_value_is_no_error(via_node):
+    answer = via_node().call(BATCHES, headers={"x-front": "padded 1"})
+    assert (answer.status, answer.headers["x-note"].strip()) == (200, "hello")
+
+
 @pytest.mark.parametrize("headers", [{"x-front": "crash 1"}, {}])
 def test_a_side_effect_whose_stream_or_connection_is_lost_is_not(via_node, vendor, headers):
     vendor.play(drop)
@@ -100,12 +134,23 @@ def test_a_reader_that_stalls_or_leaves_disturbs_no_neighbour(via_node, vendor):
 
 
 def test_a_large_upload_has_a_connection_of_its_own_if_the_server_speaks_http1(via_nginx, via_node, vendor):
-    for size, protocol in [(1 << 20, "HTTP/2.0"), (8 << 20, "HTTP/1.1")]:
+    for size, protocol in [(100 << 10, "HTTP/2.0"), (500 << 10, "HTTP/1.1"), (8 << 20, "HTTP/1.1")]:
         assert via_nginx.call("/openai/v1/files", b"a" * size).status == 200
         assert vendor.seen[-1].headers["x-protocol"] == protocol
     upload = bytes(range(256)) * 40_000
     assert via_node().call("/openai/v1/files", upload).status == 200
     assert vendor.seen[-1].digest == hashlib.sha256(upload).hexdigest()
+
+
+def test_prompts_that_would_queue_for_one_window_get_more_connections(via_node, vendor):
+    proxy = via_node()
+    proxy.call(CHAT)
+    proxy.front.process.send_signal(signal.SIGSTOP)
+    calls = [proxy.begin(CHAT, b"%d" % n * 100_000) for n in range(8)]
+    eventually(lambda: proxy.page("/calls").body.count(b'"waits_for":"response"') == 8)
+    proxy.front.process.send_signal(signal.SIGCONT)
+    assert {finish_call(call).status for call in calls} == {200}
+    assert sessions(vendor) > 1
 
 
 def test_one_broken_handshake_does_not_put_every_upload_on_http2(serve, vendor, server_pem, cleanup):

@@ -37,6 +37,7 @@ struct Http2Connection::Callbacks {
   static int on_frame(nghttp2_session* /*session*/, const nghttp2_frame* frame, void* user) {
     if (frame->hd.type == NGHTTP2_SETTINGS && !std::exchange(self(user).is_ready_, true))
       self(user).readiness_.notify();
+    if (frame->hd.type == NGHTTP2_GOAWAY) self(user).last_id_taken_ = frame->goaway.last_stream_id;
     Http2Stream* stream = find(user, frame->hd.stream_id);
     if (stream == nullptr || (frame->hd.type != NGHTTP2_HEADERS && frame->hd.type != NGHTTP2_DATA)) return 0;
     stream->has_head = stream->status >= 200;
@@ -67,8 +68,14 @@ struct Http2Connection::Callbacks {
     Http2Stream* stream = find(user, id);
     if (stream == nullptr) return 0;
     // nghttp2 also gives this code to the streams above a GOAWAY's last id.
-    const bool refused = !stream->has_sent_head || (error == NGHTTP2_REFUSED_STREAM && stream->status == 0);
-    self(user).streams_.erase(std::exchange(stream->id, 0));
+    const bool says_unprocessed = error == NGHTTP2_REFUSED_STREAM || error == NGHTTP2_HTTP_1_1_REQUIRED;
+    const bool refused = !stream->has_sent_head || (says_unprocessed && stream->status == 0);
+    stream->came_too_late = self(user).last_id_taken_ > 0 && id > self(user).last_id_taken_;
+    stream->reset_code = nghttp2_http2_strerror(error);
+    stream->blames_http2 =
+        error == NGHTTP2_HTTP_1_1_REQUIRED || error == NGHTTP2_ENHANCE_YOUR_CALM || error == NGHTTP2_PROTOCOL_ERROR;
+    if (error == NGHTTP2_ENHANCE_YOUR_CALM) self(user).is_overloaded_ = true;
+    self(user).forget(*stream);
     self(user).end(*stream, refused ? End::refused : error == NGHTTP2_PROTOCOL_ERROR ? End::malformed : End::dropped);
     return 0;
   }
@@ -96,6 +103,7 @@ struct Http2Connection::Callbacks {
       return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     }
     if (stream->bytes_sent >= narrow_window && stream->on_sign_of_life) stream->on_sign_of_life();
+    self(user).backlog_ -= count;
     if ((stream->bytes_sent += count) == body.size()) {
       *flags |= NGHTTP2_DATA_FLAG_EOF;
       stream->request_body.reset();
@@ -119,6 +127,7 @@ nghttp2_session* Http2Connection::new_session() {
   nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, Callbacks::on_close);
   nghttp2_session_callbacks_set_on_frame_send_callback(callbacks, Callbacks::on_sent);
   nghttp2_option_set_no_auto_window_update(options, 1);
+  nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(options, 1);  // as lenient as HTTP/1.1
   nghttp2_option_set_max_send_header_block_length(options, 2 * mib);
   if (nghttp2_session_client_new2(&session, callbacks, this, options) != 0) throw std::bad_alloc();
   return session;

@@ -45,8 +45,14 @@ std::size_t Http2Connection::most_streams() const {
       most_streams_wanted);
 }
 
-bool Http2Connection::has_room() const {
-  return !is_over() && !is_failing_ && streams_.size() < most_streams() &&
+std::uint64_t Http2Connection::upload_window() const {
+  return std::min<std::uint64_t>(
+      nghttp2_session_get_remote_settings(session_.get(), NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE), widest_window_);
+}
+
+bool Http2Connection::has_room(std::uint64_t upload) const {
+  return !is_over() && !is_failing_ && !is_overloaded_ && streams_.size() < most_streams() &&
+         (backlog_ == 0 || backlog_ + upload <= longest_backlog()) &&
          nghttp2_session_check_request_allowed(session_.get()) != 0;
 }
 
@@ -75,6 +81,7 @@ void Http2Connection::open(Http2Stream& stream, const Request& request, std::str
   if (id < 0) return end(stream, End::refused);
   if (streams_.empty()) busy_since_ = now();
   streams_.emplace(stream.id = id, &stream);
+  backlog_ += request.body_size();
   output_.notify();
 }
 
@@ -100,8 +107,13 @@ void Http2Connection::end(Http2Stream& stream, End how) {
   last_used_ = now();
   if (stream.id == 0) return;
   nghttp2_submit_rst_stream(session_.get(), NGHTTP2_FLAG_NONE, stream.id, NGHTTP2_CANCEL);
-  streams_.erase(std::exchange(stream.id, 0));
+  forget(stream);
   output_.notify();
+}
+
+void Http2Connection::forget(Http2Stream& stream) {
+  streams_.erase(std::exchange(stream.id, 0));
+  if (stream.request_body) backlog_ -= stream.request_body->size() - stream.bytes_sent;
 }
 
 Task<> Http2Connection::resume_when_body_comes(Http2Stream& stream) {
@@ -139,6 +151,8 @@ bool Http2Connection::receive() {
   is_failing_ =
       is_failing_ || got.status != Transfer::moved ||
       nghttp2_session_mem_recv(session_.get(), reinterpret_cast<const std::uint8_t*>(bytes.data()), got.bytes) < 0;
+  widest_window_ =
+      std::max<std::uint64_t>(widest_window_, std::max(0, nghttp2_session_get_remote_window_size(session_.get())));
   if (is_failing_ || nghttp2_session_want_read(session_.get()) == 0) stream_->socket().stop_receiving();
   if (nghttp2_session_want_write(session_.get()) != 0) output_.notify();
   return true;

@@ -21,7 +21,11 @@ class Http2Connection {
   Task<> until_ready();
 
   std::size_t most_streams() const;
-  bool has_room() const;
+  /// How much of one request's body the server takes in a round trip.
+  std::uint64_t upload_window() const;
+  /// Requests wait for the server's window together. Behind more than this, a new connection is quicker.
+  std::uint64_t longest_backlog() const { return 4 * widest_window_; }
+  bool has_room(std::uint64_t upload = 0) const;
   bool is_over() const { return stream_ == nullptr; }
   const Failure& failure() const { return failure_; }
   TimePoint last_heard() const { return last_heard_; }
@@ -53,6 +57,7 @@ class Http2Connection {
   Task<> resume_when_body_comes(Http2Stream& stream);
   bool receive();
   void end(Http2Stream& stream, End how);
+  void forget(Http2Stream& stream);
 
   std::unique_ptr<Stream> stream_;
   std::unique_ptr<nghttp2_session, void (*)(nghttp2_session*)> session_;
@@ -63,6 +68,10 @@ class Http2Connection {
   Signal readiness_;
   bool is_ready_ = false;
   bool is_failing_ = false;
+  bool is_overloaded_ = false;
+  std::int32_t last_id_taken_ = 0;  // by the server's GOAWAY
+  std::uint64_t backlog_ = 0;       // of request bodies
+  std::uint64_t widest_window_ = NGHTTP2_INITIAL_CONNECTION_WINDOW_SIZE;
   TimePoint last_heard_ = now();
   TimePoint last_used_ = now();
   TimePoint busy_since_ = now();

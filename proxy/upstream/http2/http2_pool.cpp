@@ -8,17 +8,18 @@ namespace backstop {
 
 namespace {
 
-/// A server's flow control can slow an upload to one window for each round trip, and it would delay its neighbours.
-constexpr std::uint64_t largest_shared_upload = 1 * mib;
+/// Flow control lets an upload advance by one window for each round trip, and a large one delays its neighbours.
+std::uint64_t largest_shared_upload(std::uint64_t window) { return std::min<std::uint64_t>(2 * window, 1 * mib); }
 
 constexpr Duration time_until_http2_is_offered_again = 5min;
 
 }  // namespace
 
-Task<Http2Pool::Found> Http2Pool::connection_for(const Exchange& exchange) {
+Task<Http2Pool::Found> Http2Pool::connection_for(const Exchange& exchange, bool prefers_http1) {
   const Request& request = exchange.request;
   if (request.wants_websocket || now() < http1_only_until_) co_return nullptr;
-  if (request.body && request.body->size() > largest_shared_upload) {
+  const std::uint64_t upload = request.body_size();
+  if (prefers_http1 || now() < avoided_until_ || upload > largest_shared_upload(window_expected_)) {
     std::optional<Failure> failure;
     if (!speaks_http1_) failure = co_await learn_if_it_speaks_http1(exchange.connect_timeout);
     if (failure) co_return std::move(*failure);
@@ -27,24 +28,35 @@ Task<Http2Pool::Found> Http2Pool::connection_for(const Exchange& exchange) {
   // After a timeout, only a connection that has just shown life is above suspicion.
   const TimePoint heard_since = exchange.needs_new_connection ? now() - 100ms : TimePoint::min();
   ++waiting_;
-  const OnExit leave([this] { --waiting_; });
+  bytes_waiting_ += upload;
+  const OnExit leave([&] {
+    --waiting_;
+    bytes_waiting_ -= upload;
+  });
   for (const std::uint64_t failures_before = failures_; now() >= http1_only_until_;) {
     if (auto connection = with_room(exchange, heard_since)) co_return std::move(connection);
     if (failures_ != failures_before) co_return last_failure_;
     std::erase_if(dials_, [](const Task<>& each) { return each.done(); });
-    if (dials_.size() * streams_expected_ < waiting_ && dials_.emplace_back(dial(exchange.connect_timeout)).start())
-      continue;
+    if (needs_another_dial() && dials_.emplace_back(dial(exchange.connect_timeout)).start()) continue;
     co_await dialed_.wait_unless(false);
   }
   co_return nullptr;
 }
 
+void Http2Pool::avoid_http2() { avoided_until_ = now() + time_until_http2_is_offered_again; }
+
+bool Http2Pool::needs_another_dial() const {
+  const std::size_t dials = dials_.size();
+  return dials * streams_expected_ < waiting_ || (dials < waiting_ && dials * backlog_expected_ < bytes_waiting_);
+}
+
 std::shared_ptr<Http2Connection> Http2Pool::with_room(const Exchange& exchange, TimePoint heard_since) {
   std::erase_if(connections_, [](const auto& each) { return each->is_over(); });
+  const std::uint64_t upload = exchange.request.body_size();
   for (const auto& each : connections_) {
     Http2Connection& connection = *each;
-    if (exchange.costly_to_lose && connection.has_room()) connection.probe();
-    if (connection.has_room() && connection.last_heard() >= heard_since) return each;
+    if (exchange.costly_to_lose && connection.has_room(upload)) connection.probe();
+    if (connection.has_room(upload) && connection.last_heard() >= heard_since) return each;
   }
   return nullptr;
 }
@@ -72,10 +84,14 @@ Task<std::optional<Failure>> Http2Pool::add_connection(Duration timeout) {
   auto getting_ready = connection->until_ready();
   const bool in_time = co_await done_by(getting_ready, now() + timeout);
   if (connection->is_over()) co_return connection->failure();
-  if (!in_time || !connection->has_room())
+  if (!in_time || !connection->has_room()) {
+    avoid_http2();
     co_return Failure{.cause = Cause::handshake,
                       .detail = fmt::format("{} chose HTTP/2, but takes no request on it", host_)};
+  }
   streams_expected_ = connection->most_streams();
+  backlog_expected_ = connection->longest_backlog();
+  window_expected_ = connection->upload_window();
   connections_.insert(connections_.begin(), connection);
   co_return std::nullopt;
 }

@@ -19,8 +19,11 @@ struct Http2Stream {
   std::int32_t id = 0;  // 0 once the connection has forgotten it
   Signal news;
   End end = End::not_yet;
+  bool came_too_late = false;  // the server took earlier ones, and then wound the connection down
+  bool blames_http2 = false;   // it was reset for a reason that HTTP/1.1 would not have
+  const char* reset_code = "CANCEL";
 
-  std::shared_ptr<const Payload> request_body;
+  std::shared_ptr<const Payload> request_body;  // until all of it has been sent
   std::uint64_t bytes_sent = 0;
   bool has_sent_head = false;
   Task<> awaiting_body;  // that its client is still sending

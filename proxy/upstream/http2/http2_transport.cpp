@@ -9,7 +9,9 @@ namespace backstop {
 
 namespace {
 
-/// A server that winds a connection down refuses the requests that cross its GOAWAY. That is no failure of the call's.
+/// A server that winds a connection down refuses the requests that cross its GOAWAY. That is no failure of the call's,
+/// which fails only after this many refusals by connections that served no other. The last goes over HTTP/1.1 if it
+/// can.
 constexpr int most_refusals = 3;
 
 Cause cause_of(Http2Stream::End end) {
@@ -23,7 +25,10 @@ class Http2Body final : public Body {
   Http2Body(std::shared_ptr<Http2Pool> pool, std::shared_ptr<Http2Connection> connection)
       : pool_(std::move(pool)), connection_(std::move(connection)) {}
   Http2Body(const Http2Body&) = delete;
-  ~Http2Body() override { connection_->close(stream); }
+  ~Http2Body() override {
+    connection_->close(stream);
+    if (stream.blames_http2) pool_->avoid_http2();
+  }
 
   Task<Progress> read(std::string& out) override {
     while (stream.unread.empty() && !has_ended()) co_await stream.news.wait_unless(false);
@@ -70,8 +75,8 @@ class Http2Transport final : public Transport {
     const Request& request = exchange.request;
     std::string path;
     append_path(path, base_path_, request.target);
-    for (int refusals = 0; refusals < most_refusals; ++refusals) {
-      auto found = co_await pool_->connection_for(exchange);
+    for (int refusals = 0, fruitless = 0; fruitless < most_refusals; ++refusals) {
+      auto found = co_await pool_->connection_for(exchange, refusals >= most_refusals - 1);
       auto* failure = std::get_if<Failure>(&found);
       if (failure != nullptr && !is_our_trouble(failure->cause)) co_return std::move(*failure);
       const auto connection = failure == nullptr ? std::get<0>(found) : nullptr;
@@ -86,6 +91,7 @@ class Http2Transport final : public Transport {
       if (stream.has_head) co_return response_of(std::move(body), request.method == "HEAD");
       if (stream.end != Http2Stream::End::refused) co_return no_head(*connection, stream);
       exchange.sent = false;
+      if (!stream.came_too_late) ++fruitless;
     }
     co_return Failure{.cause = Cause::connect, .detail = fmt::format("{} refuses new HTTP/2 streams", authority_)};
   }
@@ -93,7 +99,8 @@ class Http2Transport final : public Transport {
  private:
   Failure no_head(const Http2Connection& connection, const Http2Stream& stream) const {
     if (connection.is_over()) return {Cause::dropped, true, connection.failure().detail};
-    return {cause_of(stream.end), true, fmt::format("the HTTP/2 stream to {} was reset before its answer", authority_)};
+    return {cause_of(stream.end), true,
+            fmt::format("the HTTP/2 stream to {} was reset before its answer: {}", authority_, stream.reset_code)};
   }
 
   std::string authority_;
