@@ -160,10 +160,11 @@ void Call::enter(Stage stage) {
   observer_.call_moved_on(*this);
 }
 
-Call::Waiting::Waiting(Call& call, WaitReason reason) : call_(call), wait_{call.elapsed(), {}, reason} {
+Call::Waiting::Waiting(Call& call, WaitReason reason)
+    : call_(call), wait_{call.elapsed(), {}, reason, call.trace.attempts.size()} {
   Trace& story = call.trace;
   const bool prolongs_last = !story.waits.empty() && story.waits.back().reason == reason &&
-                             (story.attempts.empty() || story.attempts.back().start < story.waits.back().start);
+                             story.waits.back().attempts_before == wait_.attempts_before;
   if (prolongs_last) {
     wait_.start = story.waits.back().start;
     story.waits.pop_back();

@@ -51,6 +51,7 @@ struct WaitRecord {
   Duration start{};
   Duration length{};
   WaitReason reason = WaitReason::backoff;
+  std::size_t attempts_before = 0;  // times cannot order them, since the clock stands still within a turn
 };
 
 /// How a call was answered without an upstream call of its own.
@@ -135,9 +136,9 @@ struct Trace {
   template <class OnAttempt, class OnWait>
   void in_order(OnAttempt on_attempt, OnWait on_wait) const {
     auto next = waits.begin();
-    for (const AttemptRecord& attempt : attempts) {
-      for (; next != waits.end() && next->start <= attempt.start; ++next) on_wait(*next);
-      on_attempt(attempt);
+    for (std::size_t i = 0; i < attempts.size(); ++i) {
+      for (; next != waits.end() && next->attempts_before <= i; ++next) on_wait(*next);
+      on_attempt(attempts[i]);
     }
     std::for_each(next, waits.end(), on_wait);
   }

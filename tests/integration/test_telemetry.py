@@ -32,6 +32,13 @@ def test_a_calls_line_tells_each_attempt_and_wait(serve, vendor):
     assert line["traceparent"] == vendor.seen[2].headers["traceparent"] == TRACE
 
 
+def test_a_wait_follows_the_attempt_before_it_though_that_took_no_time(serve):
+    proxy = serve({"faults": {"rate": 1, "kinds": ["error"]}, "retry": {"max_attempts": 2}})
+    proxy.call(CHAT)
+    [line] = eventually(lambda: proxy.logged("call"))
+    assert [step.get("result") or step["wait"] for step in line["steps"]] == ["500", "backoff", "500"]
+
+
 def test_metrics_count_what_happened(serve, vendor):
     vendor.play(reply(529), drop, reply(200, OPENAI.plain | USAGE), stream(OPENAI.text), reply(400))
     proxy = serve()
