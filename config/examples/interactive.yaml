@@ -1,9 +1,10 @@
 # yaml-language-server: $schema=../backstop.schema.json
 # A person is waiting: give up on a slow attempt early, and never wait long for a rate limit.
-# Give the SDK a timeout within `total` too, or its default of ten minutes draws a warning.
+# Give the SDK a timeout between twice `first_token` and `total`. Its default of ten minutes draws a warning.
 defaults:
   timeouts: {first_token: 15s, idle: 30s, total: 3m}
   patience: 5s # in an outage or at a rate limit, an error beats a long silence
+  priority: high # ahead of batches on the same account
   retry:
     max_attempts: 3
     backoff: {base: 250ms, max: 2s}

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../backstop.schema.json
-# When the large model is overloaded or rate limited, a smaller one responses.
+# When the large model is overloaded or rate limited, a smaller one answers.
 routes:
   anthropic:
     timeouts: {attempt: 2m, first_token: 30s} # or a hung primary is never left
