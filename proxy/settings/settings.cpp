@@ -37,7 +37,8 @@ void judge_as_a_whole(const Settings& settings, std::vector<Diagnostic>& diagnos
     diagnostics.push_back({position_of(settings.origins, settings.origins.contains("admin") ? "admin" : "listen"),
                            "listen and admin are the same address: give each a port of its own"});
   }
-  if (const Route* route = exposed_route(settings)) {
+  const bool token_may_be_faulty = !diagnostics.empty() && settings.origins.contains("access.token");
+  if (const Route* route = token_may_be_faulty ? nullptr : exposed_route(settings)) {
     const KeyOrigins& origins = route->rules.back().origins;
     diagnostics.push_back(
         {position_of(origins, origins.contains("request_headers") ? "request_headers"

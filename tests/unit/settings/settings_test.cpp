@@ -38,6 +38,8 @@ TEST(Settings, EachErrorNamesItsPlaceAndItsFix) {
       {"routes: {openai: {rules: [{repeatable: true}]}}", "f:1:27:", "needs 'match'"},
       {"routes: {openai: {request_headers: {a: \"x\\r\\ny: z\"}}}", "f:1:40:", "one line"},
       {"listen: 0.0.0.0:1\nroutes:\n  openai: {request_headers: {x-api-key: k}}", "f:3:1:", "access.token"},
+      {"access: {token: '${UNSET}'}\nlisten: 0.0.0.0:1\nroutes: {openai: {request_headers: {x-api-key: k}}}",
+       "f:1:17:", "UNSET"},
       {"x-a: &a [*a]", "f:1:10:", "inside the value"},
   };
   for (const auto& [text, place, fix] : cases) {
