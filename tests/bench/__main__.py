@@ -41,7 +41,7 @@ EVERYONE = {name: {"name": name} for name in CONTENDERS}
 
 def calls_of(stage: Stage, kilobytes: int) -> None:
     with loads(stage, EVERYONE, "calls", 64, kilobytes) as each:
-        compare(f"CPU per {kilobytes} KB call, µs", pick(alternate(each, Load.call), "cpu"))
+        compare(f"CPU per {kilobytes} KB call, µs", pick(alternate(each, Load.call, 200), "cpu"))
 
 
 def opening(stage: Stage) -> None:
@@ -99,7 +99,7 @@ def http2(stage: Stage) -> None:
 
 def uploads(stage: Stage) -> None:
     fronts = {"Backstop": {"front": "http2"}, "HTTP/1.1": {"front": "http1"}}
-    for kilobytes, size in [(256, "256 KB"), (1000, "1 MB"), (32 * 1024, "32 MB")]:
+    for kilobytes, size in [(100, "100 KB"), (1000, "1 MB"), (32 * 1024, "32 MB")]:
         with loads(stage, fronts, "calls", 1, kilobytes) as each:
             times = pick(alternate(each, lambda one: {"ms": one.call()["p50"] / 1000}, 20), "ms")
         compare_with_own(f"Time of a {size} upload with http2 on, ms", times, "HTTP/1.1")
