@@ -1,12 +1,17 @@
-"""What a process costs, from /proc."""
+"""What a process costs."""
 
+import ctypes
 import re
+import time
 from pathlib import Path
 
 
 def cpu_seconds(pid: int) -> float:
-    """Of all its threads, in user space and in the kernel."""
-    return sum(int(task.read_text().split()[0]) for task in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+    """Of all its threads, even those that have ended, in user space and in the kernel."""
+    clock = ctypes.c_int()
+    if ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise ProcessLookupError(pid)
+    return time.clock_gettime(clock.value)
 
 
 def memory_kb(pid: int, field: str = "VmRSS") -> int:
