@@ -1,8 +1,11 @@
 #include "proxy/async/block_cache.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <new>
 #include <utility>
+
+#include "proxy/async/prefetch.hpp"
 
 namespace backstop {
 namespace {
@@ -12,6 +15,8 @@ constexpr std::size_t most_bytes_per_thread = 0;  // a kept block would hide a u
 #else
 constexpr std::size_t most_bytes_per_thread = 2 * 1024 * 1024;
 #endif
+
+constexpr std::size_t most_prefetched = 1024;
 
 // These are the sizes that glibc rounds up to anyway.
 constexpr std::size_t class_of(std::size_t size) { return size / 16 + (size % 16 > 8 ? 1 : 0); }
@@ -32,7 +37,7 @@ void* BlockCache::allocate(std::size_t size) {
     if (FreeBlock*& first = by_size_[size_class]) {
       bytes_ -= size;
       void* block = std::exchange(first, first->next);
-      __builtin_prefetch(first, 1);  // a large prompt passing through evicts these from the processor's cache
+      if (first != nullptr) prefetch(first, std::min(size, most_prefetched));
       return block;
     }
   }

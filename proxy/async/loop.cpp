@@ -78,6 +78,7 @@ void Loop::run_ready_tasks() {
   while (!ready_.empty()) {
     const auto task = ready_.front().task;
     ready_.pop_front();
+    if (!ready_.empty()) prefetch(ready_.front().task);
     task.resume();
   }
 }

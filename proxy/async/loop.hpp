@@ -135,15 +135,16 @@ class [[nodiscard]] DoneBy {
  public:
   DoneBy(AnyTask& task, TimePoint deadline) : task_(task), timer_(deadline) {}
   DoneBy(const DoneBy&) = delete;
-  ~DoneBy() { task_.resume_when_done(nullptr); }
+  ~DoneBy() { task_.forget_waiter(); }
 
   bool await_ready() { return task_.start(); }
-  void await_suspend(std::coroutine_handle<> waiter) {
+  template <class P>
+  void await_suspend(std::coroutine_handle<P> waiter) {
     task_.resume_when_done(waiter);
     timer_.await_suspend(waiter);
   }
   bool await_resume() {
-    task_.resume_when_done(nullptr);
+    task_.forget_waiter();
     timer_.await_resume();
     return task_.done();
   }

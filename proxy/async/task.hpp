@@ -7,8 +7,14 @@
 #include <utility>
 
 #include "proxy/async/block_cache.hpp"
+#include "proxy/async/prefetch.hpp"
 
 namespace backstop {
+
+/// Takes in as much of a frame as a task usually needs when it resumes.
+[[gnu::always_inline]] inline void prefetch(std::coroutine_handle<> task) {
+  if (task) prefetch(task.address(), 768);
+}
 
 /// The part of a Task that does not depend on its result.
 ///
@@ -21,7 +27,11 @@ class AnyTask {
       template <class P>
       std::coroutine_handle<> await_suspend(std::coroutine_handle<P> self) noexcept {
         const auto next = std::exchange(self.promise().continuation, nullptr);
-        return next ? next : std::noop_coroutine();
+        if (!next) return std::noop_coroutine();
+        // A response ends one layer's task after another.
+        prefetch(next);
+        if (const Promise* waiter = self.promise().waiter) prefetch(waiter->continuation);
+        return next;
       }
     };
 
@@ -34,6 +44,7 @@ class AnyTask {
     void unhandled_exception() { error = std::current_exception(); }
 
     std::coroutine_handle<> continuation;
+    const Promise* waiter = nullptr;  // the continuation's promise, if that is a Task
     std::exception_ptr error;
     bool started = false;
   };
@@ -59,7 +70,14 @@ class AnyTask {
     return done();
   }
 
-  void resume_when_done(std::coroutine_handle<> waiter) { promise_->continuation = waiter; }
+  template <class P>
+  void resume_when_done(std::coroutine_handle<P> waiter) {
+    promise_->continuation = waiter;
+    promise_->waiter = nullptr;
+    if constexpr (std::is_base_of_v<Promise, P>) promise_->waiter = &waiter.promise();
+  }
+
+  void forget_waiter() { promise_->continuation = nullptr; }
 
  protected:
   AnyTask(std::coroutine_handle<> frame, Promise* promise) : frame_(frame), promise_(promise) {}
@@ -118,10 +136,13 @@ class [[nodiscard]] Task : public AnyTask {
    public:
     explicit Awaiter(Task& task) : task_(task) {}
     Awaiter(const Awaiter&) = delete;
-    ~Awaiter() { task_.resume_when_done(nullptr); }  // the task may outlive a waiter that was cancelled
+    ~Awaiter() { task_.forget_waiter(); }  // the task may outlive a waiter that was cancelled
 
     bool await_ready() { return task_.start(); }
-    void await_suspend(std::coroutine_handle<> waiter) { task_.resume_when_done(waiter); }
+    template <class P>
+    void await_suspend(std::coroutine_handle<P> waiter) {
+      task_.resume_when_done(waiter);
+    }
     T await_resume() { return task_.result(); }
 
    protected:
@@ -159,14 +180,18 @@ class [[nodiscard]] Either {
  public:
   Either(AnyTask& first, AnyTask& second) : first_(first), second_(second) {}
   Either(const Either&) = delete;
-  ~Either() { await_suspend(nullptr); }
+  ~Either() { await_resume(); }
 
   bool await_ready() { return first_.start() || second_.start(); }
-  void await_suspend(std::coroutine_handle<> waiter) {
+  template <class P>
+  void await_suspend(std::coroutine_handle<P> waiter) {
     first_.resume_when_done(waiter);
     second_.resume_when_done(waiter);
   }
-  void await_resume() { await_suspend(nullptr); }
+  void await_resume() {
+    first_.forget_waiter();
+    second_.forget_waiter();
+  }
 
  private:
   AnyTask& first_;
