@@ -1,6 +1,7 @@
 #include "policies/clients/resend_marks.hpp"
 
 #include "policies/text/strings.hpp"
+#include "policies/timeouts.hpp"
 
 namespace backstop {
 namespace {
@@ -32,11 +33,13 @@ constexpr std::array call_ids{
 ResendMarks read_resend_marks(const std::function<std::string_view(std::string_view)>& header,
                               const KnownClient& client, std::string_view path) {
   ResendMarks marks{.always_resends = !client.resends_to.empty() && path.ends_with(client.resends_to)};
+  marks.has_counter = !header(read_timeout_header).empty() || !header(stainless_timeout_header).empty();
   for (const Counter& counter : counters) {
     const auto value = header(counter.header);
     const auto at = value.find(counter.label);
     if (value.empty() || at == std::string_view::npos) continue;
     const int sends = parse_number<int>(before(value.substr(at + counter.label.size()), ';')).value_or(0);
+    marks.has_counter = true;
     marks.count = std::max(sends, counter.first) - counter.first;
   }
   for (const CallId& id : call_ids) {

@@ -13,6 +13,9 @@ struct ResendMarks {
   std::string call_id;          // stays the same over resends, even where the body does not
   bool id_is_unique = false;    // no later call will have it
   bool always_resends = false;  // this client resends this endpoint by itself
+  bool has_counter = false;     // its resends will be counted
+
+  bool can_prove_resends() const { return has_counter || id_is_unique || always_resends; }
 
   /// Whether this is surely an automatic resend of a matching request that had `earlier_count`, and not a new call.
   bool proves_resend_of(int earlier_count) const { return count > earlier_count || id_is_unique || always_resends; }

@@ -16,6 +16,9 @@ bool timed_out(const Call& call, std::optional<Duration> learnt_timeout) {
          has_timed_out(call.timeouts(), learnt_timeout, call.elapsed());
 }
 
+/// Nobody else will get a kept generation, so any identical request may have it.
+bool is_generation(Call& call) { return call.operation().inference && call.repeatable(); }
+
 /// Frees a note's flight when nobody has come for it in time.
 Task<> expire(KeptCalls& kept_calls, KeptCalls::Ticket ticket, Task<std::string> identifying) {
   co_await kept_calls.identify(ticket, std::move(identifying));
@@ -69,6 +72,8 @@ class Rejoin final : public Handler {
     const OnExit keep_if_timed_out([&] {
       if (running.done() || !timed_out(call, call.earlier.learnt_timeout)) return;
       if (call.attempts_made() == 0 && !call.repeatable()) return;  // it must not begin with nobody there
+      // Its resend could not take it over, so both would go on, each with its own attempts.
+      if (!is_generation(call) && !call.admission.marks.can_prove_resends()) return;
       Loop::current().spawn(keep(kept_calls_, call.shared_from_this(), std::move(running)));
     });
     co_return co_await running.boxed();
@@ -79,10 +84,9 @@ class Rejoin final : public Handler {
     const std::string identity = co_await identity_of(call, KnownBy::bytes);
     co_await kept_calls_.until_identified(outline);
 
-    // Nobody else will get a kept generation, so any identical request may have it.
     const bool repeatable = call.repeatable();
     const auto may_take = [&](const KeptCall& kept) {
-      return (repeatable && call.operation().inference) || call.admission.marks.proves_resend_of(kept.count);
+      return is_generation(call) || call.admission.marks.proves_resend_of(kept.count);
     };
     auto taken = kept_calls_.take(outline + identity, may_take);
     if (!taken) co_return co_await run(call);

@@ -70,6 +70,20 @@ TEST_F(Rejoin, ARepeatableCallIsRejoinedOnceAndASideEffectAlways) {
   }
 }
 
+TEST_F(Rejoin, ASideEffectThatNoResendCouldTakeOverIsCancelledAndCounted) {
+  for (const auto* keys : {"retry: {max_attempts: 2}", "retry: {max_attempts: 2}, timeouts: {client: 10s}"}) {
+    loop.pass(1h);
+    configure(keys);
+    vendor.seen.clear();
+    vendor.play({json(429), json(200).after(5min), json(200).after(5min), json(429)});
+    call_and_leave(post(batches), 10s);
+    call_and_leave(post(batches), 10s);
+    EXPECT_EQ(vendor.open_exchanges, 0);
+    EXPECT_EQ(call(post(batches)).status, 429);
+    EXPECT_EQ(requests(), 4U);
+  }
+}
+
 TEST_F(Rejoin, ASideEffectsRetryThatComesTooLateIsNotSent) {
   vendor.play({json(200).after(15s)});
   call_and_leave(sdk_try(batches, "0"), 10s);
