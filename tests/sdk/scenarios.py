@@ -37,7 +37,8 @@ def upload_steps(dialect, delay=0):
         return [after(delay, reply(200, {"id": "Hello"}))]
 
     def start(exchange):
-        url = f"{exchange.server.url}/upload/v1beta/files?upload_id=1"
+        scheme = exchange.server.url.partition(":")[0]
+        url = f"{scheme}://{exchange.headers['host']}/upload/v1beta/files?upload_id=1"  # a front may stand before it
         reply(200, {}, {"x-goog-upload-url": url})(exchange)
 
     return [start, reply(200, {"file": {"name": "Hello"}}, {"x-goog-upload-status": "final"})]
