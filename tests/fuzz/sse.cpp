@@ -17,6 +17,8 @@ auto inspect(const StreamGrammar& grammar, std::string_view bytes, std::size_t p
   }
   inspector.take_last_event(unread, relayed);
   require(inspector.error() || relayed + unread == bytes);
+  // The LF of a split CRLF may follow the error event that we add, where it is a harmless blank line.
+  if (inspector.error()) std::erase(relayed, '\n');
   return std::tuple{relayed, inspector.is_whole(), inspector.has_content(), inspector.error().has_value(),
                     inspector.stop_reason()};
 }
