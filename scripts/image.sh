@@ -42,6 +42,7 @@ chmod a+rx "$scratch"
 mkdir --mode 777 "$scratch/data"
 root=$(buildah mount "$container")
 echo 'routes: {self: {upstream: "http://localhost:18485"}}' >"$scratch/policy.yaml"
+echo '127.0.0.1 localhost' | as_root tee "$root/etc/hosts" >/dev/null # as a container engine would
 inside() {
   as_root bwrap --ro-bind "$root" / --bind "$scratch" /data --unshare-user --uid 65532 --gid 65532 --clearenv \
     --setenv PATH /usr/bin --setenv BACKSTOP_CONFIG /data/policy.yaml --setenv BACKSTOP_DATA_DIR /data/data \
