@@ -30,7 +30,7 @@ class AnyTask {
         if (!next) return std::noop_coroutine();
         // A response ends one layer's task after another.
         prefetch(next);
-        if (const Promise* waiter = self.promise().waiter) prefetch(waiter->continuation);
+        if (const Promise* above = self.promise().waiter) prefetch(above->continuation);
         return next;
       }
     };
