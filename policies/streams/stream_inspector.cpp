@@ -65,7 +65,8 @@ bool StreamInspector::is_whole() const {
 /// Bytes that cannot be this kind of stream are none of our business, such as a web page or another protocol.
 StreamInspector::Form StreamInspector::form_of(std::string_view start) const {
   if (std::string_view("\xEF\xBB\xBF").starts_with(start)) return Form::undecided;
-  start = trim(without_byte_order_mark(start));
+  start = without_byte_order_mark(start);
+  while (!start.empty() && is_space(start.front())) start.remove_prefix(1);
   if (start.empty()) return Form::undecided;
   if (start.starts_with('{')) return Form::expected;
   if (grammar_->by_lines) return Form::other;

@@ -77,6 +77,12 @@ TEST(StreamInspector, AStreamOfAnotherKindIsForeign) {
   EXPECT_FALSE(messages(message_start() + typed("new_event")).is_foreign());
 }
 
+TEST(StreamInspector, TextThatBeginsWithAFieldsBareNameIsLeftAlone) {
+  const StreamInspector inspector = chat("error\n\n");
+  EXPECT_FALSE(inspector.error());
+  EXPECT_TRUE(inspector.has_content());
+}
+
 TEST(StreamInspector, AnEventOfPlainTextMayStillEndOrFailItsStream) {
   const auto after_event = [](std::string_view rest) {
     StreamInspector inspector(chat_stream);
