@@ -64,9 +64,8 @@ bool StreamInspector::is_whole() const {
 
 /// Bytes that cannot be this kind of stream are none of our business, such as a web page or another protocol.
 StreamInspector::Form StreamInspector::form_of(std::string_view start) const {
-  if (std::string_view("\xEF\xBB\xBF").starts_with(start)) return Form::undecided;
-  start = without_byte_order_mark(start);
-  while (!start.empty() && is_space(start.front())) start.remove_prefix(1);
+  constexpr std::string_view blanks_and_byte_order_mark = " \t\r\n\xEF\xBB\xBF";
+  start.remove_prefix(std::min(start.size(), start.find_first_not_of(blanks_and_byte_order_mark)));
   if (start.empty()) return Form::undecided;
   if (start.starts_with('{')) return Form::expected;
   if (grammar_->by_lines) return Form::other;

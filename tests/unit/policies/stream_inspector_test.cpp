@@ -83,6 +83,10 @@ TEST(StreamInspector, TextThatBeginsWithAFieldsBareNameIsLeftAlone) {
   EXPECT_TRUE(inspector.has_content());
 }
 
+TEST(StreamInspector, AByteOrderMarkAfterBlankLinesHidesNoEvent) {
+  EXPECT_TRUE(chat("\n\n\xEF\xBB\xBF" + chat_done()).is_whole());
+}
+
 TEST(StreamInspector, AnEventOfPlainTextMayStillEndOrFailItsStream) {
   const auto after_event = [](std::string_view rest) {
     StreamInspector inspector(chat_stream);
