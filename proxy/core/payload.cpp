@@ -1,5 +1,6 @@
 #include "proxy/core/payload.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "proxy/async/task.hpp"

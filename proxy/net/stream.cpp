@@ -3,6 +3,8 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
+#include <algorithm>
+
 #include "policies/text/byte_size.hpp"
 #include "proxy/net/event_loop.hpp"
 

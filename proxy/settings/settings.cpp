@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
+#include <utility>
 
 #include "proxy/settings/doubts.hpp"
 #include "proxy/settings/mapping.hpp"
