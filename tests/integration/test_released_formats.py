@@ -5,44 +5,57 @@ import shutil
 
 import pytest
 
-from tests.fixtures.stored_calls import CALLS, RULES
+from tests.fixtures.stored_calls import CALLS, JOB, RULES, run_job
 from tests.harness.policies import keys_set_by, variables_for
 from tests.harness.proxy import ROOT, command
 from tests.harness.redis import Redis
 
-FORMAT_1 = ROOT / "tests/fixtures/format-1"
+FORMATS = {number: ROOT / f"tests/fixtures/format-{number}" for number in (1, 2)}
 RESTORE = """
 for i, hex in ipairs(ARGV) do ARGV[i] = hex:gsub('..', function(h) return string.char(tonumber(h, 16)) end) end
 return redis.call('HSET', KEYS[1], unpack(ARGV))"""
 
 
-def assert_each_call_is_found(proxy, vendor):
-    for call in CALLS:
+def assert_each_call_is_found(proxy, vendor, number):
+    for call in (each for each in CALLS if each.since <= number):
         answer = call.send(proxy.call)
         assert (answer.status, call.words in answer.body) == (call.status, True), call.key
         assert {name: answer.headers[name] for name in call.answer_headers} == call.answer_headers, call.key
     assert not vendor.seen
 
 
-@pytest.mark.parametrize("scope", [{}, {"scope": "route"}, {"namespace": "new"}], ids=str)
-def test_a_sqlite_store(serve, vendor, tmp_path, scope):
-    shutil.copy(FORMAT_1 / "keys.db", tmp_path)
-    assert_each_call_is_found(serve({"rules": RULES, "idempotency": scope}, data_dir=str(tmp_path)), vendor)
+@pytest.fixture(params=["sqlite", "redis"])
+def restore(request, tmp_path, cleanup):
+    """Fills a store with a format's fixtures, and gives the policy's keys for it."""
 
+    def on_sqlite(number):
+        shutil.copy(FORMATS[number] / "keys.db", tmp_path)
+        return {"data_dir": str(tmp_path)}
 
-def test_redis_records(serve, vendor, tmp_path, cleanup):
-    redis = cleanup(Redis(tmp_path))
-    for key, fields in json.loads((FORMAT_1 / "redis.json").read_text()).items():
-        assert redis.cli("EVAL", RESTORE, 1, key, *fields) == str(len(fields) // 2)
-    assert_each_call_is_found(serve({"rules": RULES}, store=redis.url), vendor)
+    def on_redis(number):
+        redis = cleanup(Redis(tmp_path))
+        for key, fields in json.loads((FORMATS[number] / "redis.json").read_text()).items():
+            assert redis.cli("EVAL", RESTORE, 1, key, *fields) == str(len(fields) // 2)
+        return {"data_dir": str(tmp_path), "store": redis.url}
+
+    return on_sqlite if request.param == "sqlite" else on_redis
 
 
 @pytest.mark.parametrize(
-    ("name", "meaning"),
-    json.loads((FORMAT_1 / "policies.json").read_text()).items(),
-    ids=lambda each: each if isinstance(each, str) else "",
+    ("number", "scope"), [(1, {}), (1, {"scope": "route"}), (1, {"namespace": "new"}), (2, {})], ids=str
 )
-def test_a_policy_keeps_its_meaning(name, meaning):
-    file = FORMAT_1 / "policies" / name
-    assert command("check", file, **variables_for(file)).returncode == 0
-    assert keys_set_by(file) == meaning
+def test_stored_keys_replay(serve, vendor, restore, number, scope):
+    assert_each_call_is_found(serve({"rules": RULES, "idempotency": scope}, **restore(number)), vendor, number)
+
+
+def test_a_job_resumes(vendor, ca_file, restore, tmp_path):
+    answers = run_job(tmp_path, {"upstream": vendor.url, "ca_file": ca_file}, **restore(2))
+    assert (answers, vendor.seen) == ([f"job-{number}" for number in range(len(JOB))], [])
+
+
+@pytest.mark.parametrize("folder", FORMATS.values(), ids=lambda folder: folder.name)
+def test_each_policy_keeps_its_meaning(folder):
+    for name, meaning in json.loads((folder / "policies.json").read_text()).items():
+        file = folder / "policies" / name
+        assert command("check", file, **variables_for(file)).returncode == 0, name
+        assert keys_set_by(file) == meaning, name
