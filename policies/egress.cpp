@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "policies/access.hpp"
+#include "policies/callers/access.hpp"
 #include "policies/text/strings.hpp"
 
 namespace backstop {

@@ -9,9 +9,7 @@ constexpr std::size_t longest_plain_message = 4096;
 
 /// Some servers put a sentence where a code belongs, and that may quote the prompt.
 bool is_a_name(std::string_view label) {
-  const auto fits = [](char c) {
-    return (lower(c) >= 'a' && lower(c) <= 'z') || (c >= '0' && c <= '9') || contains("_-.", {&c, 1});
-  };
+  const auto fits = [](char c) { return is_letter(c) || is_digit(c) || contains("_-.", {&c, 1}); };
   return label.size() <= 64 && std::ranges::all_of(label, fits);
 }
 

@@ -55,6 +55,11 @@ bool lists_token(std::string_view list, std::string_view token) {
   return false;
 }
 
+bool mentions(std::string_view text, std::initializer_list<std::string_view> words) {
+  const std::string lowered = to_lower(text);
+  return std::ranges::any_of(words, [&](std::string_view word) { return contains(lowered, word); });
+}
+
 std::string printable(std::string_view text, std::size_t limit) {
   const auto plain = [](char c) { return c >= ' ' && c <= '~'; };
   if (text.size() <= limit && std::ranges::all_of(text, plain)) return std::string(text);

@@ -14,6 +14,9 @@ namespace backstop {
 
 constexpr char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
+constexpr bool is_letter(char c) { return lower(c) >= 'a' && lower(c) <= 'z'; }
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
 /// Eight bytes at once, in lower case.
 inline std::uint64_t lowered_word(const char* bytes) {
   constexpr std::uint64_t each = 0x0101010101010101;
@@ -73,6 +76,9 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 
 /// Whether a comma-separated header value names `token`, in any letter case.
 bool lists_token(std::string_view list, std::string_view token);
+
+/// Whether the text holds any of these lower-case words, in any letter case.
+bool mentions(std::string_view text, std::initializer_list<std::string_view> words);
 
 /// Replaces control characters and bytes beyond ASCII with %XX, and cuts the text at `limit`.
 std::string printable(std::string_view text, std::size_t limit = 256);

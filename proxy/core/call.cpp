@@ -84,7 +84,7 @@ bool Call::repeatable() {
 }
 
 bool Call::may_fall_back() {
-  if (route().upstreams.size() == 1 || !repeatable()) return false;
+  if (route().upstreams.size() == 1 || !repeatable() || request.headers.find("anthropic-user-profile-id")) return false;
   bool may = request.wants_websocket || any_account_serves(dialect(), request.method, before(request.target, '?'));
   if (surveyed_ && operation().inference) return may && !surveyed_->names_stored_object;
   if (may && operation().inference && request.body) {

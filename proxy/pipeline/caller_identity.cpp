@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "policies/credentials.hpp"
+#include "policies/callers/credentials.hpp"
 #include "policies/text/strings.hpp"
 
 namespace backstop {
@@ -13,7 +13,9 @@ Request lasting_part_of(const Request& request, const Upstream& upstream) {
   for (std::size_t i = 0; i < request.headers.size(); ++i) {
     const auto [name, value] = request.headers[i];
     const std::string kept =
-        iequals(name, "cookie") ? lasting_cookies(value, upstream.adds_credentials()) : lasting_credential(name, value);
+        iequals(name, "cookie")
+            ? lasting_cookies(value, upstream.adds_credentials() ? Cookies::of_sessions : Cookies::all)
+            : lasting_credential(name, value);
     if (!kept.empty()) lasting.headers.add(name, kept);
   }
   return lasting;

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "policies/callers/credentials.hpp"
 #include "policies/clients/unit_warning.hpp"
-#include "policies/credentials.hpp"
 #include "policies/text/strings.hpp"
 
 namespace backstop {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policies/access.hpp"
+#include "policies/callers/access.hpp"
 #include "proxy/pipeline/chain.hpp"
 
 namespace backstop {

@@ -6,7 +6,7 @@
 #include <boost/url/url_view.hpp>
 #include <utility>
 
-#include "policies/access.hpp"
+#include "policies/callers/access.hpp"
 #include "policies/text/json_view.hpp"
 #include "policies/text/strings.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "policies/credentials.hpp"
+#include "policies/callers/credentials.hpp"
 #include "policies/dialects/dialect.hpp"
 #include "proxy/settings/addresses.hpp"
 
@@ -19,8 +19,7 @@ Codec<T> never_shown(std::function<T(const Value&)> read, std::string_view schem
 
 bool is_made_of(std::string_view text, std::string_view punctuation) {
   return !text.empty() && std::ranges::all_of(text, [&](char c) {
-    return (lower(c) >= 'a' && lower(c) <= 'z') || (c >= '0' && c <= '9') ||
-           punctuation.find(c) != std::string_view::npos;
+    return is_letter(c) || is_digit(c) || punctuation.find(c) != std::string_view::npos;
   });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policies/access.hpp"
+#include "policies/callers/access.hpp"
 #include "policies/egress.hpp"
 #include "proxy/core/limits.hpp"
 #include "proxy/net/tls.hpp"

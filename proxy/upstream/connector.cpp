@@ -1,8 +1,8 @@
 #include "proxy/upstream/connector.hpp"
 
 #include <fmt/core.h>
-#include <openssl/evp.h>
 
+#include "policies/text/base64.hpp"
 #include "proxy/http/reader.hpp"
 
 namespace backstop {
@@ -10,13 +10,6 @@ namespace {
 
 constexpr std::size_t longest_proxy_answer = 64 * kib;
 constexpr std::size_t handshake_memory = 64 * kib;
-
-std::string base64(const std::string& text) {
-  const std::vector<unsigned char> bytes(text.begin(), text.end());
-  std::vector<unsigned char> encoded(EVP_ENCODE_LENGTH(bytes.size()));
-  const int length = EVP_EncodeBlock(encoded.data(), bytes.data(), static_cast<int>(bytes.size()));
-  return {encoded.begin(), encoded.begin() + length};
-}
 
 }  // namespace
 
@@ -45,7 +38,7 @@ Task<Dialed> Connector::connect(Alpn offer) {
 Task<std::optional<Failure>> Connector::open_tunnel(Stream& stream) {
   std::string head = fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n", to_string(origin_));
   if (!egress_->user_and_password.empty()) {
-    head += fmt::format("Proxy-Authorization: Basic {}\r\n", base64(egress_->user_and_password));
+    head += fmt::format("Proxy-Authorization: Basic {}\r\n", to_base64(egress_->user_and_password));
   }
   co_await stream.write(head, "\r\n");
 

@@ -1,6 +1,8 @@
 #include "proxy/pipeline/attempt/outbound_request.hpp"
 
-#include "policies/credentials.hpp"
+#include "policies/callers/credentials.hpp"
+#include "policies/callers/header_roles.hpp"
+#include "policies/callers/jwt.hpp"
 #include "policies/text/strings.hpp"
 
 namespace backstop {
@@ -19,7 +21,7 @@ void remove_credentials(Request& request) {
   request.target = without_query_credentials(request.target);
   request.headers.remove_if([](const Headers::Field& field) {
     // Browsers pass a key to the Realtime API as a WebSocket subprotocol.
-    return may_hold_secret(field.name) || identifies_caller(field.name) ||
+    return may_hold_secret(field.name) || names_vendor_account(field.name) || !find_jwt(field.value).empty() ||
            iequals(field.name, "sec-websocket-protocol");
   });
 }

@@ -1,3 +1,4 @@
+#include "tests/support/tokens.hpp"
 #include "tests/unit/pipeline/pipeline_test.hpp"
 
 namespace backstop::test {
@@ -138,6 +139,25 @@ TEST_F(LargePrompt, FallsBackWithOnlyItsModelChangedUnlessItCanAct) {
   EXPECT_EQ(call(post(chat, prompt(R"("model":"large")"))).status, 200);
   EXPECT_TRUE(vendor.seen.at(1).body() == prompt(R"("model":"small")"));
   EXPECT_EQ(call(post(chat, prompt(R"("background":true)")))["backstop-gave-up"], "not_repeatable");
+}
+
+TEST_F(Failover, AFallbackLearnsTheTenantButNoTokenNorAccount) {
+  configure(with_fallback);
+  vendor.play({json(500), json(200)});
+  const std::string token = jwt();
+  call(post(
+      chat, "{}",
+      {{"x-amzn-oidc-data", token}, {"anthropic-workspace-id", "w"}, {"OpenAI-Project", "p"}, {"x-tenant-id", "t"}}));
+  std::string headers;
+  vendor.seen.at(1).request.headers.write_to(headers);
+  EXPECT_EQ(headers, "x-tenant-id: t\r\napi-key: own\r\n");
+}
+
+TEST_F(Failover, ACallForAUserProfileStaysWithItsAccount) {
+  configure(with_fallback);
+  vendor.play({json(500), json(200)});
+  call(post(messages, "{}", {{"anthropic-user-profile-id", "u"}}));
+  EXPECT_EQ(vendor.seen.at(1).host, "primary");
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "policies/route.hpp"
 
-#include "policies/access.hpp"
+#include "policies/callers/access.hpp"
 #include "policies/egress.hpp"
 #include "policies/idempotency.hpp"
 #include "policies/text/strings.hpp"

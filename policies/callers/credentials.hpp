@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+// The hashes of stored keys are made of what these give, so a change here is a change of format.
+
 namespace backstop {
 
 bool may_hold_secret(std::string_view name);
@@ -14,8 +16,10 @@ bool identifies_caller(std::string_view name);
 /// none, as a trace id has not.
 std::string lasting_credential(std::string_view name, std::string_view value);
 
-/// The cookies that may say who the caller is. Where the route adds the credential, only those named for a session do.
-std::string lasting_cookies(std::string_view cookies, bool route_adds_credentials);
+enum class Cookies { all, of_sessions };
+
+/// The cookies of a Cookie header, less those of load balancers and the like.
+std::string lasting_cookies(std::string_view cookies, Cookies wanted);
 
 /// The parameters of a target's query that are credentials, as they are written.
 std::string query_credentials(std::string_view target);

@@ -1,4 +1,4 @@
-#include "policies/access.hpp"
+#include "policies/callers/access.hpp"
 
 #include "policies/route.hpp"
 #include "policies/text/strings.hpp"

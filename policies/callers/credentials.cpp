@@ -1,4 +1,4 @@
-#include "policies/credentials.hpp"
+#include "policies/callers/credentials.hpp"
 
 #include <array>
 
@@ -6,11 +6,6 @@
 
 namespace backstop {
 namespace {
-
-bool mentions(std::string_view name, std::initializer_list<std::string_view> words) {
-  const std::string lowered = to_lower(name);
-  return std::ranges::any_of(words, [&](std::string_view word) { return contains(lowered, word); });
-}
 
 bool is_credential_parameter(std::string_view parameter) {
   const std::string name = to_lower(percent_decode(before(parameter, '=')));
@@ -79,13 +74,13 @@ std::string lasting_credential(std::string_view name, std::string_view value) {
   return identifies_caller(name) && !names_one_send(name) ? signer_of(value) : "";
 }
 
-std::string lasting_cookies(std::string_view cookies, bool route_adds_credentials) {
+std::string lasting_cookies(std::string_view cookies, Cookies wanted) {
   std::string kept;
   for (const auto cookie : split(cookies, ';')) {
     const auto name = before(cookie, '=');
-    const bool names_caller = !route_adds_credentials || may_hold_secret(name) ||
-                              mentions(name, {"sess", "sid", "jwt", "user", "login", "identity", "account", "tenant"});
-    if (names_caller && !is_passing_cookie(name)) kept.append(kept.empty() ? "" : "; ").append(cookie);
+    const bool is_wanted = wanted == Cookies::all || may_hold_secret(name) ||
+                           mentions(name, {"sess", "sid", "jwt", "user", "login", "identity", "account", "tenant"});
+    if (is_wanted && !is_passing_cookie(name)) kept.append(kept.empty() ? "" : "; ").append(cookie);
   }
   return kept;
 }

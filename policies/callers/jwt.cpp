@@ -1,0 +1,50 @@
+#include "policies/callers/jwt.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "policies/callers/header_roles.hpp"
+#include "policies/text/base64.hpp"
+#include "policies/text/json_view.hpp"
+#include "policies/text/strings.hpp"
+
+namespace backstop {
+namespace {
+
+bool is_in_token(char c) { return is_letter(c) || is_digit(c) || c == '-' || c == '_' || c == '.' || c == '='; }
+
+bool is_jwt(std::string_view word) {
+  return std::ranges::count(word, '.') >= 2 && JsonView(from_base64(before(word, '.')))["alg"].exists();
+}
+
+}  // namespace
+
+std::string_view find_jwt(std::string_view value) {
+  while (!value.empty()) {
+    std::string_view word(value.begin(), std::ranges::find_if_not(value, is_in_token));
+    value.remove_prefix(std::min(value.size(), word.size() + 1));
+    if (is_jwt(word)) return word;
+    if (word = after(word, '='); is_jwt(word)) return word;  // as in a cookie
+  }
+  return {};
+}
+
+std::string subject_of(std::string_view jwt) {
+  const std::string payload = from_base64(before(after(jwt, '.'), '.'));
+  const JsonView claims(payload);
+  if (!claims["sub"].is_set()) return {};
+  std::set<std::string> lasting;  // in an order of our own, since an issuer's may change
+  for (const auto& [name, value] : claims) {
+    if (!lists_token("iss,sub,aud", name) && !names_tenant(name)) continue;
+    if (value.is_array()) {
+      for (const auto& element : value) lasting.insert(fmt::format("{}={}", name, element.value.raw()));
+    } else {
+      lasting.insert(fmt::format("{}={}", name, value.raw()));
+    }
+  }
+  return json_quote(fmt::format("{}", fmt::join(lasting, " ")));  // which no longer holds a line break
+}
+
+}  // namespace backstop
