@@ -69,6 +69,7 @@ defaults:
     upstream_honors_keys: false
     scope: credentials # or route: all callers of the route share their keys
     # namespace: checkout # keeps services on one store apart
+    # ignore_headers: [x-hop] # request headers that vary between sends of one call
   # patience: 3m # the longest that an outage or pacing holds one call, in all; 0s holds none
   # pacing: on # by the vendor's rate-limit headers; or off, or {requests_per_minute: 500, tokens_per_minute: 200000}
   priority: normal # or high, which goes first when calls are paced

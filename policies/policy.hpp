@@ -85,6 +85,7 @@ struct IdempotencyPolicy {
   bool upstream_honors_keys = false;
   KeyScope scope = KeyScope::credentials;
   std::string name_space;
+  std::vector<std::string> ignore_headers;
 };
 
 struct PacingPolicy {

@@ -17,14 +17,15 @@ struct Claim {
   std::int64_t owner = 0;   // random and positive, so that no stale holder can act for a later one
   Duration ttl{};
   ResendRights rights;
-  std::string earlier_key;  // the hash in format 1, where that is another
+  std::string context;  // a hash of whatever else could change the answer
 };
 
 struct KeyRecord {
   KeyState state = KeyState::running;
   std::string fingerprint;
   std::int64_t owner = 0;
-  SharedBytes bytes;  // the answer, or while it runs, what there is of it
+  SharedBytes bytes;    // the answer, or while it runs, what there is of it
+  std::string context;  // of its claim, unless an earlier release made that
 };
 
 /// Whether `claim` takes over a key that has this record.

@@ -1,19 +1,33 @@
 #pragma once
 
+#include <string>
+
 #include "policies/route.hpp"
 #include "proxy/core/message.hpp"
 
+// Who a request comes from. What is wrongly put in a caller can run twice, and what is put in its context cannot, so
+// whatever we are unsure of goes in the context.
+
 namespace backstop {
 
-// Who a request comes from, as text that does not depend on the order of its headers. Hash it before it is kept.
+struct CallerIdentity {
+  /// Its credentials and its tenant, which stay the same between two sends of one call. Hash it before it is kept.
+  std::string caller;
+  /// A hash of whatever else could change the answer. No answer passes from one context to another.
+  std::string context;
+};
 
-/// Every header and parameter that looks like a credential. Format 1 of the key's hash is made of this.
-std::string credentials_of(const Request& request, const std::vector<HeaderSetting>& replacements = {});
+/// How much of a request's head tells two callers apart.
+enum class Scrutiny {
+  everything,
+  job,             // a job is one user's, so a token that has been refreshed is the same token
+  job_generation,  // and a header that we do not know changes no generation of theirs
+};
 
-/// The same, without what changes between two sends of one call. For an API key or a bearer token the two are equal.
-std::string lasting_credentials_of(const Request& request, const Upstream& upstream);
+CallerIdentity identify_caller(const Request& request, const Upstream& upstream, const IdempotencyPolicy& policy,
+                               KeyScope scope, Scrutiny scrutiny = Scrutiny::everything);
 
-/// The same again, but as the upstream sees them, with its `request_headers` in place.
-std::string outbound_credentials_of(const Request& request, const Upstream& upstream);
+/// The account that a request uses at an upstream, which all its tenants share. Hash it before it is kept.
+std::string account_of(const Request& request, const Upstream& upstream);
 
 }  // namespace backstop

@@ -52,12 +52,9 @@ std::vector<std::string> doubts_about_fallbacks(const Route& route) {
 std::vector<Diagnostic> doubts_about(const Route& route, bool shares_store) {
   std::vector<Diagnostic> doubts;
   const Rule& own = route.rules.back();
-  const bool hides_caller =
-      route.upstreams.front().adds_credentials() || own.policy.idempotency.scope == KeyScope::route;
-  if (shares_store && hides_caller && own.policy.idempotency.name_space.empty()) {
-    const auto origin =
-        own.origins.find(own.origins.contains("request_headers") ? "request_headers" : "idempotency.scope");
-    doubts.push_back({{origin == own.origins.end() ? 1 : origin->second.line, 1},
+  const IdempotencyPolicy& keys = own.policy.idempotency;
+  if (shares_store && keys.scope == KeyScope::route && keys.name_space.empty()) {
+    doubts.push_back({{own.origins.at("idempotency.scope").line, 1},
                       fmt::format("another service with a route {} on this Redis could get this one's answers, since "
                                   "no caller's credential tells them apart: set idempotency.namespace",
                                   route.name)});

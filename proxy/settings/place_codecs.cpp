@@ -23,10 +23,11 @@ bool is_made_of(std::string_view text, std::string_view punctuation) {
   });
 }
 
+bool is_header_name(std::string_view name) { return is_made_of(name, "!#$%&'*+-.^_`|~"); }
+
 HeaderSetting header_setting(const Value& value) {
   const std::string& name = value.key();
-  if (!is_made_of(name, "!#$%&'*+-.^_`|~"))
-    throw std::invalid_argument("is not a header name: use letters, digits and dashes");
+  if (!is_header_name(name)) throw std::invalid_argument("is not a header name: use letters, digits and dashes");
   if (lists_token("connection,content-length,transfer-encoding,upgrade,expect,te,trailer,keep-alive", name)) {
     throw std::invalid_argument("is the proxy's own to set: remove it");
   }
@@ -107,6 +108,20 @@ Codec<std::vector<HeaderSetting>> request_headers() {
   };
   return never_shown<std::vector<HeaderSetting>>(
       read, R"({"type":"object","additionalProperties":{"type":["string","number","boolean"]}})");
+}
+
+Codec<std::vector<std::string>> header_names() {
+  auto codec = text_list();
+  codec.read = [read = codec.read](const Value& list) {
+    std::vector<std::string> names = read(list);
+    for (const std::string& name : names) {
+      if (!is_header_name(name) || contains(name, "*"))
+        throw std::invalid_argument(
+            fmt::format("{} is not a header name: list each in full, as in [x-hop, x-node]", in_quotes(name)));
+    }
+    return names;
+  };
+  return codec;
 }
 
 Codec<std::string> model_name() {

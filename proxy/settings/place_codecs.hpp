@@ -14,6 +14,7 @@ Codec<std::string> certificates();
 Codec<StoreSettings> store();
 Codec<const Dialect*> vendor();
 Codec<std::vector<HeaderSetting>> request_headers();
+Codec<std::vector<std::string>> header_names();
 Codec<std::string> model_name();
 Codec<std::vector<std::string>> methods();
 Codec<std::string> path_pattern();

@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <array>
 #include <system_error>
 #include <vector>
 
@@ -13,19 +14,18 @@
 namespace backstop {
 namespace {
 
-constexpr std::int64_t schema_version = 1;
-
-// `state` is a KeyState. `answer` and the joined `progress` of a running stream are in the stored-answer format.
-constexpr const char* schema = R"(
-  BEGIN IMMEDIATE;
-  CREATE TABLE keys (key BLOB NOT NULL UNIQUE, fingerprint BLOB NOT NULL, owner INTEGER NOT NULL,
-                     state INTEGER NOT NULL, expires_at INTEGER NOT NULL, answer BLOB NOT NULL);
-  CREATE INDEX keys_by_expiry ON keys (expires_at);
-  CREATE TABLE progress (owner INTEGER NOT NULL, start INTEGER NOT NULL, bytes BLOB NOT NULL,
-                         PRIMARY KEY (owner, start)) WITHOUT ROWID;
-  PRAGMA user_version = 1;
-  COMMIT;
-)";
+// Each takes the database to the format of its number, from 1.
+constexpr std::array migrations{
+    // `state` is a KeyState. `answer` and the joined `progress` of a running stream are in the stored-answer format.
+    R"(CREATE TABLE keys (key BLOB NOT NULL UNIQUE, fingerprint BLOB NOT NULL, owner INTEGER NOT NULL,
+                          state INTEGER NOT NULL, expires_at INTEGER NOT NULL, answer BLOB NOT NULL);
+       CREATE INDEX keys_by_expiry ON keys (expires_at);
+       CREATE TABLE progress (owner INTEGER NOT NULL, start INTEGER NOT NULL, bytes BLOB NOT NULL,
+                              PRIMARY KEY (owner, start)) WITHOUT ROWID;)",
+    // A table of its own, since `answer` can be written in pieces only while it is the last column.
+    R"(CREATE TABLE contexts (key BLOB PRIMARY KEY, context BLOB NOT NULL) WITHOUT ROWID;
+       CREATE TRIGGER remove_context AFTER DELETE ON keys BEGIN DELETE FROM contexts WHERE key = old.key; END;)",
+};
 
 FileDescriptor open_private(const std::filesystem::path& path) {
   if (::mkdir(path.parent_path().c_str(), S_IRWXU) != 0 && errno == ENOSPC) throw PassingFailure("the disk is full");
@@ -79,13 +79,18 @@ KeyTable::KeyTable(const std::filesystem::path& directory, std::uint64_t capacit
 
 void KeyTable::set_up() {
   const auto version = database_.integer("PRAGMA user_version");
-  if (version > schema_version) throw std::runtime_error(fmt::format("a newer release wrote it (format {})", version));
+  if (version > std::ssize(migrations))
+    throw std::runtime_error(fmt::format("a newer release wrote it (format {})", version));
   if (version < 1 && database_.integer("SELECT count(*) FROM sqlite_master") > 0) {
     throw std::runtime_error("it is another program's database");
   }
   // A commit reaches the kernel, and so survives a crash of ours. Only a checkpoint waits for the disk.
   database_.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608");
-  if (version < 1) database_.run_script(schema);
+  for (auto done = version; done < std::ssize(migrations); ++done) {
+    const std::string script =
+        fmt::format("BEGIN IMMEDIATE; {} PRAGMA user_version = {}; COMMIT", migrations.at(done), done + 1);
+    database_.run_script(script.c_str());
+  }
   page_size_ = database_.integer("PRAGMA page_size");
   measure();
 }
@@ -112,6 +117,7 @@ Lookup KeyTable::claim(const Claim& claim, std::int64_t now) {
   locks_.lock(claim.owner);
   database_.execute("INSERT INTO keys VALUES (?, ?, ?, 0, ?, x'')",
                     {claim.key, claim.fingerprint, claim.owner, expiry(claim, now)});
+  database_.execute("INSERT INTO contexts VALUES (?, ?)", {claim.key, claim.context});
   return {Lookup::claimed};
 }
 
@@ -120,9 +126,13 @@ Lookup KeyTable::read(const std::string& key, std::uint64_t offset, std::int64_t
   bool expired = false;
   std::int64_t row_id = 0;
   {
-    auto row = database_.query("SELECT state, fingerprint, owner, rowid, expires_at FROM keys WHERE key = ?", {key});
+    auto row = database_.query(
+        "SELECT state, fingerprint, owner, rowid, expires_at, context FROM keys LEFT JOIN contexts USING (key) "
+        "WHERE key = ?",
+        {key});
     if (!row.next()) return {Lookup::missing};
-    record = {static_cast<KeyState>(row.integer(0)), std::string(row.bytes(1)), row.integer(2)};
+    record = {static_cast<KeyState>(row.integer(0)), std::string(row.bytes(1)), row.integer(2), nullptr,
+              std::string(row.bytes(5))};
     row_id = row.integer(3);
     expired = row.integer(4) <= now;
   }

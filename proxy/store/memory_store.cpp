@@ -23,7 +23,7 @@ class MemoryStore final : public Store {
       remove(found);
     }
     if (!room_.takes_key()) return ready(Lookup{Lookup::unavailable, {}, std::string(store_is_full)});
-    entries_[claim.key] = {{KeyState::running, claim.fingerprint, claim.owner, Spool::of({})}};
+    entries_[claim.key] = {{KeyState::running, claim.fingerprint, claim.owner, Spool::of({}), claim.context}};
     room_.used += entry_overhead;
     return ready(Lookup{Lookup::claimed});
   }

@@ -15,9 +15,9 @@ TEST(FaultSimulation, ThePromisesHoldUnderAThousandSeeds) {
     ASSERT_THAT(referee.broken, IsEmpty()) << "replay it with: ./dev faults 1 " << seed;
     for (const auto& [what, times] : referee.tally) tally[what] += times;
   }
-  for (const auto* reached :
-       {"whole", "cut", "left", "replayed", "rejoined", "fallback", "continued", "injected", "deadline", "circuit_open",
-        "cooling_down", "outage", "rate_limited", "budget_exhausted", "not_repeatable", "retry_after_over_cap"}) {
+  for (const auto* reached : {"whole", "cut", "left", "replayed", "rejoined", "fallback", "continued", "injected",
+                              "deadline", "circuit_open", "cooling_down", "outage", "rate_limited", "budget_exhausted",
+                              "not_repeatable", "key_conflict", "retry_after_over_cap"}) {
     EXPECT_GT(tally[reached], 15) << reached;
   }
 }

@@ -13,14 +13,15 @@ std::string_view id_of(const Call& call, KnownBy known_by) {
   return known_by == KnownBy::bytes ? std::string_view{} : call.admission.marks.call_id;
 }
 
-Task<std::string> hash_of(Request given, std::shared_ptr<const Route> route, std::string id) {
+/// `scope: route` shares keys. With no key, nothing says that two callers mean one call.
+CallerIdentity caller_of(const Call& call) {
+  return identify_caller(call.request, call.upstream(0), call.policy().idempotency, KeyScope::credentials);
+}
+
+Task<std::string> hash_of(Request given, Sha256 hash, std::string id) {
   const Request request = std::move(given);  // parameters live as long as the finished task does
   if (id.empty()) id = co_await fingerprint_of(request);
-  co_return Sha256()
-      .add_field(route->name)
-      .add_field(lasting_credentials_of(request, route->upstreams.front()))
-      .add(id)
-      .digest();
+  co_return hash.add(id).digest();
 }
 
 }  // namespace
@@ -35,7 +36,11 @@ std::string outline_of(const Call& call, KnownBy known_by) {
 }
 
 Task<std::string> identity_of(const Call& call, KnownBy known_by) {
-  return hash_of(call.request, call.admission.route, std::string(id_of(call, known_by)));
+  Sha256 hash;
+  hash.add_field(call.route().name).add_field(caller_of(call).caller);
+  return hash_of(call.request, std::move(hash), std::string(id_of(call, known_by)));
 }
+
+std::string context_of(const Call& call) { return caller_of(call).context; }
 
 }  // namespace backstop

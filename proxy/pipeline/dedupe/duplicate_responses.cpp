@@ -27,6 +27,13 @@ Response key_mismatch(const Dialect& dialect) {
                            "sends one key with many bodies, set idempotency.on_mismatch: separate"});
 }
 
+Response key_conflict(const Dialect& dialect) {
+  return in_doubt(dialect, {409, "key_conflict",
+                            "key_conflict: this call was already sent with another token, cookie, header or upstream, "
+                            "so it was not sent again, and that answer is not ours to give: check with the upstream. "
+                            "If a header varies between sends of one call, list it in idempotency.ignore_headers"});
+}
+
 Response outcome_unknown(const Dialect& dialect, std::string_view key_id) {
   std::string message =
       "outcome_unknown: the proxy stopped while this call was under way, so it may have taken effect: check with the "

@@ -9,6 +9,7 @@ namespace backstop {
 
 Response key_required(const Dialect& dialect);
 Response key_mismatch(const Dialect& dialect);
+Response key_conflict(const Dialect& dialect);
 Response outcome_unknown(const Dialect& dialect, std::string_view key_id);
 Response not_replayable(const Dialect& dialect);
 Response store_unavailable(const Dialect& dialect);

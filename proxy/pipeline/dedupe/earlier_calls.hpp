@@ -54,18 +54,40 @@ class EarlierCalls {
     while (is_pending()) co_await sleep_for(poll);
   }
 
-  /// Takes the oldest note on this call that `is_wanted`, and gives when it would have been forgotten.
-  template <class Predicate>
-  std::optional<std::pair<Note, TimePoint>> take(const std::string& outline_and_identity, Predicate is_wanted) {
+  /// Runs `change` on the oldest note on this call that `is_wanted`, and gives whether there was one. `change` is also
+  /// given the time at which the note will be forgotten.
+  template <class Predicate, class Change>
+  bool change(const std::string& outline_and_identity, Predicate is_wanted, Change change) {
     const std::scoped_lock lock(mutex_);
     for (auto [each, end] = index_.equal_range(outline_and_identity); each != end; ++each) {
       const auto entry = entries_.find(each->second);
       if (now() >= entry->second.until || !is_wanted(entry->second.note)) continue;
-      std::pair taken{std::move(entry->second.note), entry->second.until};
-      erase(entry);
-      return taken;
+      apply(entry, change);
+      return true;
     }
-    return std::nullopt;
+    return false;
+  }
+
+  /// The same for one note, unless it has been taken.
+  template <class Change>
+  void change(Ticket ticket, Change change) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto entry = entries_.find(ticket); entry != entries_.end()) apply(entry, change);
+  }
+
+  template <class Predicate>
+  std::optional<Note> take(const std::string& outline_and_identity, Predicate is_wanted) {
+    std::optional<Note> taken;
+    change(outline_and_identity, is_wanted, [&](Note& note, TimePoint& until) {
+      taken = std::move(note);
+      until = now();
+    });
+    return taken;
+  }
+
+  template <class Predicate>
+  bool has(const std::string& outline_and_identity, Predicate is_wanted) {
+    return change(outline_and_identity, is_wanted, [](Note& /*note*/, TimePoint& /*until*/) {});
   }
 
   /// Keeps the notes with this outline that are still current until then, at least.
@@ -114,6 +136,13 @@ class EarlierCalls {
     auto node = index_.extract(entry->second.filed);
     node.key() += identity;
     entry->second.filed = index_.insert(std::move(node));
+  }
+
+  template <class Change>
+  void apply(typename Entries::iterator entry, Change& change) {
+    change(entry->second.note, entry->second.until);
+    latest_until_ = std::max(latest_until_.load(), entry->second.until);
+    if (now() >= entry->second.until) erase(entry);
   }
 
   void erase(typename Entries::iterator entry) {

@@ -1,12 +1,22 @@
 #include "proxy/pipeline/dedupe/key_hash.hpp"
 
+#include <algorithm>
+
 #include "proxy/core/sha256.hpp"
 #include "proxy/pipeline/caller_identity.hpp"
+#include "proxy/pipeline/dedupe/released_scopes.hpp"
 
 namespace backstop {
 namespace {
 
 constexpr std::int64_t last_format_1_owner = std::int64_t{1} << 62U;
+constexpr std::int64_t last_format_2_owner = last_format_1_owner + (std::int64_t{1} << 61U);
+
+std::string in_namespace(std::string caller, const Call& call) {
+  const std::string& name_space = call.policy().idempotency.name_space;
+  if (!name_space.empty()) caller.append("\r").append(name_space);  // no header holds a CR
+  return caller;
+}
 
 std::string hash_of_key(const Call& call, std::string_view scope, std::string_view fingerprint) {
   Sha256 key;
@@ -17,30 +27,64 @@ std::string hash_of_key(const Call& call, std::string_view scope, std::string_vi
 
 }  // namespace
 
-std::string scope_of(const Call& call) {
+KeyNames names_of_key(Call& call, const std::string& fingerprint) {
   const IdempotencyPolicy& policy = call.policy().idempotency;
-  std::string scope = policy.scope == KeyScope::route ? "" : lasting_credentials_of(call.request, call.upstream(0));
-  if (!policy.name_space.empty()) scope.append("\r").append(policy.name_space);  // no header holds a CR
-  return scope;
+  const Upstream& upstream = call.upstream(0);
+  const auto hash_for = [&](const std::string& caller) {
+    return hash_of_key(call, in_namespace(caller, call), fingerprint);
+  };
+
+  const CallerIdentity identity = identify_caller(call.request, upstream, policy, policy.scope);
+  KeyNames names{claim_on(hash_for(identity.caller), call, fingerprint, identity.context)};
+  names.claim.rights.upstream_honors_keys = policy.upstream_honors_keys;
+
+  const auto add_earlier = [&names](EarlierKey key) {
+    if (key.hash != names.claim.key && std::ranges::count(names.earlier, key.hash, &EarlierKey::hash) == 0)
+      names.earlier.push_back(std::move(key));
+  };
+  if (policy.scope == KeyScope::route) {
+    const CallerIdentity narrower = identify_caller(call.request, upstream, policy, KeyScope::credentials);
+    add_earlier({hash_for(narrower.caller), 3, narrower.context});
+  }
+  add_earlier({hash_for(format_2_caller(call.request, upstream)), 2});
+  add_earlier({hash_of_key(call, format_1_caller(call.request), fingerprint), 1});
+  return names;
 }
 
-Claim claim_on(std::string hash, Call& call, const std::string& fingerprint) {
-  const auto owner = last_format_1_owner + 1 + static_cast<std::int64_t>(Loop::current().random_bits() >> 3U);
-  return {std::move(hash), fingerprint, owner, call.policy().idempotency.ttl, {call.repeatable()}};
+JobRequest as_job_request(Call& call, const std::string& fingerprint) {
+  const IdempotencyPolicy& policy = call.policy().idempotency;
+  const Upstream& upstream = call.upstream(0);
+  const auto hash_for = [&](const std::string& caller) {
+    return Sha256()
+        .add_field(call.route().name)
+        .add_field(upstream.endpoint.host)
+        .add_field(upstream.base_path)
+        .add_field(in_namespace(caller, call))
+        .add(fingerprint)
+        .digest();
+  };
+  const bool is_generation = call.operation().inference && call.repeatable();
+  const CallerIdentity identity = identify_caller(call.request, upstream, policy, policy.scope,
+                                                  is_generation ? Scrutiny::job_generation : Scrutiny::job);
+  const std::string format_2 = policy.scope == KeyScope::route ? "" : format_2_caller(call.request, upstream);
+  return {hash_for(identity.caller), hash_for(format_2), identity.context};
 }
 
-Claim claim_for(Call& call, const std::string& fingerprint) {
-  const std::string scope = scope_of(call);
-  Claim claim = claim_on(hash_of_key(call, scope, fingerprint), call, fingerprint);
-  claim.rights.upstream_honors_keys = call.policy().idempotency.upstream_honors_keys;
-  if (const std::string earlier = credentials_of(call.request); earlier != scope)
-    claim.earlier_key = hash_of_key(call, earlier, fingerprint);
-  return claim;
+std::string job_key(const std::string& job, const std::string& request_hash, std::size_t number) {
+  // No route's name has a space, so no client's key can hash alike.
+  return Sha256().add_field("a job").add_field(job).add_field(request_hash).add(std::to_string(number)).digest();
 }
 
-bool is_earlier_record_of(const Call& call, const KeyRecord& record) {
-  // In format 2, that hash belongs to the services that have no namespace.
-  return record.owner <= last_format_1_owner || call.policy().idempotency.name_space.empty();
+Claim claim_on(std::string hash, Call& call, const std::string& fingerprint, std::string context) {
+  const auto owner = last_format_2_owner + 1 + static_cast<std::int64_t>(Loop::current().random_bits() >> 4U);
+  return {std::move(hash), fingerprint, owner, call.policy().idempotency.ttl, {call.repeatable()}, std::move(context)};
+}
+
+std::string key_within_context(const Claim& claim) { return Sha256().add(claim.key).add(claim.context).digest(); }
+
+int format_of(const KeyRecord& record) {
+  if (record.owner > last_format_2_owner) return 3;
+  return record.owner > last_format_1_owner ? 2 : 1;
 }
 
 }  // namespace backstop

@@ -56,22 +56,33 @@ class Runner {
   Call& call() const { return *keyed_.call; }
   Flight& flight() const { return *keyed_.flight; }
 
-  /// Claims the key, unless it has a record under either of its hashes.
+  /// Claims the key, unless it has a record under any of its names. A call that may be sent again makes way for another
+  /// context's record, and so only a side effect is ever given one.
   Task<Lookup> look_up() {
-    const Claim& claim = keyed_.claim;
-    if (!claim.earlier_key.empty()) {
-      use_key(claim.earlier_key);
-      Lookup earlier = co_await store_.read(key_, 0);
-      const bool stands = earlier.result == Lookup::found && is_earlier_record_of(call(), earlier.record) &&
-                          !supersedes(claim, earlier.record);
-      if (stands || earlier.result == Lookup::unavailable) co_return std::move(earlier);
+    Claim& claim = keyed_.claim;
+    const bool may_send_again = claim.rights.repeatable || claim.rights.upstream_honors_keys;
+    for (const EarlierKey& earlier : keyed_.earlier_keys) {
+      use_key(earlier.hash, earlier.context);
+      Lookup lookup = co_await store_.read(key_, 0);
+      const KeyRecord& record = lookup.record;
+      const bool stands = lookup.result == Lookup::found && format_of(record) <= earlier.newest_format &&
+                          !supersedes(claim, record) && !(may_send_again && is_anothers(record, context_));
+      if (stands || lookup.result == Lookup::unavailable) co_return std::move(lookup);
     }
-    use_key(claim.key);
-    co_return co_await store_.claim(claim);
+
+    use_key(claim.key, claim.context);
+    Lookup lookup = co_await store_.claim(claim);
+    if (lookup.result == Lookup::found && may_send_again && is_anothers(lookup.record, context_)) {
+      claim.key = key_within_context(claim);
+      use_key(claim.key, claim.context);
+      lookup = co_await store_.claim(claim);
+    }
+    co_return std::move(lookup);
   }
 
-  void use_key(const std::string& key) {
+  void use_key(const std::string& key, const std::string& context) {
     key_ = key;
+    context_ = context;
     call().trace.key_id = key_id(key);
   }
 
@@ -81,6 +92,8 @@ class Runner {
     auto decoded = decode_head(*record.bytes);
     if (record.fingerprint != keyed_.claim.fingerprint) {
       refuse(key_mismatch(dialect_));
+    } else if (is_anothers(record, context_)) {
+      refuse(key_conflict(dialect_));
     } else if (record.state == KeyState::abandoned) {
       refuse(outcome_unknown(dialect_, key_id(key_)));
     } else if (decoded) {
@@ -181,7 +194,8 @@ class Runner {
   Handler& next_;
   KeyedFlights& flights_;
   Store& store_;
-  std::string key_;  // that the latest lookup was for
+  std::string key_;      // that the latest lookup was for
+  std::string context_;  // that a record under it must have
   bool sending_ = false;
 };
 

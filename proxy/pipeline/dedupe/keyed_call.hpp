@@ -1,15 +1,17 @@
 #pragma once
 
 #include "proxy/pipeline/chain.hpp"
+#include "proxy/pipeline/dedupe/key_hash.hpp"
 
 namespace backstop {
 
-/// The first request in this process with some key and fingerprint.
+/// The first request in this process with some key, fingerprint and context.
 struct KeyedCall {
   std::shared_ptr<Call> call;
   std::shared_ptr<Flight> flight;
   std::string flight_id;
   Claim claim;
+  std::vector<EarlierKey> earlier_keys;
 };
 
 /// Fills the call's flight: from the store, from another process that runs the call, or by running it through `next`.

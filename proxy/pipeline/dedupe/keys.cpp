@@ -21,8 +21,8 @@ class Keys final : public Handler {
  private:
   Task<Response> share(Call& call) {
     const std::string fingerprint = co_await fingerprint_of(call.request);
-    Claim claim = claim_for(call, fingerprint);
-    co_return co_await share_call(call, std::move(claim), WithoutClient::runs_on, *next_, shared_, largest_answer_);
+    KeyNames names = names_of_key(call, fingerprint);
+    co_return co_await share_call(call, std::move(names), WithoutClient::runs_on, *next_, shared_, largest_answer_);
   }
 
   HandlerPtr next_;

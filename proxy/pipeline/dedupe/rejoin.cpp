@@ -29,7 +29,7 @@ Task<> expire(KeptCalls& kept_calls, KeptCalls::Ticket ticket, Task<std::string>
 void offer(KeptCalls& kept_calls, const Call& call, std::shared_ptr<Flight> flight,
            std::optional<Duration> learnt_timeout) {
   std::shared_ptr<Flight::Subscription> interest = flight->subscribe(never);
-  KeptCall kept{std::move(flight), std::move(interest), call.admission.marks.count, learnt_timeout};
+  KeptCall kept{std::move(flight), std::move(interest), call.admission.marks.count, learnt_timeout, context_of(call)};
   const auto ticket =
       kept_calls.add(outline_of(call, KnownBy::bytes), std::move(kept), now() + *call.policy().timeouts.rejoin);
   Loop::current().spawn(expire(kept_calls, ticket, identity_of(call, KnownBy::bytes)));
@@ -88,10 +88,13 @@ class Rejoin final : public Handler {
     const auto may_take = [&](const KeptCall& kept) {
       return is_generation(call) || call.admission.marks.proves_resend_of(kept.count);
     };
-    auto taken = kept_calls_.take(outline + identity, may_take);
+    const std::string context = context_of(call);
+    const auto is_own = [&](const KeptCall& kept) { return may_take(kept) && kept.context == context; };
+    auto taken = kept_calls_.take(outline + identity, is_own);
+    if (!taken && !repeatable && kept_calls_.has(outline + identity, may_take)) co_return key_conflict(call.dialect());
     if (!taken) co_return co_await run(call);
 
-    KeptCall& kept = taken->first;
+    KeptCall& kept = *taken;
     auto subscription = kept.flight->subscribe(call.deadline());
     kept.interest.reset();
     if (!subscription && repeatable) co_return co_await run(call);

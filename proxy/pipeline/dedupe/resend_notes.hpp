@@ -13,6 +13,7 @@ struct FailedCall {
   EarlierSends sends;
   int count = 0;         // the client's own, on its latest send
   std::string in_doubt;  // of a side effect: the answer for its resends, as a store keeps one
+  std::string context;   // that such a resend must have
 };
 
 /// A call that runs on after its client's timeout.
@@ -21,6 +22,7 @@ struct KeptCall {
   std::shared_ptr<Flight::Subscription> interest;  // the call runs for as long as anyone subscribes
   int count = 0;
   std::optional<Duration> learnt_timeout;
+  std::string context;
 };
 
 }  // namespace backstop

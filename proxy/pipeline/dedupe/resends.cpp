@@ -35,6 +35,12 @@ FailedCall note_on(const Call& call) {
           call.admission.marks.count};
 }
 
+/// Makes a side effect's resends get this failure, and not run.
+void mark_in_doubt(FailedCall& note, const Call& call, const Response& failure) {
+  note.in_doubt = encoded(failure, call.dialect());
+  note.context = context_of(call);
+}
+
 FailedCall note_on_abandoned(Call& call) {
   FailedCall note = note_on(call);
   const bool hides = hides_timeout(call.timeouts());
@@ -44,8 +50,7 @@ FailedCall note_on_abandoned(Call& call) {
   if (was_timeout && !call.trace.attempts.empty() && !call.trace.attempts.back().has_result()) {
     note.sends.hung_upstream = call.trace.attempts.back().upstream;
   }
-  if (call.may_have_acted() && is_side_effect(call))
-    note.in_doubt = encoded(earlier_send_in_doubt(call.dialect()), call.dialect());
+  if (call.may_have_acted() && is_side_effect(call)) mark_in_doubt(note, call, earlier_send_in_doubt(call.dialect()));
   return note;
 }
 
@@ -66,25 +71,39 @@ class Resends final : public Handler {
     name += co_await identity_of(call, known_by);
     co_await failed_calls_.until_identified(outline);
 
-    const auto forbids = [&](const FailedCall& note) {
-      return !note.in_doubt.empty() && call.admission.marks.proves_resend_of(note.count);
-    };
-    if (auto taken = failed_calls_.take(name, forbids)) {
-      auto& [note, until] = *taken;
-      Response response = decode_answer(note.in_doubt);
-      call.trace.sharing = Sharing::replayed;
-      remember(name, std::move(note), until);
-      co_return std::move(response);
-    }
-    if (const auto taken = failed_calls_.take(name, [](const FailedCall& /*any*/) { return true; })) {
-      call.earlier = taken->first.sends;
+    const std::string context = context_of(call);
+    if (auto failure = failure_in_doubt(call, name, context)) co_return std::move(*failure);
+
+    // Another context's doubt stays, for its own resend to find.
+    const auto may_take = [&](const FailedCall& note) { return note.in_doubt.empty() || note.context == context; };
+    if (const auto taken = failed_calls_.take(name, may_take)) {
+      call.earlier = taken->sends;
       call.earlier.attempts = std::max(call.earlier.attempts, call.admission.marks.count);
       call.trace.is_resend = true;
       // Direct, such a client would sleep between its tries, outside its timer. So no wait may outlast that again.
-      if (call.earlier.left_while_held && call.admission.marks.count > taken->first.count)
+      if (call.earlier.left_while_held && call.admission.marks.count > taken->count)
         call.caller.assume_timeout(*call.earlier.learnt_timeout);
     }
     co_return co_await run(call);
+  }
+
+  /// The answer for the resend of a side effect in doubt, if this is one.
+  std::optional<Response> failure_in_doubt(Call& call, const std::string& name, const std::string& context) {
+    const auto forbids = [&](const FailedCall& note) {
+      return !note.in_doubt.empty() && call.admission.marks.proves_resend_of(note.count);
+    };
+    const auto is_own = [&](const FailedCall& note) { return forbids(note) && note.context == context; };
+    std::optional<Response> failure;
+    const auto answer = [&](FailedCall& note, TimePoint& until) {
+      failure = note.context == context ? decode_answer(note.in_doubt) : key_conflict(call.dialect());
+      until = now() + *call.policy().retry.resends;
+    };
+    if (failed_calls_.change(name, is_own, answer)) {
+      call.trace.sharing = Sharing::replayed;
+    } else {
+      failed_calls_.change(name, forbids, answer);
+    }
+    return failure;
   }
 
   Task<Response> run(Call& call) {
@@ -100,7 +119,7 @@ class Resends final : public Handler {
 
     if (response.gave_up) {
       FailedCall note = note_on(call);
-      if (response.gave_up->may_have_acted && is_side_effect(call)) note.in_doubt = encoded(response, call.dialect());
+      if (response.gave_up->may_have_acted && is_side_effect(call)) mark_in_doubt(note, call, response);
       if (invites_resend(response) || !note.in_doubt.empty()) remember(call, std::move(note));
     } else if (call.caller.has_left() && is_side_effect(call)) {
       remember(call, note_on_abandoned(call));  // it was kept for a rejoin, which may come too late
@@ -119,7 +138,7 @@ class Resends final : public Handler {
 
   Task<> watch(Call& call, Response& response) {
     FailedCall note = note_on(call);
-    if (is_side_effect(call)) note.in_doubt = encoded(earlier_send_in_doubt(call.dialect()), call.dialect());
+    if (is_side_effect(call)) mark_in_doubt(note, call, earlier_send_in_doubt(call.dialect()));
     std::string name = outline_of(call, known_by);
     name += co_await identity_of(call, known_by);
     response.stream = std::make_unique<EndingBody>(std::move(response.stream),

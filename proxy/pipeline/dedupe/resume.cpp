@@ -1,6 +1,5 @@
 // Keys each POST of a job, so that a rerun replays what has finished.
 
-#include "proxy/core/sha256.hpp"
 #include "proxy/pipeline/dedupe/fingerprint.hpp"
 #include "proxy/pipeline/dedupe/key_hash.hpp"
 #include "proxy/pipeline/dedupe/share_call.hpp"
@@ -8,6 +7,20 @@
 
 namespace backstop {
 namespace {
+
+/// A request's place among the identical ones of its job. Format 2 took more requests for identical than we do.
+struct Numbers {
+  Numbers(Job& job, const JobRequest& request)
+      : own(job, request.hash), in_format_2(job, request.format_2_hash + "2") {}
+
+  void keep() {
+    own.keep();
+    in_format_2.keep();
+  }
+
+  Job::Number own;
+  Job::Number in_format_2;
+};
 
 class Resume final : public Handler {
  public:
@@ -21,34 +34,23 @@ class Resume final : public Handler {
  private:
   Task<Response> run_in_job(Call& call) {
     const std::string fingerprint = co_await fingerprint_of(call.request);
-    // Staging's answers are not production's. A local server's port may change, and still be that server.
-    const Upstream& upstream = call.upstream(0);
-    const std::string request = Sha256()
-                                    .add_field(call.route().name)
-                                    .add_field(upstream.endpoint.host)
-                                    .add_field(upstream.base_path)
-                                    .add_field(scope_of(call))
-                                    .add(fingerprint)
-                                    .digest();
-    const auto number = std::make_shared<Job::Number>(*shared_.job, request);
-    // No route's name has a space, so no client's key can hash alike.
-    std::string key = Sha256()
-                          .add_field("a job")
-                          .add_field(shared_.job->name())
-                          .add_field(request)
-                          .add(std::to_string(number->value()))
-                          .digest();
+    const JobRequest request = as_job_request(call, fingerprint);
+    Job& job = *shared_.job;
+    const auto numbers = std::make_shared<Numbers>(job, request);
+    KeyNames names{
+        claim_on(job_key(job.name(), request.hash, numbers->own.value()), call, fingerprint, request.context)};
+    std::string earlier = job_key(job.name(), request.format_2_hash, numbers->in_format_2.value());
+    if (earlier != names.claim.key) names.earlier.push_back({std::move(earlier), 2});
 
-    Claim claim = claim_on(std::move(key), call, fingerprint);
     const auto fate = call.repeatable() ? WithoutClient::is_cancelled : WithoutClient::runs_on;
-    Response response = co_await share_call(call, std::move(claim), fate, *next_, shared_, largest_answer_);
+    Response response = co_await share_call(call, std::move(names), fate, *next_, shared_, largest_answer_);
     if (response.gave_up) co_return std::move(response);
     if (!response.stream) {
-      number->keep();
+      numbers->keep();
       co_return std::move(response);
     }
-    response.stream = std::make_unique<EndingBody>(std::move(response.stream), [number](bool whole) {
-      if (whole) number->keep();
+    response.stream = std::make_unique<EndingBody>(std::move(response.stream), [numbers](bool whole) {
+      if (whole) numbers->keep();
     });
     co_return std::move(response);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "proxy/pipeline/chain.hpp"
+#include "proxy/pipeline/dedupe/key_hash.hpp"
 
 namespace backstop {
 
@@ -8,7 +9,7 @@ namespace backstop {
 enum class WithoutClient { runs_on, is_cancelled };
 
 /// Answers a request from the one call under its key: by joining it, from the store, or by running it through `next`.
-Task<Response> share_call(Call& call, Claim claim, WithoutClient fate, Handler& next, SharedState& shared,
+Task<Response> share_call(Call& call, KeyNames names, WithoutClient fate, Handler& next, SharedState& shared,
                           std::uint64_t largest_answer);
 
 }  // namespace backstop

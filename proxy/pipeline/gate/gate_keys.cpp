@@ -41,7 +41,7 @@ std::uint64_t GateKeys::key_of(Call& call, const Upstream& upstream) {
   Known& known = recent_.at(outline % recent_.size());
   if (known.outline == outline) return known.key ^ limits_mark(call);
 
-  const std::string credentials = outbound_credentials_of(request, upstream);
+  const std::string credentials = account_of(request, upstream);
   const std::string digest = Sha256().add_field(upstream.url()).add_field(credentials).add_field(model).digest();
   known = {outline};
   for (const char byte : digest.substr(0, sizeof known.key))

@@ -17,19 +17,23 @@ if operation == 'probe' then return redis.call('SET', key, '', 'XX') end
 
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
-local version, state, fingerprint, owner, lease_end = unpack(redis.call('HMGET', key, 'version', 'state', 'fingerprint', 'owner', 'lease_end'))
+local version, state, fingerprint, owner, lease_end, context =
+  unpack(redis.call('HMGET', key, 'version', 'state', 'fingerprint', 'owner', 'lease_end', 'context'))
 if version and version ~= '1' then return redis.error_reply('a newer release wrote this key') end
 local mine = state == '0' and owner == me
 if state == '0' and tonumber(lease_end) < now then state = '3' end
 
 local function record(offset)
   local bytes = state == '0' and redis.pcall('GETRANGE', live, offset, -1) or redis.call('HGET', key, 'answer')
-  return {state, fingerprint, owner, type(bytes) == 'string' and bytes or ''}
+  return {state, fingerprint, owner, type(bytes) == 'string' and bytes or '', context or ''}
 end
 local function extend(lease, ttl)
   redis.call('PEXPIRE', key, ttl)
   redis.call('HSET', key, 'lease_end', string.format('%d', now + lease))
   redis.pcall('PEXPIRE', live, ttl)
+end
+local function write(new_state, own_fingerprint, own_context)
+  redis.call('HSET', key, 'version', 1, 'format', 2, 'state', new_state, 'fingerprint', own_fingerprint, 'owner', me, 'context', own_context)
 end
 local function remove()
   redis.pcall('DEL', live)
@@ -37,9 +41,9 @@ local function remove()
 end
 
 if operation == 'claim' then
-  local lease, ttl, own_fingerprint, afresh_states = unpack(ARGV, 3)
+  local lease, ttl, own_fingerprint, own_context, afresh_states = unpack(ARGV, 3)
   if state and not (fingerprint == own_fingerprint and string.find(afresh_states, state)) then return record(0) end
-  redis.call('HSET', key, 'version', 1, 'state', 0, 'fingerprint', own_fingerprint, 'owner', me)
+  write(0, own_fingerprint, own_context)
   redis.pcall('DEL', live)
   extend(lease, ttl)
 elseif operation == 'read' and state then
@@ -54,10 +58,11 @@ elseif operation == 'append' and mine then
   redis.call('APPEND', live, bytes)
   redis.call('PEXPIRE', live, redis.call('PTTL', key))
 elseif operation == 'finish' and (mine or not state) then  -- a failover may have lost the claim
-  local new_state, ttl, own_fingerprint, answer = unpack(ARGV, 3)
+  local new_state, ttl, own_fingerprint, own_context, answer = unpack(ARGV, 3)
   redis.call('PEXPIRE', key, ttl + 1000)
   redis.pcall('DEL', live)
-  redis.call('HSET', key, 'version', 1, 'state', new_state, 'fingerprint', own_fingerprint, 'owner', me, 'answer', answer)
+  redis.call('HSET', key, 'answer', answer)
+  write(new_state, own_fingerprint, own_context)
   redis.call('PEXPIRE', key, ttl)
 elseif operation == 'release' and mine then
   remove()

@@ -7,10 +7,11 @@ namespace backstop {
 
 // Keys in Redis or Valkey. Each change is one run of a script, and so atomic.
 //
-//   backstop:{HEX}        a hash: version, state (a KeyState), fingerprint, owner, lease_end, answer
+//   backstop:{HEX}        a hash: version, format, state (a KeyState), fingerprint, owner, lease_end, answer, context
 //   backstop:{HEX}:live   what there is so far of a running stream
 //
-// Leases are on Redis's own clock, so the replicas' clocks do not matter.
+// `format` is 2 since `context` came. `version` is the oldest format whose readers can use the record, so that replicas
+// of two releases still share their keys. Leases are on Redis's own clock, so the replicas' clocks do not matter.
 
 /// The name of a key's record.
 std::string record_name(std::string_view hex);

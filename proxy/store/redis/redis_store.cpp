@@ -20,10 +20,10 @@ Lookup lookup_from(RedisReply reply, Lookup::Result if_empty) {
   auto& fields = reply.elements;
   if (fields.empty()) return {if_empty};
   const auto state = parse_number<int>(fields.front().text);
-  if (fields.size() != 4 || !state) return {Lookup::unavailable, {}, "Redis gave a reply of the wrong shape"};
+  if (fields.size() != 5 || !state) return {Lookup::unavailable, {}, "Redis gave a reply of the wrong shape"};
   return {Lookup::found,
           {static_cast<KeyState>(*state), std::move(fields[1].text),
-           parse_number<std::int64_t>(fields[2].text).value_or(0), fields[3].bytes()}};
+           parse_number<std::int64_t>(fields[2].text).value_or(0), fields[3].bytes(), std::move(fields[4].text)}};
 }
 
 Task<> hand_over(Task<RedisReply> running, std::function<void(RedisReply)> on_reply) {
@@ -44,6 +44,7 @@ RedisStore::RedisStore(const RedisAddress& address, CooldownListener listener, D
 Task<Lookup> RedisStore::claim(const Claim& claim) {
   RedisCommand arguments{lease_terms(claim)};
   arguments.words.push_back(claim.fingerprint);
+  arguments.words.push_back(claim.context);
   std::string& afresh_states = arguments.words.emplace_back();
   for (const KeyState state : {KeyState::too_large, KeyState::abandoned}) {
     if (runs_afresh(state, claim.rights)) afresh_states += number_of(state);
@@ -76,7 +77,8 @@ void RedisStore::append(const Claim& claim, std::uint64_t offset, std::string_vi
 }
 
 Task<bool> RedisStore::finish(const Claim& claim, KeyState state, SharedBytes bytes) {
-  return settle("finish", claim, {{number_of(state), milliseconds(claim.ttl), claim.fingerprint}, std::move(bytes)});
+  return settle("finish", claim,
+                {{number_of(state), milliseconds(claim.ttl), claim.fingerprint, claim.context}, std::move(bytes)});
 }
 
 Task<bool> RedisStore::release(const Claim& claim) { return settle("release", claim, {}); }

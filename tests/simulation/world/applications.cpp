@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "tests/simulation/world/dice.hpp"
+#include "tests/support/tokens.hpp"
 
 namespace backstop::test {
 namespace {
@@ -37,20 +38,23 @@ Job draw_job(std::size_t number) {
   const bool keyed = dice::chance(0.5);
   const bool acts = dice::chance(0.4);
   const bool streams = dice::chance(0.5);
-  // Keys are few, so that duplicates meet, and each is used under both credentials.
+  // Keys are few, so that duplicates meet, and each is used by every caller.
   const std::string name =
       keyed ? fmt::format("key-{}-{}-{}", dice::below(2), acts, streams) : fmt::format("job-{}", number);
-  const std::string credential = dice::one_of({"alice", "bob"});
+  const std::string user = dice::one_of({"alice", "alice", "bob"});
+  const std::string tenant = dice::one_of({"north", "north", "south"});
   const std::string body =
       fmt::format(R"({{"model":"m","user":"{}","messages":[],"stream":{},"tools":[{{"type":"{}"}}]}})", name, streams,
                   acts ? "mcp" : "function");
 
-  Job job{post(path_for(keyed, acts, streams), body, {{"Authorization", credential}, {"x-made-for", credential}}),
+  Job job{post(path_for(keyed, acts, streams), body, {{"x-tenant-id", tenant}}),
           {.name = fmt::format("job-{}", number),
-           .credential = credential,
-           .effect = acts ? credential + name : "",
+           .caller = user + tenant,
+           .effect = acts ? user + tenant + name : "",
            .keyed = keyed},
           dice::one_of({Counting::counter, Counting::counter, Counting::call_id, Counting::silent})};
+  job.user = user;
+  job.shop = dice::chance(0.1) ? "b" : "a";
   job.intent.hides_resends = job.counting == Counting::silent;
   if (keyed) job.request.headers.add("Idempotency-Key", name);
   if (dice::chance(0.4)) job.timeout = dice::one_of<Duration>({1s, 3s});
@@ -60,7 +64,11 @@ Job draw_job(std::size_t number) {
 Task<> pursue(Job job, Sidecar& sidecar, Referee& referee) {
   const TimePoint loses_interest = dice::chance(0.15) ? now() + dice::up_to(5s) : never;
   for (int resends = 0; resends < 3 && now() < loses_interest; ++resends) {
-    const std::string id = referee.client_sends(job.intent);
+    if (dice::chance(0.1)) ++job.refreshes;
+    const std::string token = jwt(fmt::format(R"("sub":"{}")", job.user), job.refreshes);
+    const std::string id = referee.client_sends(job.intent, token, job.shop);
+    job.request.headers.set("Authorization", "Bearer " + token);
+    job.request.headers.set("x-shop", job.shop);
     job.request.headers.set(Referee::request_header, id);
     mark(job, resends);
 

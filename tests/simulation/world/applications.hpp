@@ -17,6 +17,9 @@ struct Job {
   Intent intent;
   Counting counting = Counting::counter;
   std::optional<Duration> timeout;
+  std::string user;
+  std::string shop;   // in a header that no table knows
+  int refreshes = 0;  // of its token
 };
 
 Job draw_job(std::size_t number);

@@ -91,7 +91,7 @@ Script faulty_answer(const Seen& seen, double fault_rate, Referee& referee) {
                             one_of({"", R"({"error":{"code":502}})", R"({"choices":null})"}))
         .after(delay)
         .with("Content-Type", answer.type)
-        .with("x-made-for", std::string(seen.request.headers.get("x-made-for")));
+        .with("x-made-for", referee.sender_of(seen));
   }
   referee.vendor_answers(std::string(trim(answer.said)));
   return (faulty ? broken(answer) : in_random_pieces(answer.said + answer.closing))
@@ -100,7 +100,7 @@ Script faulty_answer(const Seen& seen, double fault_rate, Referee& referee) {
       .with("x-ratelimit-reset-requests", one_of({"", "2s", "1m", "3h"}))
       .after(delay)
       .with("Content-Type", answer.type)
-      .with("x-made-for", std::string(seen.request.headers.get("x-made-for")));
+      .with("x-made-for", referee.sender_of(seen));
 }
 
 }  // namespace backstop::test

@@ -15,11 +15,15 @@ void Referee::require(bool holds, std::string_view promise, std::string_view det
       fmt::format("at {}: {} ({})", format_duration(now() - VirtualLoop::start), promise, printable(detail, 400)));
 }
 
-std::string Referee::client_sends(const Intent& intent) {
+std::string Referee::client_sends(const Intent& intent, std::string_view token, std::string_view shop) {
   LogicalCall& call = calls_[intent.name];
   ++call.sends;
+  if (!intent.effect.empty()) ++sends_of_effects_[intent.effect];
   call.max_attempts = std::max(call.max_attempts, terms.max_attempts);
-  return requests_.emplace(fmt::format("request {}", requests_.size()), Record{intent, terms.total}).first->first;
+  return requests_
+      .emplace(fmt::format("request {}", requests_.size()),
+               Record{intent, terms.total, fmt::format("{} {} {}", intent.caller, token, shop)})
+      .first->first;
 }
 
 void Referee::vendor_got(const Seen& seen) {
@@ -72,6 +76,10 @@ void Referee::client_got(const std::string& id, const Reply& reply) {
     require(!reply["backstop-gave-up"].empty(), "every failure has a reason", id);
     ++tally[std::string(reply["backstop-gave-up"])];
   }
+  if (contains(reply.body, "key_conflict")) {
+    ++tally["key_conflict"];
+    require(sends_of_effects_[requests_.at(id).intent.effect] > 1, "no tenant loses its side effect to another", id);
+  }
   if (reply.status != 200) return;
   if (reply["idempotent-replayed"] == "true") ++tally["replayed"];
   if (reply["backstop-rejoined"] == "true") ++tally["rejoined"];
@@ -86,8 +94,8 @@ bool Referee::is_joined_turn(std::string_view body) const {
 
 void Referee::judge_body(const std::string& id, const Reply& reply) {
   const std::string_view body = trim(reply.body);
-  const bool own = reply["x-made-for"] == requests_.at(id).intent.credential;
-  require(own, "no answer crosses credentials", id);
+  const bool own = reply["x-made-for"] == requests_.at(id).sender;
+  require(own, "nobody gets another's answer", id);
   if (reply.flow == Progress::end) {
     ++tally["whole"];
     const auto is_it = [&](const std::string& said) { return body.starts_with(said); };

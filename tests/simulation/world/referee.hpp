@@ -11,7 +11,7 @@ namespace backstop::test {
 /// One logical call, however often its client sends it.
 struct Intent {
   std::string name;
-  std::string credential;
+  std::string caller;  // its user and its tenant
   std::string effect;  // names the side effect that it asks for, if any
   bool keyed = false;
   bool hides_resends = false;  // nothing tells its resend from a second call
@@ -27,11 +27,14 @@ struct Terms {
 /// Watches both sides of the proxy, and notes each broken promise. It shares no decision with the code that it judges.
 class Referee {
  public:
-  static constexpr std::string_view request_header = "x-request";
+  static constexpr std::string_view request_header = "x-request-id";
 
   /// Gives the value for `request_header`.
-  std::string client_sends(const Intent& intent);
+  std::string client_sends(const Intent& intent, std::string_view token, std::string_view shop);
   void client_got(const std::string& id, const Reply& reply);
+
+  /// Who sent the request that the vendor has: its caller, and what else no answer may cross.
+  std::string sender_of(const Seen& seen) { return record_of(seen).sender; }
 
   void vendor_got(const Seen& seen);
   void vendor_acts(const Seen& seen);
@@ -58,6 +61,7 @@ class Referee {
   struct Record {
     Intent intent;
     Duration total;
+    std::string sender;
     std::vector<Hint> hints;
   };
   struct LogicalCall {
@@ -75,6 +79,7 @@ class Referee {
   std::map<std::string, LogicalCall> calls_;
   std::map<std::string, std::string> paused_at_;
   std::map<std::string, std::string> effects_;  // each with the request that caused it
+  std::map<std::string, int> sends_of_effects_;
   std::set<std::string> answers_;
 };
 

@@ -161,49 +161,6 @@ TEST_F(Dedupe, AFailureInsideA200IsStoredOnlyForASideEffect) {
   }
 }
 
-struct TwoSends {
-  std::string_view policy;
-  std::string_view header;
-  std::string_view first;
-  std::string_view second;
-  std::size_t runs;
-};
-
-TEST_F(Dedupe, OnlyWhatNamesTheCallerIsInAKeysScope) {
-  constexpr std::string_view adds_key = "request_headers: {authorization: real}";
-  const std::vector<TwoSends> cases{
-      {"", "Cookie", "AWSALB=1; AWSALBCORS=1", "AWSALB=2; AWSALBCORS=2", 1},
-      {"", "Cookie", "who=ann; __cf_bm=1", "__cf_bm=2; who=ann", 1},
-      {"", "Cookie", "who=ann", "who=bob", 2},
-      {adds_key, "Cookie", "node=1", "node=2", 1},
-      {adds_key, "Cookie", "session=ann", "session=bob", 2},
-      {adds_key, "Authorization", "ann", "bob", 2},
-      {"", "x-portkey-trace-id", "1", "2", 1},
-      {"", "x-trace-api-key", "1", "2", 2},
-      {"", "x-spanner-key", "1", "2", 2},
-      {"", "Cookie", "router_token=1", "router_token=2", 2},
-      {"", "x-portkey-api-key", "1", "2", 2},
-      {"", "Authorization", "AWS4-HMAC-SHA256 Credential=A/20260101/x, Signature=1",
-       "AWS4-HMAC-SHA256 Credential=A/20260102/x, Signature=2", 1},
-      {"", "Authorization", "AWS4-HMAC-SHA256 Credential=A/20260101/x, Signature=1",
-       "AWS4-HMAC-SHA256 Credential=B/20260101/x, Signature=1", 2},
-      {"", "Authorization", "OAuth oauth_token=a, oauth_nonce=1", "OAuth oauth_token=a, oauth_nonce=2", 1},
-      {"", "Authorization", "OAuth oauth_token=a, oauth_nonce=1", "OAuth oauth_token=b, oauth_nonce=1", 2},
-      {"", "Authorization", "Odd who=a, nonce=1", "Odd who=b, nonce=1", 2},
-      {"", "Authorization", "SharedKey a:1", "SharedKey a:2", 1},
-      {"idempotency: {scope: route}", "Authorization", "Bearer 1", "Bearer 2", 1},
-  };
-  vendor.play({json(200)});
-  for (const TwoSends& each : cases) {
-    configure(each.policy);
-    const std::size_t before = requests();
-    const std::string key = std::to_string(before);
-    for (const auto value : {each.first, each.second})
-      call(post(batches, "{}", {{"Idempotency-Key", key}, {each.header, value}}));
-    EXPECT_EQ(requests() - before, each.runs) << each.second;
-  }
-}
-
 TEST_F(Dedupe, ANamespaceSharesNoKeyWithAnotherOrWithNone) {
   vendor.play({json(200, "none"), json(200, "a"), json(200, "b")});
   for (int round = 0; round < 2; ++round) {

@@ -152,9 +152,9 @@ TEST(Settings, ARouteThatHidesItsCallersOnASharedStoreNeedsANamespace) {
   const auto warnings = [](std::string_view store, std::string_view keys) {
     return load_settings(fmt::format("store: {}\nroutes: {{openai: {{{}}}}}", store, keys), "policy").warnings;
   };
-  EXPECT_THAT(warnings("redis://r", "request_headers: {api-key: k}"), ElementsAre(HasSubstr("idempotency.namespace")));
+  EXPECT_THAT(warnings("redis://r", "request_headers: {api-key: k}"), ElementsAre());
   EXPECT_THAT(warnings("redis://r", "idempotency: {scope: route}"), ElementsAre(HasSubstr("idempotency.namespace")));
-  EXPECT_THAT(warnings("redis://r", "request_headers: {api-key: k}, idempotency: {namespace: a}"), ElementsAre());
+  EXPECT_THAT(warnings("redis://r", "idempotency: {scope: route, namespace: a}"), ElementsAre());
   EXPECT_THAT(warnings("sqlite", "request_headers: {api-key: k}"), ElementsAre());
 }
 

@@ -15,7 +15,7 @@ constexpr Duration lease = 2s;
 Task<> nap(Duration time) { co_await sleep_for(time); }
 
 Claim claim_of(std::int64_t owner, ResendRights rights = {}, Duration ttl = 1h) {
-  return {std::string("k\0y", 3), "fingerprint", owner, ttl, rights};
+  return {std::string("k\0y", 3), "fingerprint", owner, ttl, rights, "context " + std::to_string(owner)};
 }
 
 std::string text_of(const KeyRecord& record) { return record.bytes->text(0, record.bytes->size()); }
@@ -58,6 +58,7 @@ TEST_P(StoreContract, OnlyTheFirstClaimWins) {
   EXPECT_EQ(second.record.state, running);
   EXPECT_EQ(second.record.owner, 1);
   EXPECT_EQ(second.record.fingerprint, "fingerprint");
+  EXPECT_EQ(second.record.context, "context 1");
 }
 
 TEST_P(StoreContract, AnAnswerComesBackByteForByte) {
@@ -99,7 +100,9 @@ TEST_P(StoreContract, AFormerOwnerCanNeitherOverwriteNorRelease) {
   finish(claim_of(2), answered, "newer");
   finish(claim_of(1), answered, "stale");
   loop.run(store->release(claim_of(1)));
-  EXPECT_EQ(text_of(claim(claim_of(3)).record), "newer");
+  const KeyRecord record = claim(claim_of(3)).record;
+  EXPECT_EQ(text_of(record), "newer");
+  EXPECT_EQ(record.context, "context 2");
 }
 
 TEST_P(StoreContract, AClaimOutlivesItsTtlAndLeaseButAnAnswerDoesNot) {
