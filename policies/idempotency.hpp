@@ -47,9 +47,13 @@ constexpr bool remembers_failure(bool may_have_acted, ResendRights rights) {
   return may_have_acted && !rights.repeatable && !rights.upstream_honors_keys;
 }
 
+constexpr bool only_reads(std::string_view method) {
+  return method == "GET" || method == "HEAD" || method == "OPTIONS";
+}
+
 /// Whether the method itself promises that a second request does no more than the first.
 constexpr bool is_idempotent(std::string_view method) {
-  return method == "GET" || method == "HEAD" || method == "OPTIONS" || method == "PUT" || method == "DELETE";
+  return only_reads(method) || method == "PUT" || method == "DELETE";
 }
 
 }  // namespace backstop

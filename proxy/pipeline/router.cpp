@@ -31,13 +31,16 @@ Priority priority_of(std::optional<std::string_view> header, Priority otherwise)
   return iequals(*header, "high") ? Priority::high : Priority::normal;
 }
 
-std::optional<Problem> read_headers(const Headers& headers, Admission& admission) {
+std::optional<Problem> read_headers(const Request& request, Admission& admission) {
+  const Headers& headers = request.headers;
   const TimeoutPolicy& policy = admission.policy->timeouts;
   admission.client = &identify_client(headers.get("user-agent"));
   admission.marks =
       read_resend_marks([&](std::string_view name) { return headers.get(name); }, *admission.client, admission.path);
   try {
-    admission.key = idempotency_key(headers.find("idempotency-key"), headers.find("x-idempotency-key"));
+    // A stored answer to a read would only be stale.
+    if (!only_reads(request.method) || admission.policy->repeatable == false)
+      admission.key = idempotency_key(headers.find("idempotency-key"), headers.find("x-idempotency-key"));
     admission.timeouts = timeouts_of(headers, policy);
     admission.priority = priority_of(headers.find("backstop-priority"), admission.policy->priority);
   } catch (const std::invalid_argument& error) {
@@ -90,7 +93,7 @@ Admission Router::admit(Request& request) const {
   if (!refusal && (has_parent_segment(path) || contains(before(request.target, '?'), "#"))) {
     refusal = {400, "bad_path", "a path may hold neither a '..' segment nor a '#'"};
   }
-  if (!refusal) refusal = read_headers(request.headers, admission);
+  if (!refusal) refusal = read_headers(request, admission);
   return admission;
 }
 

@@ -171,5 +171,17 @@ TEST_F(Dedupe, ANamespaceSharesNoKeyWithAnotherOrWithNone) {
   }
 }
 
+TEST_F(Dedupe, AKeyOnAReadIsOnlyForwardedUnlessTheReadActs) {
+  vendor.play({json(200, "running"), json(200, "done"), json(200, "sent"), json(200, "twice")});
+  Request get = keyed(batches);
+  get.method = "GET";
+  EXPECT_EQ(call(get).body, "running");
+  EXPECT_EQ(call(get).body, "done");
+  EXPECT_EQ(vendor.seen.back().request.headers.get("idempotency-key"), "k");
+  configure("repeatable: false");
+  call(get);
+  EXPECT_EQ(call(get).body, "sent");
+}
+
 }  // namespace
 }  // namespace backstop::test
