@@ -32,10 +32,11 @@ class Anthropic final : public Dialect {
   Operation operation(std::string_view path) const override {
     // The second form is for an upstream whose own path ends in /v1, and the last two are Vertex's.
     if (ends_with_any(path, {"/v1/messages", ":rawPredict", ":streamRawPredict"}) || path == "/messages") {
-      return {.inference = true, .stream = &messages_stream, .may_pause = true};
+      return {.work = Work::generation, .stream = &messages_stream, .may_pause = true};
     }
 
-    return {ends_with_any(path, {"/messages/count_tokens", "/v1/complete"})};
+    if (ends_with_any(path, {"/v1/complete"})) return {Work::generation};
+    return {ends_with_any(path, {"/messages/count_tokens"}) ? Work::counting : Work::unknown};
   }
 
   std::string_view model_in_path(std::string_view path) const override { return gemini_dialect().model_in_path(path); }

@@ -21,11 +21,9 @@ const Dialect* find_dialect(std::string_view name) {
 Operation operation_of(const Dialect& dialect, std::string_view path) {
   Operation operation = dialect.operation(path);
   for (const Dialect* other : all_dialects()) {
-    if (!operation.inference && other != &dialect) operation = other->operation(path);
+    if (operation.work != Work::unknown) break;
+    if (const Operation its = other->operation(path); its.work != Work::unknown) operation = its;
   }
-  operation.only_counts =
-      operation.stream == nullptr &&
-      ends_with_any(path, {"/count_tokens", "/input_tokens", "/tokenize", ":countTokens", ":computeTokens"});
   if (&dialect != &generic_dialect()) return operation;
   // On an API that we do not know, only an unmistakable path picks a grammar, and none makes a call repeatable.
   const bool unmistakable =

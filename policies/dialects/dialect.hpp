@@ -7,13 +7,25 @@
 
 namespace backstop {
 
+/// What a POST does. Sending any but the first again can cost only money, unless its body says otherwise.
+enum class Work {
+  unknown,
+  lookup,    // in something that the account holds
+  counting,  // of tokens, which uses none of the model's limits
+  scoring,   // an embedding, a ranking or a label, which means something only beside others of the same model
+  generation,
+};
+
 /// What a dialect knows of a POST from its path alone.
 struct Operation {
-  bool inference = false;                 // sending it again can cost only money, unless its body says otherwise
+  Work work = Work::unknown;
   const StreamGrammar* stream = nullptr;  // its event stream, where we know it
   bool always_streams = false;            // even as application/json
   bool may_pause = false;                 // can stop with pause_turn
-  bool only_counts = false;               // tokens, which uses none of the model's limits
+  bool honors_keys = false;               // its vendor documents Idempotency-Key
+
+  bool is_inference() const { return work >= Work::counting; }
+  bool only_counts() const { return work == Work::counting; }
 };
 
 /// One vendor's ways. The defaults suit an API that we know nothing about.

@@ -32,12 +32,14 @@ class Gemini final : public Dialect {
   std::string_view base_url_variable() const override { return "GOOGLE_GEMINI_BASE_URL"; }
 
   Operation operation(std::string_view path) const override {
-    if (ends_with_any(path, {":streamGenerateContent"})) return {true, &gemini_stream, true};
-
-    return {
-        ends_with_any(path, {":generateContent", ":countTokens", ":computeTokens", ":embedContent",
-                             ":batchEmbedContents", ":generateAnswer", "/v1beta/interactions", "/v1beta1/interactions",
-                             "/v1/interactions", "/v1alpha/interactions", "/global/interactions", ":predict"})};
+    if (ends_with_any(path, {":streamGenerateContent"})) return {Work::generation, &gemini_stream, true};
+    if (ends_with_any(path, {":generateContent", ":generateAnswer", "/v1beta/interactions", "/v1beta1/interactions",
+                             "/v1/interactions", "/v1alpha/interactions", "/global/interactions"}))
+      return {Work::generation};
+    // Vertex's :predict makes images too, but nothing in its path says so.
+    if (ends_with_any(path, {":embedContent", ":batchEmbedContents", ":predict"})) return {Work::scoring};
+    if (ends_with_any(path, {":countTokens", ":computeTokens"})) return {Work::counting};
+    return {ends_with_any(path, {":retrieveContexts", ":findNeighbors"}) ? Work::lookup : Work::unknown};
   }
 
   std::string_view model_in_path(std::string_view path) const override {

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "policies/dialects/dialect.hpp"
+#include "policies/route.hpp"
 #include "policies/streams/grammars.hpp"
 #include "policies/text/strings.hpp"
 
@@ -30,13 +31,21 @@ class OpenAi final : public Dialect {
   std::string_view base_url_version() const override { return "/v1"; }
 
   Operation operation(std::string_view path) const override {
-    if (is_endpoint(path, "/completions")) return {true, &chat_stream};
-    if (is_endpoint(path, "/responses")) return {true, &responses_stream};
-    if (ends_with_any(path, {"/api/chat", "/api/generate"})) return {true, &ollama_stream};
-    return {ends_with_any(path, {"/embeddings", "/moderations", "/responses/input_tokens", "/responses/compact",
-                                 "/audio/speech", "/audio/transcriptions", "/audio/translations", "/images/generations",
-                                 "/images/edits", "/images/variations", "/rerank", "/tokenize", "/api/embed",
-                                 "/v1/decisions", "/api/v1/images", "/v1/stt", "/v1/tts"})};
+    if (is_endpoint(path, "/completions")) return {Work::generation, &chat_stream};
+    if (is_endpoint(path, "/responses")) return {Work::generation, &responses_stream};
+    if (ends_with_any(path, {"/api/chat", "/api/generate"})) return {Work::generation, &ollama_stream};
+    if (ends_with_any(path, {"/responses/compact", "/images/generations", "/images/edits", "/images/variations",
+                             "/api/v1/images"}))
+      return {Work::generation};
+    if (ends_with_any(path, {"/audio/speech", "/audio/transcriptions", "/audio/translations", "/v1/stt", "/v1/tts"}))
+      return {Work::generation};
+    if (ends_with_any(path, {"/embeddings", "/api/embed", "/rerank", "/moderations", "/v1/decisions"}))
+      return {Work::scoring};
+    if (ends_with_any(path, {"/responses/input_tokens", "/tokenize", "/detokenize"})) return {Work::counting};
+    if (matches_glob("*/vector_stores/*/search", path) || ends_with_any(path, {"/graders/validate", "/api/show"}))
+      return {Work::lookup};
+    return {.honors_keys =
+                matches_glob("*/agents/sessions/*/events", path) || ends_with_any(path, {"/agents/environments"})};
   }
 
   std::string_view model_in_path(std::string_view path) const override {

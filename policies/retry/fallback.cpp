@@ -30,8 +30,10 @@ bool is_stored_object(std::string_view key, JsonView value) {
 
 }  // namespace
 
-bool any_account_serves(const Dialect& dialect, std::string_view method, std::string_view path) {
-  if (&dialect == &generic_dialect() || method == "POST") return true;
+bool any_account_serves(const Dialect& dialect, const Operation& operation, std::string_view method,
+                        std::string_view path) {
+  if (&dialect == &generic_dialect()) return true;
+  if (method == "POST") return operation.work != Work::lookup;
   return method == "GET" && (contains(path, "/models/") || ends_with_any(path, {"/models"}));
 }
 

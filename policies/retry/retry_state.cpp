@@ -101,7 +101,7 @@ RetryDecision RetryState::move_on(const Verdict& verdict, const Situation& situa
 }
 
 std::optional<Stop> RetryState::refusal_to_retry(const Verdict& verdict, const Situation& situation) const {
-  const bool may_resend = situation.repeatable || (situation.keyed && policy_->idempotency.upstream_honors_keys);
+  const bool may_resend = situation.repeatable || situation.upstream_deduplicates;
   if (verdict.is_final()) return stop_at_lasting(verdict, situation);
   if (verdict.turned_away() && !verdict.diverted) return stop_for(verdict, {});
   if (verdict.kind == Kind::out_of_time) return Stop{GaveUp::deadline};

@@ -27,7 +27,7 @@ struct Situation {
 
   int attempts_left = 0;
   bool repeatable = true;
-  bool keyed = false;
+  bool upstream_deduplicates = false;  // by its key
   bool is_extra = false;  // a resend that found the allowance used up, and may be a new call with the same bytes
   double draw = 0;        // uniform in [0, 1)
 };

@@ -58,7 +58,7 @@ Reach& Reach::read(JsonView request) {
 bool is_repeatable(const Policy& policy, std::string_view method, const Operation& operation,
                    const std::function<bool()>& body_can_act) {
   if (policy.repeatable) return *policy.repeatable;
-  return is_idempotent(method) || (operation.inference && !body_can_act());
+  return is_idempotent(method) || operation.work == Work::lookup || (operation.is_inference() && !body_can_act());
 }
 
 }  // namespace backstop

@@ -30,6 +30,11 @@ class Reach {
 
 inline bool can_act(JsonView request) { return Reach().read(request).can_act(); }
 
+/// Whether a call in doubt may be sent again under its key.
+inline bool upstream_honors_keys(const Policy& policy, const Operation& operation) {
+  return policy.idempotency.upstream_honors_keys || operation.honors_keys;
+}
+
 /// Whether sending a call again can cost only money. `body_can_act` is asked only where that matters.
 bool is_repeatable(const Policy& policy, std::string_view method, const Operation& operation,
                    const std::function<bool()>& body_can_act);

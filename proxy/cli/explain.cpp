@@ -24,11 +24,13 @@ const Route& route_named(std::string_view name, const Settings& settings) {
 std::string_view repeatability(const Policy& policy, std::string_view method, const Operation& operation) {
   if (policy.repeatable) return *policy.repeatable ? "yes, as the policy says" : "no, as the policy says";
   if (is_idempotent(method)) return "yes, by its method";
-  if (operation.inference) return "yes, as inference, unless its body can act, as with MCP tools or a kept container";
+  if (operation.work == Work::lookup) return "yes, since it only reads";
+  if (operation.is_inference())
+    return "yes, as inference, unless its body can act, as with MCP tools or a kept container";
   return "no: it may have a side effect";
 }
 
-void print_worst_case(const Policy& policy, bool repeatable) {
+void print_worst_case(const Policy& policy, const Operation& operation, bool repeatable) {
   const WorstCase worst = worst_case(policy);
   const auto total = format_duration(policy.timeouts.total);
   fmt::print("\nWorst case: {} attempts and {} until an answer begins, and {} in all\n", worst.attempts,
@@ -45,7 +47,7 @@ void print_worst_case(const Policy& policy, bool repeatable) {
   if (policy.pause_turn.enabled) fmt::print("  Each continuation of a paused turn has that many attempts again.\n");
   if (!repeatable) {
     fmt::print("  Only attempts that were unsent or refused are retried{}.\n",
-               policy.idempotency.upstream_honors_keys ? ", unless the call has a key" : "");
+               upstream_honors_keys(policy, operation) ? ", unless the call has a key" : "");
   }
 }
 
@@ -67,7 +69,7 @@ int explain_command(const Options& options, std::string method, std::string_view
 
   const bool repeatable = is_repeatable(rule.policy, method, operation, [] { return false; });
   const bool may_fall_back =
-      repeatable && rule.policy.retry.max_attempts > 1 && any_account_serves(*route.dialect, method, path);
+      repeatable && rule.policy.retry.max_attempts > 1 && any_account_serves(*route.dialect, operation, method, path);
   const auto match = rule.origins.find("match");
   fmt::print("Route:       {}, in the {} dialect\n", route.name, route.dialect->name());
   for (const Upstream& upstream : route.upstreams) {
@@ -81,7 +83,7 @@ int explain_command(const Options& options, std::string method, std::string_view
     fmt::print("  {:<33} {:<36} {}\n", key, value, origin == nullptr ? "built-in default" : source(*origin));
   }
 
-  print_worst_case(rule.policy, repeatable);
+  print_worst_case(rule.policy, operation, repeatable);
 
   return 0;
 }

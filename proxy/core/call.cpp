@@ -52,7 +52,7 @@ Duration Call::time_held() const {
 }
 
 void Call::inspect_json(const std::function<void(JsonView)>& inspector) const {
-  if (operation().inference && request.body)
+  if (operation().is_inference() && request.body)
     request.body->inspect([&](std::string_view text) { inspector(JsonView(without_byte_order_mark(text))); });
 }
 
@@ -85,9 +85,10 @@ bool Call::repeatable() {
 
 bool Call::may_fall_back() {
   if (route().upstreams.size() == 1 || !repeatable() || request.headers.find("anthropic-user-profile-id")) return false;
-  bool may = request.wants_websocket || any_account_serves(dialect(), request.method, before(request.target, '?'));
-  if (surveyed_ && operation().inference) return may && !surveyed_->names_stored_object;
-  if (may && operation().inference && request.body) {
+  bool may = request.wants_websocket ||
+             any_account_serves(dialect(), operation(), request.method, before(request.target, '?'));
+  if (surveyed_ && operation().is_inference()) return may && !surveyed_->names_stored_object;
+  if (may && operation().is_inference() && request.body) {
     request.body->inspect([&](std::string_view body) { may = !names_stored_object(body); });
   }
   return may;
@@ -97,7 +98,7 @@ const std::string& Call::model() {
   if (std::exchange(knows_model_, true)) return trace.model;
   const auto take = [this](std::string_view name) { trace.model = printable(name, longest_model_name); };
   take(dialect().model_in_path(before(request.target, '?')));
-  if (!trace.model.empty() || !operation().inference) return trace.model;
+  if (!trace.model.empty() || !operation().is_inference()) return trace.model;
   if (surveyed_) {
     take(surveyed_->model);
   } else if (request.body) {
@@ -128,7 +129,7 @@ bool Call::asks_for_stream() {
 std::size_t Call::choices() const {
   if (surveyed_) return surveyed_->choices;
   std::size_t count = 1;
-  if (!operation().inference || !request.body || operation().stream->choices_marks.empty()) return count;
+  if (!operation().is_inference() || !request.body || operation().stream->choices_marks.empty()) return count;
   request.body->inspect([&](std::string_view body) {
     const auto is_there = [body](std::string_view mark) { return contains_three(body, mark); };
     if (std::ranges::any_of(operation().stream->choices_marks, is_there))
@@ -138,7 +139,7 @@ std::size_t Call::choices() const {
 }
 
 bool Call::reads_body() const {
-  return operation().inference ||
+  return operation().is_inference() ||
          std::ranges::any_of(route().upstreams, [](const Upstream& each) { return !each.model.empty(); });
 }
 

@@ -57,7 +57,8 @@ void present(Call& call, Response& response, bool client_uses_tls) {
       call.policy().error_format == ErrorFormat::tool_result) {
     as_tool_result(call, response);
   }
-  if (trace.sharing != Sharing::none && call.operation().inference && !response.gave_up) tap_savings(call, response);
+  if (trace.sharing != Sharing::none && call.operation().is_inference() && !response.gave_up)
+    tap_savings(call, response);
   if (trace.sharing == Sharing::none && response.own_error.empty()) trace.answering_attempt = response.attempt;
   write_facts(response);
   trace.status = response.status;

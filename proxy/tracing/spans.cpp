@@ -10,7 +10,7 @@ namespace {
 /// Empty for what is not a generation or an embedding.
 std::string_view operation_name(const Call& call) {
   const std::string& path = call.trace.path;
-  if (!call.operation().inference || call.operation().only_counts) return {};
+  if (!call.operation().is_inference() || call.operation().only_counts()) return {};
   if (ends_with_any(path, {":generateContent", ":streamGenerateContent", "/interactions"})) return "generate_content";
   if (ends_with_any(path, {"/embeddings", "/api/embed", ":embedContent", ":batchEmbedContents"})) return "embeddings";
   if (call.operation().stream == nullptr) return {};
@@ -61,7 +61,7 @@ void write_attempt(const Call& call, const AttemptRecord& attempt, std::string& 
     span.set("backstop.attempt.role", name_of(attempt.role));
   }
   span.set("gen_ai.operation.name", operation);
-  if (call.operation().inference) span.set("gen_ai.provider.name", provider_name(call.dialect()));
+  if (call.operation().is_inference()) span.set("gen_ai.provider.name", provider_name(call.dialect()));
   span.set("gen_ai.request.model", model);
   if (const auto& usage = attempt.usage) {
     span.set("gen_ai.usage.input_tokens", usage->input);

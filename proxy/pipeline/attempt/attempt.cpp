@@ -73,7 +73,7 @@ class AttemptNote {
     attempt.length = call_.elapsed() - attempt.start;
     attempt.may_have_acted = exchange_.sent && (state != State::failed || verdict->may_have_acted);
     attempt.may_be_billed =
-        call_.operation().inference && exchange_.sent && (verdict == nullptr || verdict->signals_outage);
+        call_.operation().is_inference() && exchange_.sent && (verdict == nullptr || verdict->signals_outage);
   }
 
   Call& call_;
@@ -90,8 +90,8 @@ class Attempt final : public Sender {
 
     const TimeoutPolicy& policy = call.policy().timeouts;
     Exchange exchange{outbound_request(call, plan, shared_.secrets), policy.connect,
-                      !call.operation().inference && !is_idempotent(call.request.method), plan.needs_new_connection,
-                      [&call] { call.caller.note_life(); }};
+                      !call.operation().is_inference() && !is_idempotent(call.request.method),
+                      plan.needs_new_connection, [&call] { call.caller.note_life(); }};
     AttemptNote note(call, plan, exchange);
     if (call.trace.span) note.record().span = open_span(*call.trace.span, exchange.request.headers);
 

@@ -13,7 +13,7 @@ Task<std::optional<Failure>> confirm_answer(Call& call, Response& response, std:
   const bool is_json = response.has_media_type("application/json");
   const bool has_events = response.has_media_type("text/event-stream");
   const bool inspect = response.status == 200 && call.operation().stream != nullptr &&
-                       (call.operation().inference ? !is_json : has_events) &&
+                       (call.operation().is_inference() ? !is_json : has_events) &&
                        encoding_of(response.headers) != Encoding::other;
   if (inspect && !response.stream) return ready<std::optional<Failure>>(broken_off(Cause::dropped, call));
   if (!response.stream || response.status >= 400 || (is_json && !call.operation().always_streams)) {

@@ -17,7 +17,7 @@ const StreamInspector* watch(Call& call, Response& response, bool inspect) {
   if (!inspect) {
     response.stream = std::make_unique<TimedBody>(std::move(response.stream), call);
     const bool is_text = response.has_media_type("text/event-stream") || response.has_media_type("application/json");
-    if (call.operation().inference && is_text) tap_attempt(call, response);
+    if (call.operation().is_inference() && is_text) tap_attempt(call, response);
     return nullptr;
   }
   if (encoding_of(response.headers) == Encoding::gzip) {

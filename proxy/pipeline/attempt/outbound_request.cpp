@@ -37,7 +37,7 @@ Request outbound_request(const Call& call, const AttemptPlan& plan, const Curren
   headers.remove_if([](const Headers::Field& field) {
     return iequals(field.name, "host") || iequals(field.name, "expect") || istarts_with(field.name, "backstop-");
   });
-  if (call.operation().inference && headers.find("accept-encoding").value_or("identity") != "identity") {
+  if (call.operation().is_inference() && headers.find("accept-encoding").value_or("identity") != "identity") {
     headers.set("accept-encoding", "identity");
   }
   if (plan.body) {

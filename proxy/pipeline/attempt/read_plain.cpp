@@ -96,7 +96,7 @@ Task<std::optional<Failure>> read_plain(Call& call, Response& response) {
   }
 
   if (is_error) response.verdict = judge_error(call, response);
-  if (response.status != 200 || !call.operation().inference) co_return std::nullopt;
+  if (response.status != 200 || !call.operation().is_inference()) co_return std::nullopt;
   if (response.stream) tap_attempt(call, response);
   if (response.stream && response.stream_length <= largest_held) {
     response.stream = std::make_unique<LivePlainBody>(call, response);

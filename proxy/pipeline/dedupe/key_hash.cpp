@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policies/retry/side_effects.hpp"
 #include "proxy/core/sha256.hpp"
 #include "proxy/pipeline/caller_identity.hpp"
 #include "proxy/pipeline/dedupe/released_scopes.hpp"
@@ -36,7 +37,7 @@ KeyNames names_of_key(Call& call, const std::string& fingerprint) {
 
   const CallerIdentity identity = identify_caller(call.request, upstream, policy, policy.scope);
   KeyNames names{claim_on(hash_for(identity.caller), call, fingerprint, identity.context)};
-  names.claim.rights.upstream_honors_keys = policy.upstream_honors_keys;
+  names.claim.rights.upstream_honors_keys = upstream_honors_keys(call.policy(), call.operation());
 
   const auto add_earlier = [&names](EarlierKey key) {
     if (key.hash != names.claim.key && std::ranges::count(names.earlier, key.hash, &EarlierKey::hash) == 0)
@@ -63,7 +64,7 @@ JobRequest as_job_request(Call& call, const std::string& fingerprint) {
         .add(fingerprint)
         .digest();
   };
-  const bool is_generation = call.operation().inference && call.repeatable();
+  const bool is_generation = call.operation().is_inference() && call.repeatable();
   const CallerIdentity identity = identify_caller(call.request, upstream, policy, policy.scope,
                                                   is_generation ? Scrutiny::job_generation : Scrutiny::job);
   const std::string format_2 = policy.scope == KeyScope::route ? "" : format_2_caller(call.request, upstream);

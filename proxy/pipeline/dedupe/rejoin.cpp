@@ -17,7 +17,7 @@ bool timed_out(const Call& call, std::optional<Duration> learnt_timeout) {
 }
 
 /// Nobody else will get a kept generation, so any identical request may have it.
-bool is_generation(Call& call) { return call.operation().inference && call.repeatable(); }
+bool is_generation(Call& call) { return call.operation().is_inference() && call.repeatable(); }
 
 /// Frees a note's flight when nobody has come for it in time.
 Task<> expire(KeptCalls& kept_calls, KeptCalls::Ticket ticket, Task<std::string> identifying) {

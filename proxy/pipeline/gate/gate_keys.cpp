@@ -28,7 +28,7 @@ std::uint64_t limits_mark(const Call& call) {
   const PacingPolicy& stated = call.policy().pacing;
   const auto bits = [](std::optional<int> limit) { return static_cast<std::uint64_t>(limit.value_or(0)); };
   return bits(stated.requests_per_minute) << 32U | bits(stated.tokens_per_minute) << 1U |
-         (call.operation().only_counts ? 1U : 0U);
+         (call.operation().only_counts() ? 1U : 0U);
 }
 
 }  // namespace

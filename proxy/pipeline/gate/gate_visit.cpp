@@ -47,7 +47,8 @@ Applicant applicant_for(Call& call, const AttemptPlan& plan) {
                       .may_park = parks && plan.failed_there,
                       .has_cooled_down = std::ranges::any_of(call.trace.waits, is_for_a_429),
                       .is_out_of_patience = patience > 0s && call.earlier.held >= patience};
-  if (const auto& body = call.request.body; body && call.operation().inference && !call.operation().only_counts) {
+  if (const auto& body = call.request.body;
+      body && call.operation().is_inference() && !call.operation().only_counts()) {
     body->inspect([&](std::string_view bytes) { applicant.prompt = size_of_prompt(bytes); });
     if (plan.body)
       applicant.prompt.text_bytes += static_cast<double>(plan.body->size()) - static_cast<double>(body->size());

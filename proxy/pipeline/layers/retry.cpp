@@ -1,6 +1,7 @@
 #include "proxy/pipeline/layers/retry.hpp"
 
 #include "policies/retry/retry_state.hpp"
+#include "policies/retry/side_effects.hpp"
 
 namespace backstop {
 namespace {
@@ -12,7 +13,8 @@ Situation situation_of(Call& call, const AttemptPlan& plan, int attempts_left, b
 
           .attempts_left = attempts_left,
           .repeatable = call.repeatable() && plan.repeatable,
-          .keyed = call.admission.key && !plan.body,
+          .upstream_deduplicates =
+              call.admission.key && !plan.body && upstream_honors_keys(call.policy(), call.operation()),
           .is_extra = is_extra,
           .draw = Loop::current().draw()};
 }

@@ -141,5 +141,19 @@ TEST_F(Retries, AByteOrderMarkHidesNoSideEffect) {
   EXPECT_EQ(call(post("/openai/v1/responses", "\xEF\xBB\xBF{\"background\":true}"))["backstop-attempts"], "1");
 }
 
+TEST_F(Retries, APostThatOnlyReadsIsRetriedAtItsOwnAccount) {
+  configure(with_fallback);
+  vendor.play({json(500), json(200)});
+  EXPECT_EQ(call(post("/openai/v1/vector_stores/vs_1/search")).status, 200);
+  EXPECT_EQ(vendor.seen.back().host, "primary");
+}
+
+TEST_F(Retries, AnEndpointThatHonorsKeysIsResentOnlyWithOne) {
+  const std::string path = "/openai/v1/agents/sessions/s/events";
+  vendor.play({failing(Cause::dropped), failing(Cause::dropped), json(202)});
+  EXPECT_EQ(call(post(path)).status, 502);
+  EXPECT_EQ(call(post(path, "{}", {{"Idempotency-Key", "k"}})).status, 202);
+}
+
 }  // namespace
 }  // namespace backstop::test

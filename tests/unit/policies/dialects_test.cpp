@@ -28,7 +28,7 @@ TEST(Dialects, OnlyKnownInferenceIsRepeatable) {
       {"generic", "/v1/chat/completions", false},
   };
   for (const auto& [vendor, path, inference] : cases) {
-    EXPECT_EQ(operation_of(*find_dialect(vendor), path).inference, inference) << path;
+    EXPECT_EQ(operation_of(*find_dialect(vendor), path).is_inference(), inference) << path;
   }
 }
 
