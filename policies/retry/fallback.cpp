@@ -37,6 +37,12 @@ bool any_account_serves(const Dialect& dialect, const Operation& operation, std:
   return method == "GET" && (contains(path, "/models/") || ends_with_any(path, {"/models"}));
 }
 
+bool serves_work(const Upstream& fallback, const Dialect& dialect, const Operation& operation, std::string_view method,
+                 std::string_view path) {
+  if (fallback.model.empty() || operation.work == Work::generation || operation.stream != nullptr) return true;
+  return method == "GET" && dialect.model_in_path(path).empty();
+}
+
 bool names_stored_object(std::string_view body) {
   // One pass over the strings. Text that only mentions a key has its quotes escaped.
   for (auto at = body.find('"'); at != std::string_view::npos; at = body.find('"')) {

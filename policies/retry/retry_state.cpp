@@ -32,11 +32,9 @@ int final_status(const RetryPolicy& policy, int status) {
   return sdks_retry_it ? policy.final_status.value_or(status) : status;
 }
 
-RetryState::RetryState(const Policy& policy, Candidates candidates)
-    : policy_(&policy),
-      backoff_(policy.retry.backoff),
-      standings_(candidates.count, {.dropped = !candidates.may_move}),
-      current_(candidates.first) {
+RetryState::RetryState(const Policy& policy, const Candidates& candidates)
+    : policy_(&policy), backoff_(policy.retry.backoff), current_(candidates.first) {
+  for (const bool is_open : candidates.open) standings_.push_back({.dropped = !is_open});
   standings_[current_].dropped = false;
 }
 

@@ -52,15 +52,14 @@ using RetryDecision = std::variant<TryAgain, Stop>;
 
 /// The upstreams that a call may go to, by their index. 0 is the primary.
 struct Candidates {
-  std::size_t count = 1;  // on the route
+  std::vector<bool> open{true};
   std::size_t first = 0;  // where its first attempt goes
-  bool may_move = false;
 };
 
 /// Decides, for one call, whether to try again, where and when.
 class RetryState {
  public:
-  RetryState(const Policy& policy, Candidates candidates);
+  RetryState(const Policy& policy, const Candidates& candidates);
 
   RetryDecision decide(const Verdict& verdict, const Situation& situation);
 

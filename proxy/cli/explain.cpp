@@ -73,7 +73,8 @@ int explain_command(const Options& options, std::string method, std::string_view
   const auto match = rule.origins.find("match");
   fmt::print("Route:       {}, in the {} dialect\n", route.name, route.dialect->name());
   for (const Upstream& upstream : route.upstreams) {
-    if (upstream.fallback && !may_fall_back) break;
+    if (upstream.fallback && !(may_fall_back && serves_work(upstream, *route.dialect, operation, method, path)))
+      continue;
     fmt::print("{:<12} {}{}{}\n", upstream.fallback ? "Fallback:" : "Upstream:", upstream.url(), printable(path),
                upstream.model.empty() ? "" : ", with the model " + upstream.model);
   }

@@ -94,6 +94,16 @@ bool Call::may_fall_back() {
   return may;
 }
 
+std::vector<bool> Call::open_upstreams() {
+  const bool may_move = may_fall_back();
+  std::vector<bool> open;
+  for (const Upstream& each : route().upstreams) {
+    open.push_back(!each.fallback || (may_move && serves_work(each, dialect(), operation(), request.method,
+                                                              before(request.target, '?'))));
+  }
+  return open;
+}
+
 const std::string& Call::model() {
   if (std::exchange(knows_model_, true)) return trace.model;
   const auto take = [this](std::string_view name) { trace.model = printable(name, longest_model_name); };
@@ -138,10 +148,7 @@ std::size_t Call::choices() const {
   return count;
 }
 
-bool Call::reads_body() const {
-  return operation().is_inference() ||
-         std::ranges::any_of(route().upstreams, [](const Upstream& each) { return !each.model.empty(); });
-}
+bool Call::reads_body() const { return operation().is_inference() || operation().stream != nullptr; }
 
 bool Call::may_pace_upload() const { return !reads_body() && !caller.timer().restarts_on_102; }
 

@@ -63,7 +63,8 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
   // These read the body, so they are worked out only when asked for.
   bool repeatable();
 
-  bool may_fall_back();
+  /// For each of the route's upstreams, whether the call may go there.
+  std::vector<bool> open_upstreams();
   const std::string& model();
   const std::string& model_at(const Upstream& upstream) { return upstream.model.empty() ? model() : upstream.model; }
   /// The body, with that upstream's model in it.
@@ -97,6 +98,7 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
   bool reads_upstream = false;  // so that a silence is the vendor's, and not that of a client that has stopped reading
 
  private:
+  bool may_fall_back();
   bool reads_body() const;
   void inspect_json(const std::function<void(JsonView)>& inspector) const;
 

@@ -21,7 +21,15 @@ Situation situation_of(Call& call, const AttemptPlan& plan, int attempts_left, b
 
 Candidates candidates_for(Call& call, const AttemptPlan& plan) {
   // A paused turn lives in the account where it began.
-  return {call.route().upstreams.size(), plan.upstream, !plan.body && call.may_fall_back()};
+  return {plan.body ? std::vector<bool>(call.route().upstreams.size()) : call.open_upstreams(), plan.upstream};
+}
+
+std::size_t open_upstream_after(Call& call, std::size_t upstream) {
+  const std::vector<bool> open = call.open_upstreams();
+  for (std::size_t next = upstream + 1; next < open.size(); ++next) {
+    if (open[next]) return next;
+  }
+  return 0;
 }
 
 /// The latest failures of a call, of which one is its answer if no more can be tried.
@@ -77,7 +85,7 @@ Response give_up(Call& call, Outcome outcome, Stop stop) {
 
 Task<Response> RetryLoop::handle(Call& call) {
   const auto& hung = call.earlier.hung_upstream;
-  const std::size_t first = hung && call.may_fall_back() ? (*hung + 1) % call.route().upstreams.size() : 0;
+  const std::size_t first = hung ? open_upstream_after(call, *hung) : 0;
   // Whether the call may really move is worked out only if a gate asks it to, since that means reading its body.
   const bool has_fallbacks = call.route().upstreams.size() > 1;
   return run(call, {.upstream = first, .elsewhere = {has_fallbacks, has_fallbacks}}, call.earlier.attempts);

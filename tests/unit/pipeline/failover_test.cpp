@@ -160,6 +160,14 @@ TEST_F(Failover, ACallForAUserProfileStaysWithItsAccount) {
   EXPECT_EQ(vendor.seen.at(1).host, "primary");
 }
 
+TEST_F(Failover, AFallbackWithAModelOnlyGenerates) {
+  configure("repeatable: true, fallbacks: [{upstream: 'http://second', model: small}, {upstream: 'http://third'}]");
+  vendor.decide = [](const Seen& seen) { return json(seen.host == "primary" ? 429 : 200, seen.host); };
+  for (const std::string path : {"/v1/embeddings", "/v1/rerank", "/v1/responses/input_tokens", "/v2/embed"})
+    EXPECT_EQ(call(post("/openai" + path)).body, "third") << path;
+  EXPECT_EQ(call(post(chat)).body, "second");
+}
+
 }  // namespace
 
 }  // namespace backstop::test
