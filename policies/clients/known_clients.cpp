@@ -11,13 +11,15 @@ constexpr std::array known_clients{
   // Measured by ./dev compare.
   KnownClient{.name = "Gemini CLI", .marks = {"GeminiCLI"}, .counts_milliseconds = true, .needs_clean_end = true},
 
+  KnownClient{.name = "LangChain JS", .marks = {"langchainjs-"}, .counts_milliseconds = true, .unmarked_resends = 6},
+  KnownClient{.name = "the Vercel AI SDK", .marks = {"ai-sdk/provider-utils/"}, .counts_milliseconds = true, .unmarked_resends = 2},
   // The vendors' SDKs, as tests/sdk measures them.
   KnownClient{.name = "Python openai", .marks = {"OpenAI", "/Python"}, .restarts_timer_on_102 = true},
   KnownClient{.name = "Python anthropic", .marks = {"Anthropic", "/Python"}, .restarts_timer_on_102 = true},
   KnownClient{.name = "Python google-genai", .marks = {"google-genai-sdk/", "gl-python/"}, .counts_milliseconds = true, .restarts_timer_on_102 = true},
   KnownClient{.name = "Node openai", .marks = {"OpenAI", "/JS"}, .counts_milliseconds = true, .runs_on_node = true},
   KnownClient{.name = "Node @anthropic-ai/sdk", .marks = {"Anthropic", "/JS"}, .counts_milliseconds = true, .runs_on_node = true},
-  KnownClient{.name = "Node @google/genai", .marks = {"google-genai-sdk/", "gl-node/"}, .counts_milliseconds = true, .runs_on_node = true, .resends_to = "/interactions"},
+  KnownClient{.name = "Node @google/genai", .marks = {"google-genai-sdk/", "gl-node/"}, .counts_milliseconds = true, .runs_on_node = true, .unmarked_resends = 4, .resends_only_to = "/interactions"},
 
   // httpx, under its own name and others.
   KnownClient{.name = "httpx", .marks = {"python-httpx/"}, .restarts_timer_on_102 = true},

@@ -12,8 +12,9 @@ struct KnownClient {
   bool counts_milliseconds = false;       // in its timeout option
   bool restarts_timer_on_102 = false;     // it times each read, and reads past an interim response
   bool runs_on_node = false;
-  bool needs_clean_end = false;  // it recovers from a cut stream that ends in good order, and dies of an abort
-  std::string_view resends_to;   // an endpoint to which it resends by itself, with nothing to show it
+  bool needs_clean_end = false;      // it recovers from a cut stream that ends in good order, and dies of an abort
+  int unmarked_resends = 0;          // that it makes by default, with nothing to show them
+  std::string_view resends_only_to;  // the end of a path, where it makes them on no other
 };
 
 /// An unknown client has no name.

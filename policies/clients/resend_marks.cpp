@@ -32,7 +32,8 @@ constexpr std::array call_ids{
 
 ResendMarks read_resend_marks(const std::function<std::string_view(std::string_view)>& header,
                               const KnownClient& client, std::string_view path) {
-  ResendMarks marks{.always_resends = !client.resends_to.empty() && path.ends_with(client.resends_to)};
+  ResendMarks marks{.unmarked_resends = path.ends_with(client.resends_only_to) ? client.unmarked_resends : 0};
+  // The SDKs that declare their timeout so also count, though a first send may leave its 0 out.
   marks.has_counter = !header(read_timeout_header).empty() || !header(stainless_timeout_header).empty();
   for (const Counter& counter : counters) {
     const auto value = header(counter.header);

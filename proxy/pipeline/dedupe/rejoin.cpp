@@ -86,7 +86,8 @@ class Rejoin final : public Handler {
 
     const bool repeatable = call.repeatable();
     const auto may_take = [&](const KeptCall& kept) {
-      return is_generation(call) || call.admission.marks.proves_resend_of(kept.count);
+      return is_generation(call) || call.admission.marks.is_marked_resend_of(kept.count) ||
+             call.admission.marks.unmarked_resends > 0;
     };
     const std::string context = context_of(call);
     const auto is_own = [&](const KeptCall& kept) { return may_take(kept) && kept.context == context; };

@@ -14,6 +14,7 @@ struct FailedCall {
   int count = 0;         // the client's own, on its latest send
   std::string in_doubt;  // of a side effect: the answer for its resends, as a store keeps one
   std::string context;   // that such a resend must have
+  int unmarked_resends_left = 0;
 };
 
 /// A call that runs on after its client's timeout.

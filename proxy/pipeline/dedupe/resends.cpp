@@ -14,11 +14,12 @@ using FailedCalls = EarlierCalls<FailedCall>;
 constexpr KnownBy known_by = KnownBy::id_or_bytes;
 constexpr std::size_t largest_kept_failure = 16 * kib;
 
+bool is_retried_by_clients(int status) { return status == 408 || status == 409 || status >= 429; }
+
 /// Whether a client would send the call again after this answer.
 bool invites_resend(const Response& response) {
-  const int status = response.status;
   if (response.verdict.kind == Verdict::Kind::lasting) return false;
-  return response.verdict.kind != Verdict::Kind::unlisted || status == 408 || status == 409 || status >= 429;
+  return response.verdict.kind != Verdict::Kind::unlisted || is_retried_by_clients(response.status);
 }
 
 /// A keyed call's doubts are the store's to remember.
@@ -39,6 +40,7 @@ FailedCall note_on(const Call& call) {
 void mark_in_doubt(FailedCall& note, const Call& call, const Response& failure) {
   note.in_doubt = encoded(failure, call.dialect());
   note.context = context_of(call);
+  if (is_retried_by_clients(failure.status)) note.unmarked_resends_left = call.admission.marks.unmarked_resends;
 }
 
 FailedCall note_on_abandoned(Call& call) {
@@ -90,12 +92,15 @@ class Resends final : public Handler {
   /// The answer for the resend of a side effect in doubt, if this is one.
   std::optional<Response> failure_in_doubt(Call& call, const std::string& name, const std::string& context) {
     const auto forbids = [&](const FailedCall& note) {
-      return !note.in_doubt.empty() && call.admission.marks.proves_resend_of(note.count);
+      const ResendMarks& marks = call.admission.marks;
+      const bool is_unmarked_resend = marks.unmarked_resends > 0 && note.unmarked_resends_left > 0;
+      return !note.in_doubt.empty() && (marks.is_marked_resend_of(note.count) || is_unmarked_resend);
     };
     const auto is_own = [&](const FailedCall& note) { return forbids(note) && note.context == context; };
     std::optional<Response> failure;
     const auto answer = [&](FailedCall& note, TimePoint& until) {
       failure = note.context == context ? decode_answer(note.in_doubt) : key_conflict(call.dialect());
+      --note.unmarked_resends_left;
       until = now() + *call.policy().retry.resends;
     };
     if (failed_calls_.change(name, is_own, answer)) {

@@ -76,6 +76,24 @@ TEST_F(Resends, ASideEffectInDoubtGetsItsFailureAgainWhereTheResendShows) {
             "110");
 }
 
+TEST_F(Resends, AFrameworkGetsTheFailureAgainForAsManyResendsAsItMakes) {
+  vendor.play({json(500)});
+  for (const auto& [agent, attempts] :
+       {std::pair{"ai/6.0 ai-sdk/provider-utils/4.0", "10010010"}, {"langchainjs-openai/1.0", "10000001"}}) {
+    loop.pass(1h);
+    std::string digits;
+    for (int sends = 0; sends < 8; ++sends, loop.pass(100s))  // each renews the memory
+      digits += attempts_of({post(batches, "{}", {{"User-Agent", agent}})});
+    EXPECT_EQ(digits, attempts);
+  }
+}
+
+TEST_F(Resends, AFrameworkDoesNotResendAFailureInsideA200) {
+  vendor.play({json(200, R"({"status":"failed"})")});
+  const Request acts = post(chat, R"({"tools":[{"type":"mcp"}]})", {{"User-Agent", "langchainjs-openai/1.0"}});
+  EXPECT_EQ(attempts_of({acts, acts}), "11");
+}
+
 TEST_F(Resends, AnAbandonedSideEffectIsInDoubtButARefusedOneIsNot) {
   vendor.play({json(200).after(1h), json(429).with("Retry-After", "300"), json(200)});
   call_and_leave(boto(1), 5s);
