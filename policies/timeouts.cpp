@@ -58,11 +58,15 @@ bool hides_timeout(const CallTimeouts& timeouts) {
   return !timeouts.declared || timeouts.declared_in == server_timeout_header;  // which is rounded up
 }
 
-bool has_timed_out(const CallTimeouts& timeouts, std::optional<Duration> learnt_timeout, Duration elapsed) {
+std::optional<Duration> earliest_timeout(const CallTimeouts& timeouts, std::optional<Duration> learnt_timeout) {
   // A too-short one of Google's is rescued, so it tells nothing.
   const bool is_rescued = timeouts.mistake == UnitMistake::too_short && timeouts.declared_in == server_timeout_header;
   const auto timeout = learnt_timeout || is_rescued ? learnt_timeout : timeouts.declared;
-  return timeout && elapsed >= scaled(*timeout, 0.9);
+  return timeout ? std::optional{scaled(*timeout, 0.9)} : std::nullopt;
+}
+
+bool has_timed_out(const CallTimeouts& timeouts, std::optional<Duration> learnt_timeout, Duration elapsed) {
+  return elapsed >= earliest_timeout(timeouts, learnt_timeout).value_or(Duration::max());
 }
 
 }  // namespace backstop

@@ -38,6 +38,9 @@ CallTimeouts resolve_timeouts(const TimeoutPolicy& policy, const TimeoutHeaders&
 std::optional<long> upstream_timeout(std::string_view header, std::string_view value, const CallTimeouts& timeouts,
                                      Duration elapsed);
 
+/// How long after a call's arrival its client's timeout may fire. Its timer began before we heard of the call.
+std::optional<Duration> earliest_timeout(const CallTimeouts& timeouts, std::optional<Duration> learnt_timeout);
+
 /// Whether a client that hung up after `elapsed` did so because its timeout fired, and so may send the call again.
 bool has_timed_out(const CallTimeouts& timeouts, std::optional<Duration> learnt_timeout, Duration elapsed);
 

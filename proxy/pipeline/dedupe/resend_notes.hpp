@@ -17,13 +17,14 @@ struct FailedCall {
   int unmarked_resends_left = 0;
 };
 
-/// A call that runs on after its client's timeout.
+/// A call whose client has timed out, or is about to.
 struct KeptCall {
   std::shared_ptr<Flight> flight;
   std::shared_ptr<Flight::Subscription> interest;  // the call runs for as long as anyone subscribes
   int count = 0;
   std::optional<Duration> learnt_timeout;
   std::string context;
+  bool client_has_left = false;
 };
 
 }  // namespace backstop

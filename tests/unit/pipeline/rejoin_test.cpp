@@ -92,5 +92,42 @@ TEST_F(Rejoin, ASideEffectsRetryThatComesTooLateIsNotSent) {
   EXPECT_EQ(requests(), 1U);
 }
 
+TEST_F(Rejoin, ACountedResendThatOvertakesItsHangUpJoins) {
+  vendor.play({json(200, "once").after(25s), json(200, "twice")});
+  std::vector<Task<Reply>> sends;
+  for (const auto* count : {"0", "1"}) {
+    sends.push_back(sidecar.call(sdk_try(batches, count), {now() + 10s}));
+    sends.back().start();
+    loop.pass(9500ms);
+  }
+  EXPECT_EQ(call(sdk_try(batches, "2")).body, "once");
+  EXPECT_EQ(requests(), 1U);
+}
+
+TEST_F(Rejoin, ACallWhoseClientStillWaitsIsNoTwinsToTake) {
+  for (const auto& [path, count, after] : {std::tuple{batches, "1", 8s}, {batches, "0", 9s}, {chat, "0", 9s}}) {
+    loop.pass(1h);
+    vendor.play({json(200, "first").after(9900ms), json(200, "own")});
+    auto first = begin(sdk_try(path, "0"));
+    loop.pass(after + 1ms);
+    EXPECT_EQ(call(sdk_try(path, count)).body, "own");
+    EXPECT_EQ(loop.run(std::move(first)).body, "first");
+  }
+}
+
+TEST_F(Rejoin, ASideEffectThatSucceedsAsItsClientTimesOutIsNotRepeated) {
+  vendor.play({json(200, "once").after(9990ms), json(200, "twice")});
+  call(sdk_try(batches, "0"));
+  loop.pass(1s);
+  EXPECT_EQ(call(sdk_try(batches, "1")).body, "once");
+}
+
+TEST_F(Rejoin, ALateRefusalLeavesTheResendFreeToRun) {
+  vendor.play({json(429).with("Retry-After", "5").after(9500ms), json(200, "made")});
+  EXPECT_EQ(call(sdk_try(batches, "0")).status, 429);
+  loop.pass(5s);
+  EXPECT_EQ(call(sdk_try(batches, "1")).body, "made");
+}
+
 }  // namespace
 }  // namespace backstop::test
