@@ -62,7 +62,7 @@ SseEvent SseFramer::parse(std::string_view bytes) {
     auto value = after(line, ':');
     if (value.starts_with(' ')) value.remove_prefix(1);
 
-    if (field == "event") event.name = value;
+    if (field == "event") event.name = value == "message" ? "" : value;  // which is the default
     event.is_error_field |= field == "error";
     if (field != "data" && field != "error") continue;
     if (++data_lines == 2) joined_data_ = event.data;

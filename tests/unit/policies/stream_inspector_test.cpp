@@ -104,5 +104,11 @@ TEST(StreamInspector, AnEventOfPlainTextMayStillEndOrFailItsStream) {
   EXPECT_TRUE(after_event(R"("finish_reason":null}],"usage":{"prompt_tokens":1})").usage());
 }
 
+TEST(StreamInspector, AnEventNamedMessageHasNoName) {
+  const StreamInspector inspector = responses("event: message\n" + data_event(R"({"type":"response.created"})"));
+  EXPECT_FALSE(inspector.is_foreign());
+  EXPECT_FALSE(inspector.has_content());
+}
+
 }  // namespace
 }  // namespace backstop::test
