@@ -47,7 +47,12 @@ void StreamInspector::take_last_event(std::string& unread, std::string& out) {
     error_->form = InnerError::Form::silent;  // an SDK may never see an event that is not closed
     unread.clear();
   } else if (!error_ || error_->form == InnerError::Form::fumbled) {
-    if (saw_final_ || is_foreign() || (is_whole() && (complete || is_padding))) out += std::exchange(unread, {});
+    if (saw_final_ || is_foreign() || (is_whole() && (complete || is_padding))) {
+      const bool is_open_event = complete && !is_foreign() && !grammar_->by_lines && !event.data.empty();
+      out += unread;
+      if (is_open_event) out += unread.ends_with('\n') ? "\n" : "\n\n";  // or the SDKs would drop it
+      unread.clear();
+    }
   }
 }
 

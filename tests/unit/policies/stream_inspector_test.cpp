@@ -110,5 +110,17 @@ TEST(StreamInspector, AnEventNamedMessageHasNoName) {
   EXPECT_FALSE(inspector.has_content());
 }
 
+TEST(StreamInspector, AWholeLastEventGetsItsBlankLine) {
+  for (const std::size_t missing : {1, 2}) {
+    StreamInspector inspector(chat_stream);
+    std::string unread = chat_finish();
+    unread.resize(unread.size() - missing);
+    std::string relayed;
+    inspector.take_events(unread, relayed);
+    inspector.take_last_event(unread, relayed);
+    EXPECT_EQ(relayed, chat_finish());
+  }
+}
+
 }  // namespace
 }  // namespace backstop::test
