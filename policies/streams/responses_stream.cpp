@@ -12,6 +12,12 @@ bool is_empty_output(JsonView item) {
          !item["summary"].is_set();
 }
 
+bool holds_output(std::string_view type, JsonView data) {
+  if (type == "response.output_item.added") return !is_empty_output(data["item"]);
+  if (type.ends_with("_part.added")) return data["part"]["text"].is_set() || data["part"]["refusal"].is_set();
+  return type.ends_with(".added") || type.ends_with(".done") || type.ends_with(".partial_image");
+}
+
 EventKind read_last_response(std::string_view type, JsonView response, StreamState& state) {
   state.usage.read(response["usage"]);
   const auto cut_by = response["incomplete_details"]["reason"].text();
@@ -29,7 +35,8 @@ EventKind read_responses_event(const SseEvent& event, StreamState& state) {
   const JsonView data(event.data);
   const auto type = event.name.empty() ? data["type"].text() : event.name;
   if (type.ends_with(".delta") && type.starts_with("response.")) {
-    return data["delta"].is_set() ? EventKind::content : EventKind::preamble;
+    const JsonView delta = data["delta"];
+    return delta.is_set() || !delta.exists() ? EventKind::content : EventKind::preamble;
   }
   if (type == "keepalive" || type == "ping") return EventKind::ping;
   if (!type.starts_with("response.")) {
@@ -39,11 +46,7 @@ EventKind read_responses_event(const SseEvent& event, StreamState& state) {
   if (lists_token("response.completed,response.incomplete,response.failed,response.done", type)) {
     return read_last_response(type, data["response"], state);
   }
-  const bool is_empty =
-      lists_token("response.created,response.queued,response.in_progress", type) ||
-      (type == "response.output_item.added" && is_empty_output(data["item"])) ||
-      (type.ends_with("_part.added") && !data["part"]["text"].is_set() && !data["part"]["refusal"].is_set());
-  return is_empty ? EventKind::preamble : EventKind::content;
+  return holds_output(type, data) ? EventKind::content : EventKind::preamble;
 }
 
 }  // namespace

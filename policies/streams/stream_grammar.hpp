@@ -18,7 +18,7 @@ enum class EventKind {
   content,
   final,
   error,
-  unknown,  // relayed like content, but no proof that the stream is of this dialect
+  unknown,  // no proof that the stream is of this dialect
 };
 
 /// What a grammar remembers between events.

@@ -12,6 +12,13 @@ bool is_whole_json(std::string_view text) {
   return (json.is_object() || json.is_array()) && !json.raw().empty();
 }
 
+/// Of the events that we do not know, one that names itself is some note beside the answer, unless it is a delta.
+bool may_hold_output(const SseEvent& unknown) {
+  const JsonView data(unknown.data);
+  const auto name = unknown.name.empty() ? data["type"].text() : unknown.name;
+  return name.empty() || mentions(name, {"delta"}) || data["delta"].is_set();
+}
+
 }  // namespace
 
 bool StreamInspector::take_events(std::string& unread, std::string& out) {
@@ -94,6 +101,7 @@ EventKind StreamInspector::take(SseEvent event, std::string_view bytes, std::str
     kind = is_filler ? EventKind::ping : grammar_->read(event, state_);
   }
   note(kind);
+  if (kind == EventKind::unknown && may_hold_output(event)) has_content_ = true;
 
   if (!is_bare || kind != EventKind::error) out += bytes;
   if (error_ && error_->form == InnerError::Form::silent) raise_error(out);
@@ -107,7 +115,7 @@ void StreamInspector::note(EventKind kind) {
         !error_ || error_->form == InnerError::Form::vague || error_->form == InnerError::Form::fumbled;
     if (says_more) error_ = std::move(error);
   }
-  has_content_ |= kind == EventKind::content || kind == EventKind::final || kind == EventKind::unknown;
+  has_content_ |= kind == EventKind::content || kind == EventKind::final;
   saw_final_ |= kind == EventKind::final;
   saw_unknown_ |= kind == EventKind::unknown;
   saw_known_ |= kind != EventKind::unknown && kind != EventKind::ping;

@@ -122,5 +122,14 @@ TEST(StreamInspector, AWholeLastEventGetsItsBlankLine) {
   }
 }
 
+TEST(StreamInspector, ANamedEventThatWeDoNotKnowIsNoContentUnlessItIsADelta) {
+  for (const auto* name : {"response.metadata", "codex.rate_limits"})
+    EXPECT_FALSE(responses(typed(name)).has_content()) << name;
+  EXPECT_FALSE(messages(message_start() + typed("new_event")).has_content());
+  EXPECT_TRUE(messages(message_start() + typed("new_delta")).has_content());
+  EXPECT_TRUE(responses(typed("response.new.delta")).has_content());
+  EXPECT_TRUE(chat(data_event(R"({"token":"a"})")).has_content());
+}
+
 }  // namespace
 }  // namespace backstop::test
