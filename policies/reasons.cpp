@@ -13,14 +13,31 @@ struct CauseFacts {
 
 // These tables are in the order of their enumerations.
 
-constexpr std::array<CauseFacts, 22> causes{{
-    {"dns_failed", 502},      {"connect_failed", 502},      {"handshake_failed", 502}, {"bad_certificate", 502},
-    {"dropped", 502},         {"bad_response", 502},        {"vendor_error", 502},     {"connect_timeout", 502},
-    {"attempt_timeout", 504}, {"first_token_timeout", 504}, {"idle_timeout", 504},     {"deadline", 504},
-    {"deadline", 504},        {"circuit_open", 503},        {"circuit_open", 503},     {"cooling_down", 429},
-    {"outage", 503},          {"rate_limited", 429},        {"shutting_down", 503},    {"out_of_descriptors", 503},
-    {"out_of_memory", 503},   {"left_behind", 503},
-}};
+constexpr auto causes = std::to_array<CauseFacts>({
+    {"dns_failed", 502},
+    {"connect_failed", 502},
+    {"handshake_failed", 502},
+    {"bad_certificate", 502},
+    {"dropped", 502},
+    {"bad_response", 502},
+    {"second_generation", 502},
+    {"vendor_error", 502},
+    {"connect_timeout", 502},
+    {"attempt_timeout", 504},
+    {"first_token_timeout", 504},
+    {"idle_timeout", 504},
+    {"deadline", 504},
+    {"deadline", 504},
+    {"circuit_open", 503},
+    {"circuit_open", 503},
+    {"cooling_down", 429},
+    {"outage", 503},
+    {"rate_limited", 429},
+    {"shutting_down", 503},
+    {"out_of_descriptors", 503},
+    {"out_of_memory", 503},
+    {"left_behind", 503},
+});
 
 constexpr std::array<std::string_view, 11> give_ups{
     "not_retryable",  "quota_exhausted", "attempts_exhausted", "retry_after_over_cap",

@@ -29,7 +29,8 @@ enum class Cause {
   certificate,
   dropped,
   bad_response,
-  vendor_error,  // reported inside an answer that was already on its way
+  second_generation,  // began in the same stream
+  vendor_error,       // reported inside an answer that was already on its way
   connect_timeout,
   attempt_timeout,
   first_token_timeout,

@@ -21,6 +21,7 @@ EventKind read_messages_event(const SseEvent& event, StreamState& state) {
     return is_empty_block(data["content_block"]) ? EventKind::preamble : EventKind::content;
   }
   if (type == "message_start") {
+    state.note_opening(data["message"]["id"]);
     state.usage.read(data["message"]["usage"]);
     return data["message"]["content"].is_set() ? EventKind::content : EventKind::preamble;
   }

@@ -46,6 +46,7 @@ EventKind read_responses_event(const SseEvent& event, StreamState& state) {
   if (lists_token("response.completed,response.incomplete,response.failed,response.done", type)) {
     return read_last_response(type, data["response"], state);
   }
+  if (type == "response.created") state.note_opening(data["response"]["id"]);
   return holds_output(type, data) ? EventKind::content : EventKind::preamble;
 }
 

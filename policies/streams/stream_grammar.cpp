@@ -14,6 +14,12 @@ void StreamState::note_choice(JsonView index, std::string_view finish_reason, bo
   if (!finish_reason.empty()) stop_reason = finish_reason;
 }
 
+void StreamState::note_opening(JsonView id) {
+  const std::size_t opened = std::hash<std::string_view>()(id.text());
+  has_second_generation = generation.value_or(opened) != opened;
+  generation = opened;
+}
+
 EventKind StreamState::fail(std::string body, InnerError::Form form) {
   error = {std::move(body), form};
   return EventKind::error;

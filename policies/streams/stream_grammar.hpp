@@ -26,12 +26,17 @@ struct StreamState {
   std::bitset<128> choices_begun;
   std::bitset<128> choices_finished;
   std::string stop_reason;
+  std::optional<std::size_t> generation;  // a hash of its id
+  bool has_second_generation = false;     // which a gateway that retries by itself may splice on
   bool saw_output = false;
   UsageCounter usage;
   std::optional<InnerError> error;  // set by the event just read
 
   /// Notes one of several parallel answers. Output after a finish reason takes that reason back.
   void note_choice(JsonView index, std::string_view finish_reason, bool has_output);
+
+  /// Notes the event that opens a generation. Some servers send it twice.
+  void note_opening(JsonView id);
 
   EventKind fail(std::string body, InnerError::Form form = InnerError::Form::raises);
 };

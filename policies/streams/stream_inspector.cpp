@@ -24,7 +24,7 @@ bool may_hold_output(const SseEvent& unknown) {
 bool StreamInspector::take_events(std::string& unread, std::string& out) {
   bool active = false;
   std::size_t taken = 0;
-  for (;;) {
+  while (!has_second_generation()) {
     const auto rest = std::string_view(unread).substr(taken);
     if (form_ == Form::undecided) form_ = form_of(rest);
     if (form_ == Form::other) {
@@ -43,6 +43,7 @@ bool StreamInspector::take_events(std::string& unread, std::string& out) {
 }
 
 void StreamInspector::take_last_event(std::string& unread, std::string& out) {
+  if (has_second_generation()) return;
   const SseEvent event = grammar_->by_lines ? SseEvent{.data = trim(unread)} : framer_.parse(unread);
   const bool complete = trim(event.data) == "[DONE]" || is_whole_json(event.data) || is_whole_json(unread);
   const bool is_padding = trim(unread).empty() || unread.starts_with(':');
@@ -50,6 +51,7 @@ void StreamInspector::take_last_event(std::string& unread, std::string& out) {
 
   std::string last;
   if (complete) take(event, unread, last);
+  if (has_second_generation()) return;
   if (error_ && !had_failed && error_->form != InnerError::Form::fumbled) {
     error_->form = InnerError::Form::silent;  // an SDK may never see an event that is not closed
     unread.clear();
@@ -100,6 +102,7 @@ EventKind StreamInspector::take(SseEvent event, std::string_view bytes, std::str
     const bool is_filler = event.name == "ping" || (event.data.empty() && event.name.empty());
     kind = is_filler ? EventKind::ping : grammar_->read(event, state_);
   }
+  if (has_second_generation()) return kind;
   note(kind);
   if (kind == EventKind::unknown && may_hold_output(event)) has_content_ = true;
 

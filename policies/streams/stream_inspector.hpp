@@ -23,6 +23,9 @@ class StreamInspector {
   bool has_content() const { return has_content_; }
   bool saw_final_event() const { return saw_final_; }
 
+  /// Nothing of it is relayed, and the stream counts as cut there.
+  bool has_second_generation() const { return state_.has_second_generation; }
+
   /// Whether the stream could end here with nothing missing, errors aside.
   bool is_whole() const;
 

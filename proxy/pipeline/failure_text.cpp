@@ -19,6 +19,8 @@ std::string describe(Cause cause, const Call& call) {
                          timeouts.total_from_caller ? "Backstop-Timeout" : "timeouts.total");
     case Cause::vendor_error:
       return "the upstream reported an error in the middle of its answer";
+    case Cause::second_generation:
+      return "the upstream began a second answer inside the first";
     case Cause::bad_response:
       return "the upstream's answer is malformed, or holds an event too large to relay";
     case Cause::shutting_down:

@@ -18,7 +18,8 @@ auto inspect(const StreamGrammar& grammar, std::string_view bytes, std::size_t p
   inspector.take_last_event(unread, relayed);
   const std::string all = relayed + unread;
   const auto added = std::string_view(all).substr(std::min(all.size(), bytes.size()));
-  require(inspector.error() || (all.starts_with(bytes) && std::string_view("\n\n").starts_with(added)));
+  require(inspector.error() || inspector.has_second_generation() ||
+          (all.starts_with(bytes) && std::string_view("\n\n").starts_with(added)));
   // The LF of a split CRLF may follow the error event that we add, where it is a harmless blank line.
   if (inspector.error()) std::erase(relayed, '\n');
   return std::tuple{relayed, inspector.is_whole(), inspector.has_content(), inspector.error().has_value(),

@@ -48,6 +48,7 @@ Duration EventBody::longest_silence() const {
 
 Progress EventBody::progress_after(Progress framing, std::string& out) {
   if (!framing.goes_on() && !unread_.empty()) inspector_.take_last_event(unread_, out);
+  if (inspector_.has_second_generation()) return {Progress::cut, Cause::second_generation};
   if (!framing.goes_on() || inspector_.saw_final_event()) note_findings();
   if (framing.goes_on()) return {inspector_.saw_final_event() ? Progress::closing : Progress::more};
 

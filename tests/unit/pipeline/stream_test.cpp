@@ -159,13 +159,13 @@ TEST_F(Streams, TheEndpointPicksTheGrammarOnAnyRouteAndUnderAnyType) {
   }
   configure("vendor: generic");
   vendor.play({events({chat_text("a")})});
-  EXPECT_EQ(call(post(chat)).flow, Progress::cut);
-  EXPECT_EQ(call(post("/openai/messages")).flow, Progress::end);
+  EXPECT_THAT(call(post(chat)).body, HasSubstr("connection lost"));
+  EXPECT_EQ(call(post("/openai/messages")).body, chat_text("a"));
 }
 
 TEST_F(Streams, BytesThatWeCannotReadPassAsTheyCome) {
-  vendor.play({events({"<html>", "\n\nhi"}, 1s).with("Content-Type", "text/html")});
-  EXPECT_EQ(call_and_leave(post(chat), 1500ms).body, "<html>");
+  vendor.play({events({"words", "\n\nhi"}, 1s).with("Content-Type", "text/html")});
+  EXPECT_EQ(call_and_leave(post(chat), 1500ms).body, "words");
   EXPECT_EQ(call(post(chat)).flow, Progress::end);
 }
 
@@ -189,6 +189,21 @@ TEST_F(Streams, AMalformedCallIsRetriedAndThenHandedOverUnchanged) {
     EXPECT_NE(reply["backstop-attempts"], "0");
   }
   EXPECT_GT(requests(), 5U);
+}
+
+TEST_F(Streams, ASecondGenerationIsACut) {
+  const auto opening = [](std::string_view id) {
+    return typed("message_start", fmt::format(R"("message":{{"id":"{}"}})", id));
+  };
+  const std::string rest = message_text("whole") + typed("message_stop");
+  vendor.play({events({opening("a"), message_text("hal"), opening("b") + rest}, 1s)});
+  const Reply live = call(post(messages));
+  EXPECT_EQ(live.flow, Progress::cut);
+  EXPECT_THAT(live.body,
+              AllOf(StartsWith(opening("a") + message_text("hal") + "event: error"), Not(HasSubstr("whole"))));
+
+  vendor.play({events({opening("a"), opening("b") + rest}), events({opening("c"), opening("c") + rest})});
+  EXPECT_EQ(call(post(messages)).body, opening("c") + opening("c") + rest);
 }
 
 }  // namespace
