@@ -15,11 +15,8 @@ class AnswerEnds {
  public:
   static constexpr std::size_t kept_of_start = 2 * kib;
   static constexpr std::size_t kept_of_end = 4 * kib;
-  static constexpr std::size_t most_memory = kept_of_start + 2 * kept_of_end;
 
   void add(std::string_view bytes);
-
-  std::string_view start() const { return start_; }
 
   /// The value of the last member of that name that is set, at any depth.
   JsonView last(std::string_view key) const;

@@ -28,7 +28,7 @@ Operation operation_of(const Dialect& dialect, std::string_view path) {
   // On an API that we do not know, only an unmistakable path picks a grammar, and none makes a call repeatable.
   const bool unmistakable =
       ends_with_any(path, {"/chat/completions", "/v1/responses", "/v1/messages", ":streamGenerateContent"});
-  return {.stream = unmistakable ? operation.stream : nullptr};
+  return unmistakable ? Operation{Work::unknown, operation.stream, operation.always_streams} : Operation{};
 }
 
 std::size_t choices_asked_for(JsonView request) {

@@ -22,6 +22,7 @@ struct Operation {
   const StreamGrammar* stream = nullptr;  // its event stream, where we know it
   bool always_streams = false;            // even as application/json
   bool may_pause = false;                 // can stop with pause_turn
+  bool may_give_media = false;            // or text, where other inference always gives JSON or events
   bool honors_keys = false;               // its vendor documents Idempotency-Key
 
   bool is_inference() const { return work >= Work::counting; }

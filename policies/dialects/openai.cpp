@@ -38,7 +38,7 @@ class OpenAi final : public Dialect {
                              "/api/v1/images"}))
       return {Work::generation};
     if (ends_with_any(path, {"/audio/speech", "/audio/transcriptions", "/audio/translations", "/v1/stt", "/v1/tts"}))
-      return {Work::generation};
+      return {.work = Work::generation, .may_give_media = true};
     if (ends_with_any(path, {"/embeddings", "/api/embed", "/rerank", "/moderations", "/v1/decisions"}))
       return {Work::scoring};
     if (ends_with_any(path, {"/responses/input_tokens", "/tokenize", "/detokenize"})) return {Work::counting};

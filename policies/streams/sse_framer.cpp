@@ -1,5 +1,6 @@
 #include "policies/streams/sse_framer.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "policies/text/strings.hpp"
@@ -20,6 +21,20 @@ std::size_t line_end(std::string_view text, std::size_t from) {
 }
 
 }  // namespace
+
+BodyStart start_of(std::string_view bytes) {
+  // The mark's bytes go singly, since they may arrive so.
+  constexpr std::string_view blanks_and_byte_order_mark = " \t\r\n\xEF\xBB\xBF";
+  bytes.remove_prefix(std::min(bytes.size(), bytes.find_first_not_of(blanks_and_byte_order_mark)));
+  if (bytes.starts_with('{')) return BodyStart::object;
+  if (bytes.starts_with('[')) return BodyStart::array;
+  if (bytes.starts_with('<')) return BodyStart::web_page;
+  for (const std::string_view field : {"data:", "event:", "id:", "retry:", "error:", ":"}) {
+    if (bytes.starts_with(field)) return BodyStart::events;
+    if (field.starts_with(bytes)) return BodyStart::undecided;
+  }
+  return BodyStart::other;
+}
 
 std::optional<SseEvent> SseFramer::next(std::string_view unread) {
   while (searched_ < unread.size()) {

@@ -14,6 +14,11 @@ struct SseEvent {
   bool is_error_field = false;  // its data came as "error:", which older llama.cpp sends and no SDK reads
 };
 
+/// What a body's first bytes show it to be.
+enum class BodyStart { undecided, events, object, array, web_page, other };
+
+BodyStart start_of(std::string_view bytes);
+
 /// Finds the events in a stream of bytes, wherever the bytes were split and however the lines end.
 class SseFramer {
  public:

@@ -78,16 +78,10 @@ bool StreamInspector::is_whole() const {
 
 /// Bytes that cannot be this kind of stream are none of our business, such as a web page or another protocol.
 StreamInspector::Form StreamInspector::form_of(std::string_view start) const {
-  constexpr std::string_view blanks_and_byte_order_mark = " \t\r\n\xEF\xBB\xBF";
-  start.remove_prefix(std::min(start.size(), start.find_first_not_of(blanks_and_byte_order_mark)));
-  if (start.empty()) return Form::undecided;
-  if (start.starts_with('{')) return Form::expected;
-  if (grammar_->by_lines) return Form::other;
-  for (const std::string_view field : {"data:", "event:", "id:", "retry:", "error:", ":"}) {
-    if (start.starts_with(field)) return Form::expected;
-    if (field.starts_with(start)) return Form::undecided;
-  }
-  return Form::other;
+  const BodyStart begun = start_of(start);
+  if (begun == BodyStart::undecided) return Form::undecided;
+  const bool is_expected = begun == BodyStart::object || (begun == BodyStart::events && !grammar_->by_lines);
+  return is_expected ? Form::expected : Form::other;
 }
 
 EventKind StreamInspector::take(SseEvent event, std::string_view bytes, std::string& out) {

@@ -23,6 +23,9 @@ class JsonSlicer {
 
   void add(std::string_view piece);
 
+  /// Whether the object has begun, and not ended.
+  bool is_inside() const { return state_ == State::inside || state_ == State::in_string; }
+
   /// Whether it gave up inside the object, which is nested too deeply or malformed.
   bool is_lost() const { return state_ == State::lost; }
 

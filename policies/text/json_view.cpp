@@ -10,11 +10,6 @@
 namespace backstop {
 namespace {
 
-std::string_view skip_spaces(std::string_view text) {
-  while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
-  return text;
-}
-
 /// Most strings are keys, which end before a call to memchr would have begun.
 inline std::size_t find_quote(std::string_view text, std::size_t from) {
   constexpr std::uint64_t each = 0x0101010101010101;
@@ -61,7 +56,7 @@ std::size_t literal_length(std::string_view text) {
 
 }  // namespace
 
-JsonView::JsonView(std::string_view text) : rest_(skip_spaces(text)) {
+JsonView::JsonView(std::string_view text) : rest_(trim_start(text)) {
   if (rest_.starts_with(']') || rest_.starts_with('}') || rest_.starts_with(',')) rest_ = {};
 }
 
@@ -82,7 +77,7 @@ JsonView JsonView::member_near_an_end(std::string_view key) const {
   const auto at = rest_.rfind(wanted);
   if (at != std::string_view::npos && rest_[at - 1] != '\\') {
     const auto length = container_length(rest_.substr(at), 1);
-    if (length > 0 && skip_spaces(rest_.substr(at + length)).empty()) return JsonView(rest_.substr(at + wanted.size()));
+    if (length > 0 && trim_start(rest_.substr(at + length)).empty()) return JsonView(rest_.substr(at + wanted.size()));
   }
   return (*this)[key];
 }
@@ -111,19 +106,19 @@ JsonView::Iterator::Iterator(JsonView container) : keyed_(container.is_object())
 }
 
 JsonView::Iterator& JsonView::Iterator::operator++() {
-  const auto text = skip_spaces(item_.value.rest_.substr(item_.value.raw().size()));
+  const auto text = trim_start(item_.value.rest_.substr(item_.value.raw().size()));
   item_ = {};
   if (text.starts_with(',')) read_item(text.substr(1));
   return *this;
 }
 
 void JsonView::Iterator::read_item(std::string_view text) {
-  text = skip_spaces(text);
+  text = trim_start(text);
   if (keyed_) {
     const auto length = text.starts_with('"') ? string_length(text) : 0;
     if (length == 0) return;
     item_.key = text.substr(1, length - 2);
-    text = skip_spaces(text.substr(length));
+    text = trim_start(text.substr(length));
     if (!text.starts_with(':')) return;
     text.remove_prefix(1);
   }

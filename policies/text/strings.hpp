@@ -62,8 +62,13 @@ std::string to_lower(std::string_view text);
 
 constexpr bool is_space(char c) { return c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t'); }
 
-constexpr std::string_view trim(std::string_view text) {
+constexpr std::string_view trim_start(std::string_view text) {
   while (!text.empty() && is_space(text.front())) text.remove_prefix(1);
+  return text;
+}
+
+constexpr std::string_view trim(std::string_view text) {
+  text = trim_start(text);
   while (!text.empty() && is_space(text.back())) text.remove_suffix(1);
   return text;
 }

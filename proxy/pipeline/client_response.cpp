@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 
 #include "policies/agents/tool_result.hpp"
+#include "policies/streams/generic_stream.hpp"
 #include "policies/text/strings.hpp"
 #include "proxy/core/fact_headers.hpp"
 #include "proxy/pipeline/attempt/gunzip.hpp"
+#include "proxy/pipeline/attempt/read_along.hpp"
 #include "proxy/pipeline/failure_text.hpp"
-#include "proxy/pipeline/usage_tap.hpp"
 
 namespace backstop {
 namespace {
@@ -34,6 +35,20 @@ void lead_urls_back(const Call& call, Headers& headers, bool client_uses_tls) {
   }
 }
 
+/// Notes what a shared answer had cost.
+void note_savings(Call& call, Response& response) {
+  auto reader = std::make_unique<GenericStream>(GenericStream::Json::unknown, true);
+  if (response.stream) {
+    return read_along(response, std::move(reader), [&call](const AnswerSummary& summary) {
+      call.trace.saved = summary.usage;
+      return Progress{Progress::end};
+    });
+  }
+  std::string buffer;
+  reader->add(legible_body(response, buffer));
+  call.trace.saved = reader->summary().usage;
+}
+
 void as_tool_result(Call& call, Response& response) {
   Headers& headers = response.headers;
   std::string buffer;
@@ -58,7 +73,7 @@ void present(Call& call, Response& response, bool client_uses_tls) {
     as_tool_result(call, response);
   }
   if (trace.sharing != Sharing::none && call.operation().is_inference() && !response.gave_up)
-    tap_savings(call, response);
+    note_savings(call, response);
   if (trace.sharing == Sharing::none && response.own_error.empty()) trace.answering_attempt = response.attempt;
   write_facts(response);
   trace.status = response.status;

@@ -7,20 +7,39 @@
 
 namespace backstop {
 
+namespace {
+
+bool is_labelled_plain(Call& call, const Response& response) {
+  const Operation& operation = call.operation();
+  if (response.status >= 400) return true;
+  if (response.has_media_type("application/json")) return !operation.always_streams;
+  if (response.status != 200 || !operation.is_inference() || operation.may_give_media) return false;
+  // It should be JSON or events, so a label that says neither tells nothing.
+  const bool is_vague = response.has_media_type("") || response.has_media_type("text/plain");
+  return response.has_media_type("text/html") || (is_vague && !call.asks_for_stream());
+}
+
+}  // namespace
+
 Task<std::optional<Failure>> confirm_answer(Call& call, Response& response, std::optional<TimePoint> first_token) {
   if (response.status == 101) return ready<std::optional<Failure>>({});
   if (response.status < 400) call.caller.note_life();
-  const bool is_json = response.has_media_type("application/json");
-  const bool has_events = response.has_media_type("text/event-stream");
-  const bool inspect = response.status == 200 && call.operation().stream != nullptr &&
-                       (call.operation().is_inference() ? !is_json : has_events) &&
-                       encoding_of(response.headers) != Encoding::other;
-  if (inspect && !response.stream) return ready<std::optional<Failure>>(broken_off(Cause::dropped, call));
-  if (!response.stream || response.status >= 400 || (is_json && !call.operation().always_streams)) {
-    return read_plain(call, response);
-  }
+
   const auto& patience = call.policy().timeouts.first_token;
-  return hold_stream(call, response, inspect, first_token.value_or(patience ? now() + *patience : never));
+  const TimePoint content_due = first_token.value_or(patience ? now() + *patience : never);
+  if (is_labelled_plain(call, response)) {
+    // Only decoded can it show that it is the stream that was asked for.
+    if (response.stream && response.status == 200 && encoding_of(response.headers) == Encoding::gzip &&
+        call.asks_for_stream())
+      gunzip(response);
+    return read_plain(call, response, content_due);
+  }
+
+  const bool may_have_events = call.operation().is_inference() ? !response.has_media_type("application/json")
+                                                               : response.has_media_type("text/event-stream");
+  if (response.stream) return hold_stream(call, response, may_have_events, content_due);
+  const bool lacks_its_events = may_have_events && response.status == 200 && call.operation().stream != nullptr;
+  return ready(lacks_its_events ? std::optional{broken_off(Cause::dropped, call)} : std::nullopt);
 }
 
 }  // namespace backstop

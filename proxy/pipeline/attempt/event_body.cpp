@@ -1,5 +1,7 @@
 #include "proxy/pipeline/attempt/event_body.hpp"
 
+#include "policies/dialects/plain_answer.hpp"
+#include "policies/streams/generic_stream.hpp"
 #include "policies/text/strings.hpp"
 #include "proxy/pipeline/attempt/judge_answer.hpp"
 
@@ -16,6 +18,10 @@ constexpr Duration finishing_time = 5s;
 
 }  // namespace
 
+EventBody::~EventBody() {
+  if (last_.goes_on()) note_summary(call_, attempt_, summary());
+}
+
 Task<Progress> EventBody::read(std::string& out) {
   for (const std::size_t before = out.size(); last_.goes_on() && out.size() == before;) {
     const bool settled = inspector_.saw_final_event() || inspector_.error();
@@ -29,15 +35,28 @@ Task<Progress> EventBody::read(std::string& out) {
     }
     if (unread_.size() > largest_event) framing = {Progress::cut, Cause::bad_response};
     if (!lease_.cover(unread_.size(), Need::essential)) framing = {Progress::cut, Cause::out_of_memory};
+    if (!framing.goes_on() && !unread_.empty()) inspector_.take_last_event(unread_, out);
+    if (inspector_.is_foreign()) read_foreign(std::string_view(out).substr(before));
     last_ = progress_after(framing, out);
   }
   co_return last_;
 }
 
-void EventBody::note_findings() {
-  call_.trace.attempts[attempt_].usage = inspector_.usage();
-  if (!inspector_.stop_reason().empty())
-    call_.trace.stop_reason = printable(inspector_.stop_reason(), Trace::longest_stop_reason);
+AnswerSummary EventBody::summary() const { return {inspector_.stop_reason(), inspector_.error(), inspector_.usage()}; }
+
+void EventBody::read_foreign(std::string_view bytes) {
+  using Json = GenericStream::Json;
+  const Operation& operation = call_.operation();
+  if (!foreign_reader_) {
+    const BodyStart start = start_of(bytes);
+    const bool is_plain = start == BodyStart::web_page || (start == BodyStart::object && !operation.stream->by_lines);
+    const Json json = operation.stream->by_lines ? Json::lines
+                      : operation.always_streams ? Json::one_document
+                                                 : Json::unknown;
+    foreign_reader_ = is_plain && operation.is_inference() ? plain_answer_reader(call_.dialect())
+                                                           : std::make_unique<GenericStream>(json, true);
+  }
+  foreign_reader_->add(bytes);
 }
 
 Duration EventBody::longest_silence() const {
@@ -47,23 +66,37 @@ Duration EventBody::longest_silence() const {
 }
 
 Progress EventBody::progress_after(Progress framing, std::string& out) {
-  if (!framing.goes_on() && !unread_.empty()) inspector_.take_last_event(unread_, out);
-  if (inspector_.has_second_generation()) return {Progress::cut, Cause::second_generation};
-  if (!framing.goes_on() || inspector_.saw_final_event()) note_findings();
-  if (framing.goes_on()) return {inspector_.saw_final_event() ? Progress::closing : Progress::more};
+  const bool is_spliced = inspector_.has_second_generation();
+  if (framing.goes_on() && !is_spliced) {
+    if (!inspector_.saw_final_event()) return {Progress::more};
+    note_summary(call_, attempt_, summary());  // its client may not stay for the end
+    return {Progress::closing};
+  }
+
+  const auto& error = inspector_.error();
+  const bool has_failed = error && error->form != InnerError::Form::fumbled;
+  if (inspector_.is_foreign() && !has_failed) {
+    const bool ended_well = framing.flow == Progress::end;
+    Progress ending = ended_well ? judge_ending(call_, attempt_, foreign_reader_->summary(), Progress::cut) : framing;
+    ending.raises = true;  // our error event would mean nothing in it
+    return ending;
+  }
 
   const bool went_quiet = framing.flow == Progress::cut && framing.cause == Cause::idle_timeout;
   const bool ended_well = framing.flow == Progress::end || (went_quiet && call_.operation().stream->may_idle_when_done);
   const bool whole = inspector_.saw_final_event() || (inspector_.is_whole() && unread_.empty() && ended_well);
-  const auto& error = inspector_.error();
-  if (error && error->form != InnerError::Form::fumbled) {
+  AnswerSummary found = summary();
+  found.is_cut = !whole || is_spliced;
+  Progress ending = judge_ending(call_, attempt_, found, Progress::cut);
+  if (has_failed) {
     inspector_.raise_error(out);
-    note_late_error(call_, attempt_, *error);
-    return {Progress::cut, Cause::vendor_error, true};
+    ending.raises = true;
+  } else if (is_spliced) {
+    ending.cause = Cause::second_generation;
+  } else if (!whole && framing.flow == Progress::cut) {
+    ending.cause = framing.cause;
   }
-  if (whole) return {error ? Progress::spoiled : Progress::end};
-  if (inspector_.is_foreign()) return {framing.flow, framing.cause, true};
-  return {Progress::cut, framing.flow == Progress::cut ? framing.cause : Cause::dropped};
+  return ending;
 }
 
 }  // namespace backstop

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "policies/dialects/answer_reader.hpp"
 #include "policies/streams/stream_inspector.hpp"
 #include "proxy/pipeline/attempt/timed_body.hpp"
 
@@ -12,18 +13,20 @@ class EventBody final : public TimedBody {
       : TimedBody(std::move(inner), call), inspector_(*call.operation().stream, call.choices()), attempt_(attempt) {}
 
   EventBody(const EventBody&) = delete;
-  ~EventBody() override { note_findings(); }
+  ~EventBody() override;
 
   Task<Progress> read(std::string& out) override;
 
   const StreamInspector& inspector() const { return inspector_; }
 
  private:
-  void note_findings();
+  AnswerSummary summary() const;
+  void read_foreign(std::string_view bytes);
   Duration longest_silence() const;
   Progress progress_after(Progress framing, std::string& out);
 
   StreamInspector inspector_;
+  std::unique_ptr<AnswerReader> foreign_reader_;  // made once the stream proves to be of another kind
   std::size_t attempt_;
   std::string unread_;
   MemoryLease lease_;

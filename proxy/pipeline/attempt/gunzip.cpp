@@ -38,6 +38,25 @@ class Inflater {
   z_stream stream_{};
 };
 
+class DecodingReader final : public AnswerReader {
+ public:
+  explicit DecodingReader(std::unique_ptr<AnswerReader> reader) : reader_(std::move(reader)) {}
+
+  void add(std::string_view piece) override {
+    for (std::string text; reader_; text.clear()) {
+      if (!inflater_.inflate_some(piece, text)) return reader_.reset();
+      if (text.empty() && piece.empty()) return;
+      reader_->add(text);
+    }
+  }
+
+  AnswerSummary summary() override { return reader_ ? reader_->summary() : AnswerSummary{}; }
+
+ private:
+  std::unique_ptr<AnswerReader> reader_;  // null once the bytes are beyond us
+  Inflater inflater_;
+};
+
 class GunzipBody final : public Body {
  public:
   explicit GunzipBody(std::unique_ptr<Body> inner) : inner_(std::move(inner)) {}
@@ -69,7 +88,16 @@ Encoding encoding_of(const Headers& headers) {
   return lists_token("gzip,x-gzip,deflate", name) ? Encoding::gzip : Encoding::other;
 }
 
-std::unique_ptr<Body> gunzipped(std::unique_ptr<Body> body) { return std::make_unique<GunzipBody>(std::move(body)); }
+std::unique_ptr<AnswerReader> decoding(Encoding encoding, std::unique_ptr<AnswerReader> reader) {
+  if (encoding == Encoding::identity) return reader;
+  return std::make_unique<DecodingReader>(encoding == Encoding::gzip ? std::move(reader) : nullptr);
+}
+
+void gunzip(Response& response) {
+  response.stream = std::make_unique<GunzipBody>(std::move(response.stream));
+  response.stream_length.reset();
+  response.headers.remove("content-encoding");
+}
 
 std::string_view legible_body(const Response& response, std::string& buffer) {
   const Encoding encoding = encoding_of(response.headers);

@@ -1,29 +1,42 @@
 #include "proxy/pipeline/attempt/hold_stream.hpp"
 
+#include "policies/streams/generic_stream.hpp"
+#include "policies/text/strings.hpp"
 #include "proxy/pipeline/attempt/event_body.hpp"
 #include "proxy/pipeline/attempt/gunzip.hpp"
 #include "proxy/pipeline/attempt/judge_answer.hpp"
 #include "proxy/pipeline/attempt/read_ahead.hpp"
 #include "proxy/pipeline/failure_text.hpp"
-#include "proxy/pipeline/usage_tap.hpp"
 
 namespace backstop {
 namespace {
 
 constexpr std::size_t largest_preamble = 1 * mib;
 
+/// Has a stream of text checked for an early end. A download is a file as it is, cut or not.
+void watch_generic(Call& call, Response& response) {
+  using Json = GenericStream::Json;
+  const auto label = response.headers.get("content-type");
+  const bool is_made_now = call.request.method == "POST" && !response.stream_length;
+  const bool has_lines = is_made_now && mentions(label, {"ndjson", "jsonl", "stream+json"});
+  const bool is_json = response.has_media_type("application/json");
+  const bool is_text = is_json || has_lines || response.has_media_type("text/event-stream") ||
+                       (is_made_now && (label.empty() || response.has_media_type("text/plain")));
+  if (!is_text || response.status == 206) return;
+  const Json json = is_json ? Json::one_document : has_lines ? Json::lines : Json::unknown;
+  judge_at_end(call, response, std::make_unique<GenericStream>(json, call.operation().is_inference()),
+               Progress::spoiled);
+}
+
 /// Wraps the stream in its timeouts, and in an inspector where we know its grammar.
-const StreamInspector* watch(Call& call, Response& response, bool inspect) {
-  if (!inspect) {
+const StreamInspector* watch(Call& call, Response& response, bool may_have_events) {
+  const Encoding encoding = encoding_of(response.headers);
+  if (!may_have_events || response.status != 200 || call.operation().stream == nullptr || encoding == Encoding::other) {
     response.stream = std::make_unique<TimedBody>(std::move(response.stream), call);
-    const bool is_text = response.has_media_type("text/event-stream") || response.has_media_type("application/json");
-    if (call.operation().is_inference() && is_text) tap_attempt(call, response);
+    watch_generic(call, response);
     return nullptr;
   }
-  if (encoding_of(response.headers) == Encoding::gzip) {
-    response.stream = gunzipped(std::move(response.stream));
-    response.headers.remove("content-encoding");
-  }
+  if (encoding == Encoding::gzip) gunzip(response);
   auto events = std::make_unique<EventBody>(std::move(response.stream), call, response.attempt);
   const StreamInspector* inspector = &events->inspector();
   response.stream = std::move(events);
@@ -57,11 +70,11 @@ struct HeldStream {
 
 }  // namespace
 
-Task<std::optional<Failure>> hold_stream(Call& call, Response& response, bool inspect, TimePoint first_token) {
+Task<std::optional<Failure>> hold_stream(Call& call, Response& response, bool may_have_events, TimePoint first_token) {
   const bool to_its_end = call.policy().delivery == Delivery::whole && call.repeatable();
   const TimePoint go_live =
       end_of_hold(to_its_end ? Held::whole_stream : Held::preamble, call.policy().timeouts, call.caller.timer(), now());
-  HeldStream held{watch(call, response, inspect), to_its_end};
+  HeldStream held{watch(call, response, may_have_events), to_its_end};
 
   call.enter(Stage::first_content);
   Progress progress;

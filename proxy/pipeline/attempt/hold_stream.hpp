@@ -5,7 +5,7 @@
 namespace backstop {
 
 /// Reads a stream up to its first content, or under whole delivery to its end, while its client can be kept waiting.
-/// With `inspect` it is read by the call's grammar. `first_token` is when that content is due.
-Task<std::optional<Failure>> hold_stream(Call& call, Response& response, bool inspect, TimePoint first_token);
+/// With `may_have_events` it is read by the call's grammar, if it has one. `first_token` is when that content is due.
+Task<std::optional<Failure>> hold_stream(Call& call, Response& response, bool may_have_events, TimePoint first_token);
 
 }  // namespace backstop

@@ -1,6 +1,8 @@
 #include "proxy/pipeline/attempt/judge_answer.hpp"
 
+#include "policies/text/strings.hpp"
 #include "proxy/pipeline/attempt/gunzip.hpp"
+#include "proxy/pipeline/attempt/read_along.hpp"
 
 namespace backstop {
 namespace {
@@ -14,6 +16,11 @@ Verdict judge_with(const Call& call, int status, const Headers& headers, std::st
   return judge(answer, call.policy(), Loop::current().wall_now());
 }
 
+Verdict judge_inner_error(const Call& call, const Headers& headers, const InnerError& error) {
+  if (error.form != InnerError::Form::fumbled) return judge_with(call, 200, headers, error.body);
+  return {.kind = Verdict::Kind::in_doubt, .fault = Fault::fumbled, .status = 200, .may_have_acted = true};
+}
+
 }  // namespace
 
 Verdict judge_error(const Call& call, const Response& response) {
@@ -21,15 +28,28 @@ Verdict judge_error(const Call& call, const Response& response) {
   return judge_with(call, response.status, response.headers, legible_body(response, buffer));
 }
 
-Verdict judge_inner_error(const Call& call, const Headers& headers, const InnerError& error) {
-  if (error.form != InnerError::Form::fumbled) return judge_with(call, 200, headers, error.body);
-  return {.kind = Verdict::Kind::in_doubt, .fault = Fault::fumbled, .status = 200, .may_have_acted = true};
+void note_summary(Call& call, std::size_t attempt, const AnswerSummary& summary) {
+  call.trace.attempts[attempt].usage = summary.usage;
+  if (!summary.stop_reason.empty()) call.trace.stop_reason = printable(summary.stop_reason, Trace::longest_stop_reason);
 }
 
-void note_late_error(Call& call, std::size_t attempt, const InnerError& error) {
-  Verdict verdict = judge_inner_error(call, {}, error);
+Progress judge_ending(Call& call, std::size_t attempt, const AnswerSummary& summary, Progress::Flow if_failed) {
+  note_summary(call, attempt, summary);
+  if (!summary.error || summary.error->form == InnerError::Form::fumbled) {
+    if (summary.is_cut) return {Progress::cut, Cause::dropped};
+    return {summary.error ? Progress::spoiled : Progress::end};
+  }
+  Verdict verdict = judge_inner_error(call, {}, *summary.error);
   call.trace.cut_means = verdict.fault;
   call.trace.attempts[attempt].error_code = std::move(verdict.code);
+  return {summary.is_cut ? Progress::cut : if_failed, Cause::vendor_error};
+}
+
+void judge_at_end(Call& call, Response& response, std::unique_ptr<AnswerReader> reader, Progress::Flow if_failed) {
+  response.stream_length.reset();
+  read_along(response, std::move(reader), [&call, attempt = response.attempt, if_failed](const AnswerSummary& summary) {
+    return judge_ending(call, attempt, summary, if_failed);
+  });
 }
 
 void fail_answer(Call& call, Response& response, InnerError error) {

@@ -38,7 +38,7 @@ void put_back(Response& response, HeldBytes bytes, Progress progress) {
   }
 }
 
-Task<Progress> gather(Response& response, TimePoint limit) {
+Task<Progress> gather(Response& response, TimePoint limit, std::function<bool(std::string_view)> must_stay_a_stream) {
   HeldBytes bytes;
   Progress progress;
   const std::uint64_t expected = response.stream_length.value_or(0);
@@ -49,6 +49,9 @@ Task<Progress> gather(Response& response, TimePoint limit) {
     const bool done = co_await done_by(reading, limit);
     if (!done) break;
     progress = reading.result();
+    if (!must_stay_a_stream || !must_stay_a_stream(bytes.text)) continue;
+    progress = {};  // its next read tells again how it ended
+    break;
   }
   put_back(response, std::move(bytes), progress);
   co_return progress;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "proxy/core/message.hpp"
 
 namespace backstop {
@@ -22,7 +24,9 @@ struct HeldBytes {
 /// If they were all of it, the response becomes whole.
 void put_back(Response& response, HeldBytes bytes, Progress progress);
 
-/// Reads a response's stream until it is over, or memory or `limit` says to stop, and puts the bytes back.
-Task<Progress> gather(Response& response, TimePoint limit = never);
+/// Reads a response's stream until it is over, or memory, `limit` or `must_stay_a_stream` says to stop, and puts the
+/// bytes back.
+Task<Progress> gather(Response& response, TimePoint limit = never,
+                      std::function<bool(std::string_view bytes)> must_stay_a_stream = {});
 
 }  // namespace backstop

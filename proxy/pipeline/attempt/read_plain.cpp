@@ -1,16 +1,31 @@
 #include "proxy/pipeline/attempt/read_plain.hpp"
 
 #include "policies/dialects/plain_answer.hpp"
+#include "policies/streams/generic_stream.hpp"
+#include "policies/streams/stream_grammar.hpp"
 #include "policies/text/strings.hpp"
 #include "proxy/pipeline/attempt/gunzip.hpp"
+#include "proxy/pipeline/attempt/hold_stream.hpp"
 #include "proxy/pipeline/attempt/judge_answer.hpp"
 #include "proxy/pipeline/attempt/read_ahead.hpp"
 #include "proxy/pipeline/attempt/timed_body.hpp"
 #include "proxy/pipeline/failure_text.hpp"
-#include "proxy/pipeline/usage_tap.hpp"
 
 namespace backstop {
 namespace {
+
+/// Reading more than this at once would hold up a worker.
+constexpr std::size_t read_per_turn = 256 * kib;
+
+/// Whether the start of a body that was taken for a plain answer shows it to be a stream.
+bool is_mislabelled_stream(const Call& call, const Response& response, std::string_view start) {
+  if (response.status >= 300 || encoding_of(response.headers) != Encoding::identity) return false;
+  const BodyStart begun = start_of(start);
+  if (begun == BodyStart::other) return !response.has_media_type("application/json");
+  const StreamGrammar* grammar = call.operation().stream;
+  const bool has_more_lines = grammar != nullptr && grammar->by_lines && JsonView(start)["done"].raw() == "false";
+  return begun == BodyStart::events || has_more_lines;
+}
 
 /// Where only the connection's end delimits a body, a cut shows in nothing else.
 bool is_unfinished_json(const Response& response) {
@@ -26,84 +41,62 @@ void replace_cut_error(const Call& call, Response& response, Cause cause) {
   response.headers.set("Content-Type", "application/json");
 }
 
-/// Notes a whole answer's stop reason, and gives its error if it holds one.
-std::optional<InnerError> read_summary(Call& call, Response& response) {
-  std::string buffer;
-  const auto body = legible_body(response, buffer);
-  const bool unreadable = response.stream || (body.empty() && !response.body.empty());
-  if (unreadable || !response.has_media_type("application/json")) return std::nullopt;
-  AnswerSummary summary = summarize_answer(body, call.dialect());
-  call.trace.stop_reason = response.stop_reason = printable(summary.stop_reason, Trace::longest_stop_reason);
-  call.trace.attempts[response.attempt].usage = summary.usage;
-  return std::move(summary.error);
+Task<AnswerSummary> summarize_in_turns(const Call& call, const Response& response) {
+  const auto reader = decoding(encoding_of(response.headers), plain_answer_reader(call.dialect()));
+  for (std::size_t at = 0; at < response.body.size(); at += read_per_turn) {
+    if (at > 0) co_await sleep_for(0s);
+    reader->add(std::string_view(response.body).substr(at, read_per_turn));
+  }
+  co_return reader->summary();
 }
 
-/// Keeps a copy of what it relays. It is too late to retry a failure, but an abort still makes the client raise.
-class LivePlainBody final : public Body {
- public:
-  LivePlainBody(Call& call, Response& response)
-      : call_(call),
-        inner_(std::move(response.stream)),
-        copy_(static_cast<const ResponseHead&>(response)),
-        repeatable_(call.repeatable()) {}
-
-  Task<Progress> read(std::string& out) override {
-    if (!last_.goes_on()) co_return last_;
-    const std::size_t before = out.size();
-    last_ = co_await inner_->read(out);
-    if (copy_) {
-      copy_->body.append(out, before);
-      if (copy_->body.size() > largest_held || !copy_->lease.cover(copy_->body.size(), Need::optional)) copy_.reset();
-    }
-    if (copy_ && (last_.flow == Progress::end || last_.flow == Progress::spoiled)) last_ = ending();
-    if (!last_.goes_on()) copy_.reset();
-    co_return last_;
+/// It is too late to retry a failure, but an abort still makes the client raise.
+void judge_live_answer(Call& call, Response& response, bool is_inference) {
+  if (is_inference) {
+    judge_at_end(call, response, plain_answer_reader(call.dialect()),
+                 call.repeatable() ? Progress::cut : Progress::spoiled);
+  } else if (response.ends_with_connection) {
+    judge_at_end(call, response, std::make_unique<GenericStream>(GenericStream::Json::one_document, false),
+                 Progress::spoiled);
   }
-
- private:
-  Progress ending() {
-    if (is_unfinished_json(*copy_)) return {Progress::cut, Cause::dropped};
-    const auto error = read_summary(call_, *copy_);
-    if (!error) return {Progress::end};
-    if (error->form == InnerError::Form::fumbled) return {Progress::spoiled};
-    note_late_error(call_, copy_->attempt, *error);
-    return {repeatable_ ? Progress::cut : Progress::spoiled, Cause::vendor_error};
-  }
-
-  Call& call_;
-  std::unique_ptr<Body> inner_;
-  std::optional<Response> copy_;  // until it grows too large
-  bool repeatable_;
-
-  Progress last_;
-};
+}
 
 }  // namespace
 
-Task<std::optional<Failure>> read_plain(Call& call, Response& response) {
+Task<std::optional<Failure>> read_plain(Call& call, Response& response, TimePoint first_token) {
   const bool is_error = response.status >= 400;
   if (response.stream) {
     response.stream = std::make_unique<TimedBody>(std::move(response.stream), call, TimedBody::Filler::blanks);
     call.enter(Stage::rest_of_response);
     const TimePoint go_live =
         is_error ? never : end_of_hold(Held::plain_answer, call.policy().timeouts, call.caller.timer(), now());
-    Progress progress = co_await gather(response, go_live);
+    bool is_stream = false;
+    auto gathering = gather(response, go_live, [&](std::string_view start) {
+      is_stream = is_mislabelled_stream(call, response, start);
+      return is_stream;
+    });
+    Progress progress = co_await gathering;
+    if (is_stream) co_return co_await hold_stream(call, response, true, first_token);
     if (progress.flow == Progress::end && is_unfinished_json(response)) progress = {Progress::cut, Cause::dropped};
     if (progress.flow == Progress::cut) {
       if (!is_error || progress.cause == Cause::deadline) co_return broken_off(progress.cause, call);
       replace_cut_error(call, response, progress.cause);
     }
   }
-
   if (is_error) response.verdict = judge_error(call, response);
-  if (response.status != 200 || !call.operation().is_inference()) co_return std::nullopt;
-  if (response.stream) tap_attempt(call, response);
-  if (response.stream && response.stream_length <= largest_held) {
-    response.stream = std::make_unique<LivePlainBody>(call, response);
-    response.stream_length.reset();  // or its last byte would end it, whatever the verdict
-  } else if (auto error = read_summary(call, response)) {
-    fail_answer(call, response, std::move(*error));
+  const bool is_inference = response.status == 200 && call.operation().is_inference();
+  if (response.stream) judge_live_answer(call, response, is_inference);
+  if (response.stream || !is_inference) co_return std::nullopt;
+
+  AnswerSummary summary;
+  if (response.body.size() <= read_per_turn && encoding_of(response.headers) == Encoding::identity) {
+    summary = summarize_answer(response.body, call.dialect());
+  } else {
+    summary = co_await summarize_in_turns(call, response);
   }
+  note_summary(call, response.attempt, summary);
+  response.stop_reason = printable(summary.stop_reason, Trace::longest_stop_reason);
+  if (summary.error) fail_answer(call, response, std::move(*summary.error));
   co_return std::nullopt;
 }
 

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "policies/dialects/dialect.hpp"
 #include "policies/dialects/model_name.hpp"
 #include "policies/dialects/plain_answer.hpp"
@@ -46,8 +48,11 @@ TEST(PlainAnswer, GivesItsStopReasonInAnyDialect) {
       {R"({"choices":[],"error":{"code":0,"message":""}})", ""},
       {R"({"text":"speech","error":"low volume"})", ""},
       {R"({"output":[{"type":"mcp_call","status":"failed","error":{"code":500}}]})", ""},
-      {"<html>", ""},
-      {R"({"choices":[{"message":)", ""},
+      {R"({"code":0,"message":"ok","data":[1]})", ""},
+      {R"({"code":0,"message":"ok","result":"a"})", ""},
+      {R"({"request_id":"r"})", ""},
+      {R"({"logprob":-Infinity,"stop_reason":"end_turn"})", "end_turn"},
+      {"some text", ""},
   };
   for (const auto& [body, reason] : reasons) {
     const AnswerSummary summary = summarize_answer(body, openai_dialect());
@@ -67,10 +72,39 @@ TEST(PlainAnswer, AFailureInsideKeepsTheVendorsOwnWords) {
       {R"({"status":"failed","error":null})", "response_failed"},
       {R"({"choices":null})", "no choices"},
       {"\n \n", "blank body"},
+      {"<html>", "web page"},
+      {R"({"choices":[{"message":{}})", "middle of its JSON"},
+      {R"({"object":"list","data":[{"index":0})", "middle of its JSON"},
+      {R"({"code":"own","message":"m","data":null,"success":false})", "own"},
       {R"({"candidates":[{"content":{},"finishReason":"MALFORMED_FUNCTION_CALL"}]})", "MALFORMED_FUNCTION_CALL"},
   };
   for (const auto& [body, words] : failures) {
     EXPECT_THAT(summarize_answer(body, openai_dialect()).error.value_or(InnerError{}).body, HasSubstr(words)) << body;
+  }
+}
+
+TEST(PlainAnswer, OfAnySizeIsReadToTheSameSummary) {
+  const std::string text(100'000, 'x');
+  const std::string numbers = fmt::format("[{}]", fmt::join(std::vector(20'000, 1), ","));
+  const auto choice = [&](std::string_view reason) {
+    return fmt::format(R"({{"message":{{"content":"{}"}},"logprobs":{},"finish_reason":"{}"}})", text, numbers, reason);
+  };
+  const auto answer = [&](std::string_view reason) {
+    return fmt::format(R"({{"choices":[{},{},{}],"usage":{{"prompt_tokens":3}}}})", choice("stop"), choice(reason),
+                       choice("stop"));
+  };
+  const std::vector<std::pair<std::string, bool>> cases{{answer("length"), false},
+                                                        {answer("error"), true},
+                                                        {answer("stop").substr(0, 200'000), true},
+                                                        {"<p>" + text, true},
+                                                        {text, false}};
+  for (const auto& [body, has_failed] : cases) {
+    const auto reader = plain_answer_reader(openai_dialect());
+    for (std::size_t at = 0; at < body.size(); at += 7001) reader->add(std::string_view(body).substr(at, 7001));
+    const AnswerSummary at_once = summarize_answer(body, openai_dialect());
+    EXPECT_EQ(at_once.error.has_value(), has_failed);
+    EXPECT_EQ(reader->summary().error.has_value(), has_failed);
+    EXPECT_EQ(reader->summary().usage, at_once.usage);
   }
 }
 

@@ -1,0 +1,94 @@
+#include "policies/streams/known_endings.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "policies/route.hpp"
+#include "policies/text/json_view.hpp"
+#include "policies/text/strings.hpp"
+
+namespace backstop {
+
+/// Names of events, with commas between them. A name that opens may have * for any run of characters.
+struct KnownEnding::Kind {
+  std::string_view opening;
+  std::string_view closing;
+};
+
+namespace {
+
+constexpr int most_events_before_an_opening = 4;
+
+// The names in brackets are ours, for events that have none.
+// clang-format off
+constexpr auto stream_kinds = std::to_array<KnownEnding::Kind>({
+    // OpenAI's Assistants, transcription, speech and images
+    {"thread.created,thread.run.*,thread.message.*", "[DONE],done,thread.run.completed,thread.run.requires_action,thread.run.incomplete,thread.run.failed,thread.run.cancelled,thread.run.expired"},
+    {"transcript.text.*", "transcript.text.done"},
+    {"speech.audio.*", "speech.audio.done"},
+    {"image_*.partial_image", "image_generation.completed,image_edit.completed"},
+    // Gemini's Interactions; Mistral's transcription and conversations; Cohere's two versions
+    {"interaction.created,interaction.start", "interaction.completed,interaction.complete"},
+    {"transcription.language,transcription.text.*", "transcription.done"},
+    {"conversation.response.started", "conversation.response.done,conversation.response.error"},
+    {"message-start", "message-end"},
+    {"stream-start", "stream-end"},
+    // The grammars that we read, on a path that does not show them
+    {"message_start", "message_stop"},
+    {"response.created", "response.completed,response.incomplete,response.failed,response.done"},
+    {"[chunk]", "[finish],[DONE]"},
+});
+// clang-format on
+
+/// For a chunk of chat, Gemini or Ollama.
+std::string_view name_of_chunk(JsonView data) {
+  std::string_view name;
+  for (const auto& [key, value] : data) {
+    if (key == "done" && data["model"].exists()) return value.is_set() ? "[finish]" : "[chunk]";
+    if (key == "promptFeedback" && value["blockReason"].is_set()) return "[finish]";
+    if (key != "choices" && key != "candidates") continue;
+    for (const auto& [unused, choice] : value) {
+      if (choice["finish_reason"].is_set() || choice["finishReason"].is_set()) return "[finish]";
+      if (choice["delta"].exists() || choice["finish_reason"].exists() || choice["content"]["parts"].exists())
+        name = "[chunk]";
+    }
+  }
+  return name;
+}
+
+std::string_view name_of_event(const SseEvent& event) {
+  if (trim(event.data) == "[DONE]") return "[DONE]";
+  const JsonView data(event.data);
+  for (const auto name : {name_of_chunk(data), event.name, data["type"].text()}) {
+    if (!name.empty()) return name;
+  }
+  return data["event_type"].text();
+}
+
+const KnownEnding::Kind* kind_opened_by(std::string_view name) {
+  const auto* found = std::ranges::find_if(stream_kinds, [name](const KnownEnding::Kind& kind) {
+    return std::ranges::any_of(split(kind.opening, ','),
+                               [name](std::string_view each) { return matches_glob(each, name); });
+  });
+  return found == stream_kinds.end() ? nullptr : found;
+}
+
+}  // namespace
+
+void KnownEnding::note(const SseEvent& event, bool is_complete) {
+  if (is_settled() || event.data.empty() || event.name == "ping") return;
+  const auto name = name_of_event(event);
+  if (kind_ == nullptr) kind_ = kind_opened_by(name);
+  if (kind_ == nullptr) {
+    ++strangers_;
+    return;
+  }
+  is_closed_ = lists_token(kind_->closing, name);
+  // A name comes at an event's start, but a finish reason may come at its end.
+  const bool may_hide_closing = !is_complete && (name.empty() || name == "[chunk]");
+  may_be_closed_ = may_hide_closing || (may_be_closed_ && name.empty());
+}
+
+bool KnownEnding::is_settled() const { return is_closed_ || strangers_ >= most_events_before_an_opening; }
+
+}  // namespace backstop

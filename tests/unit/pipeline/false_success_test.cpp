@@ -1,0 +1,73 @@
+// A 200 that only looks whole fails, and is not kept for its key.
+
+#include "tests/unit/pipeline/pipeline_test.hpp"
+
+namespace backstop::test {
+namespace {
+
+using namespace wire;
+using FalseSuccess = PipelineTest;
+
+Script labelled(std::string type, const std::vector<std::string>& pieces, Duration gap = {}) {
+  Script script = events(pieces, gap);
+  script.headers = {{"Content-Type", std::move(type)}};
+  return script;
+}
+
+Request with_key(const std::string& path, std::string_view body = "{}") {
+  return post(path, body, {{"Idempotency-Key", path}});
+}
+
+TEST_F(FalseSuccess, A200WithNoAnswerIsRetried) {
+  for (const std::string path :
+       {"/openai/v1/chat/completions", "/openai/v1/embeddings", "/gemini/models/m:generateContent"}) {
+    for (const Script& bad : {labelled("text/html", {"<html>"}),
+                              labelled("text/plain", {R"({"code":1,"message":"busy"})"}), json(200, R"({"id":"a)")}) {
+      vendor.play({bad, labelled("text/html", {R"({"id":"good"})"})});
+      EXPECT_EQ(call(post(path)).body, R"({"id":"good"})") << path << bad.pieces.front().bytes;
+    }
+  }
+}
+
+TEST_F(FalseSuccess, ATranscriptMayBeAnyTextAndASideEffectsPageIsRelayed) {
+  vendor.play({labelled("text/html", {"<speak>"})});
+  EXPECT_EQ(call(post("/openai/v1/audio/transcriptions")).body, "<speak>");
+  const Reply in_doubt = call(post(chat, R"({"tools":[{"type":"mcp"}]})"));
+  EXPECT_EQ(in_doubt.body, "<speak>");
+  EXPECT_EQ(in_doubt["backstop-gave-up"], "not_repeatable");
+}
+
+TEST_F(FalseSuccess, ALargeAnswerThatFailedIsAbortedPastTheMemoryBound) {
+  const std::string text(mib, 'x');
+  std::vector<std::string> pieces(14, text);
+  pieces.front() = R"({"choices":[{"message":{"content":")";
+  pieces.back() = R"("},"finish_reason":"error"}]})";
+  vendor.play({labelled("application/json", pieces), json(200, "good")});
+  EXPECT_EQ(call(with_key(chat)).flow, Progress::cut);
+  EXPECT_EQ(call(with_key(chat)).body, "good");
+}
+
+TEST_F(FalseSuccess, EventsLabelledAsJsonAreAStream) {
+  vendor.play({labelled("application/json", {"da", chat_text("a").substr(2), chat_text("b")}, 1s)});
+  EXPECT_EQ(call_and_leave(post(chat), 2500ms).body, chat_text("a"));
+  EXPECT_THAT(call(post(chat)).body, HasSubstr("connection lost"));
+}
+
+TEST_F(FalseSuccess, ACutStreamOfAnotherGrammarIsAbortedUnchanged) {
+  const std::vector<std::pair<std::string, Script>> cases{
+      {"/gemini/v1beta/interactions", events({typed("interaction.created")})},
+      {"/gemini/models/m:streamGenerateContent", json(200, "[{}")},
+      {messages, events({chat_text("a")})},
+      {chat, events({"<html>"})},
+  };
+  for (const auto& [path, script] : cases) {
+    vendor.play({script, json(200, "{}")});
+    const Reply reply = call(with_key(path));
+    EXPECT_EQ(reply.flow, Progress::cut) << path;
+    EXPECT_EQ(reply.body, script.pieces.front().bytes);
+    EXPECT_EQ(call(with_key(path)).body, "{}");
+  }
+}
+
+}  // namespace
+}  // namespace backstop::test
