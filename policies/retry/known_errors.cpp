@@ -61,6 +61,8 @@ constexpr std::array lasting_errors{
   KnownError{{quota, 429}, "1113,exceeded_current_quota_error"},
   KnownError{{quota, 402}, "billing_error,billing_hard_limit_reached,billing_not_active"},
 
+  // xAI
+  KnownError{{quota, 429}, "", "used all available credits"},
   // OpenAI; Azure; OpenRouter
   KnownError{{content_refusal, 400}, "*_policy,*policy_violation,invalid_prompt,moderation_blocked"},
   KnownError{{content_refusal, 400}, "content_filter,responsibleaipolicyviolation"},

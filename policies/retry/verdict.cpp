@@ -11,6 +11,7 @@ using enum Verdict::Kind;
 /// Whether the status itself says that nothing was done. An LLM vendor's 408 says that its own work timed out.
 bool is_refusal(const ErrorAnswer& answer, bool has_hint) {
   if (answer.status == 429 || answer.status == 529 || (answer.status == 503 && has_hint)) return true;
+  if (answer.status == 402) return answer.from_llm_vendor && has_hint;
   return answer.status == (answer.from_llm_vendor ? 498 : 408);
 }
 
@@ -70,6 +71,10 @@ Verdict judge(const ErrorAnswer& answer, const Policy& policy, WallTime now) {
   const VendorError error(answer.body);
   const bool inside = answer.status < 400;
   Meaning meaning = answer.from_llm_vendor || inside ? meaning_of(error, answer.status) : meaning_of(answer.status);
+  // Credit that calls under way are holding comes back, as when a rate limit refills.
+  if (meaning.status == 402 && answer.from_llm_vendor &&
+      (header_hint(answer.hints, now) || body_hint(error, true, now)))
+    meaning = {Fault::rate_limit, 429};
   const ErrorRule* rule = first_rule(policy.errors, error, answer.status, meaning.status);
   const bool told_to_retry = rule != nullptr && rule->then == ErrorRule::Then::retry;
   if (told_to_retry && is_lasting(meaning.fault))

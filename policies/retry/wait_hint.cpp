@@ -81,6 +81,7 @@ std::optional<Duration> body_hint(const VendorError& error, bool is_rate_limit, 
   const JsonView fields = error.fields;
   return first_positive({retry_info(error), parse_count(fields["resets_in_seconds"].label(), 1s),
                          parse_count(fields["retry_after"].label(), 1s), until_epoch_time(fields["resets_at"], 1, now),
+                         parse_count(fields["metadata"]["headers"]["Retry-After"].label(), 1s),
                          until_epoch_time(fields["metadata"]["headers"]["X-RateLimit-Reset"], 1000, now),
                          wait_in_message(error.message)});
 }

@@ -134,6 +134,20 @@ TEST(Verdict, ThePolicysFirstRuleThatMatchesWhollyComesFirst) {
   EXPECT_FALSE(stopped.signals_outage);
 }
 
+TEST(Verdicts, A402IsAThrottleOnlyWithAWaitAndFromAVendor) {
+  const Verdict throttle = judge({.status = 402, .hints = {.retry_after = "2"}}, {}, {});
+  EXPECT_EQ(std::tie(throttle.kind, throttle.fault, throttle.hint),
+            std::tuple(Verdict::Kind::refused, Fault::rate_limit, Duration{2s}));
+  EXPECT_EQ(judge({.status = 402}, {}, {}).fault, Fault::quota);
+  EXPECT_TRUE(judge({.status = 402, .hints = {.retry_after = "2"}, .from_llm_vendor = false}, {}, {}).is_final());
+}
+
+TEST(Verdicts, SpentCreditIsSeenWhereTheErrorIsAString) {
+  for (const int status : {403, 429})
+    EXPECT_EQ(judge({status, R"({"code":"denied","error":"Team t has used all available credits."})"}, {}, {}).fault,
+              Fault::quota);
+}
+
 }  // namespace
 
 }  // namespace backstop::test
