@@ -46,23 +46,32 @@ std::string with_id(JsonView container, JsonView id) {
   return merged + "}";
 }
 
+/// Gives a request's member a value: in its `place`, or after the messages if it has none.
+TextEdit setting(std::string_view key, std::string value, TextPlace place, const RequestFacts& request) {
+  if (place.length > 0) return {place, std::move(value)};
+  return {{request.messages.end(), 0}, fmt::format(R"(,"{}":{})", key, value)};
+}
+
 }  // namespace
 
 std::optional<Continuation> continuation_of(const RequestFacts& request, std::string_view container,
                                             std::string_view paused) {
   const auto content = JsonView(paused)["content"];
-  if (request.messages.length == 0 || !is_whole_array(content)) return std::nullopt;
+  if (request.messages.length == 0 || request.creates_thread || !is_whole_array(content)) return std::nullopt;
   Continuation next;
   next.edits.push_back(
       {{request.messages.end() - 1, 0},
        fmt::format(R"({}{{"role":"assistant","content":{}}})", request.has_messages ? "," : "", content.raw())});
+  const auto token = JsonView(paused)["stop_details"]["resumption"]["token"];
+  if (token.is_string())
+    next.edits.push_back(setting("resumption", fmt::format(R"({{"type":"enabled","token":{}}})", token.raw()),
+                                 request.resumption, request));
+
   // Code that was running in a container goes on only in that container.
   const auto id = JsonView(paused)["container"]["id"];
   next.names_container = id.is_string();
-  if (!next.names_container) return next;
-  next.edits.push_back(container.empty()
-                           ? TextEdit{{request.messages.end(), 0}, fmt::format(R"(,"container":{})", id.raw())}
-                           : TextEdit{request.container, with_id(JsonView(container), id)});
+  if (next.names_container)
+    next.edits.push_back(setting("container", with_id(JsonView(container), id), request.container, request));
   return next;
 }
 

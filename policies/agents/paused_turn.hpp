@@ -14,8 +14,8 @@ struct Continuation {
   bool names_container = false;  // so that it can act
 };
 
-/// What makes an Anthropic request go on from `paused`, the message so far. Nothing if either is malformed.
-/// `container` is the text of the request's own.
+/// What makes an Anthropic request go on from `paused`, the message so far. Nothing if either is malformed, or if it
+/// would create a second thread. `container` is the text of the request's own.
 std::optional<Continuation> continuation_of(const RequestFacts& request, std::string_view container,
                                             std::string_view paused);
 

@@ -29,6 +29,7 @@ void RequestSurvey::read_slice(std::string_view slice) {
   const JsonView request(slice);
   for (const auto& [key, value] : request) {
     if (key == "model" && facts_.model.empty()) facts_.model = value.text();
+    if (key == "thread") facts_.creates_thread |= value["type"].text() == "create";
     if (key == "stream") facts_.asks_for_stream = value.raw() == "true";
     if (key == "messages") messages_are_array_ = value.is_array();
     if (key == "messages") facts_.has_messages |= value.is_set();
@@ -43,6 +44,7 @@ void RequestSurvey::note_member(std::string_view key, TextPlace value) {
     facts_.model_place = {value.offset + 1, value.length - 2};
   if (key == "messages") facts_.messages = value;
   if (key == "container") facts_.container = value;
+  if (key == "resumption") facts_.resumption = value;
 }
 
 void RequestSurvey::read_form(std::string_view piece) {

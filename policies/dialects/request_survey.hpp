@@ -13,10 +13,12 @@ struct RequestFacts {
   TextPlace model_place;  // of its name
   TextPlace messages;     // an array
   TextPlace container;
+  TextPlace resumption;
   std::size_t choices = 1;
   bool has_messages = false;
   bool asks_for_stream = false;
   bool can_act = false;
+  bool creates_thread = false;
   bool names_stored_object = false;
 };
 

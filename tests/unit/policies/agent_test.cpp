@@ -54,5 +54,15 @@ TEST(PausedTurn, TheContainersIdIsMergedIntoTheRequestsOwn) {
   EXPECT_EQ(container("null"), R"("c")");
 }
 
+TEST(PausedTurn, GoesOnWithItsResumptionToken) {
+  EXPECT_EQ(continuation_request(R"({"resumption":{"type":"enabled","token":"old"},"messages":[]})",
+                                 R"({"content":[],"stop_details":{"resumption":{"type":"available","token":"t"}}})"),
+            R"({"resumption":{"type":"enabled","token":"t"},"messages":[{"role":"assistant","content":[]}]})");
+}
+
+TEST(PausedTurn, ThatCreatedAThreadIsNotContinued) {
+  EXPECT_EQ(continuation_request(R"({"thread":{"type":"create"},"messages":[]})", R"({"content":[]})"), std::nullopt);
+}
+
 }  // namespace
 }  // namespace backstop::test
