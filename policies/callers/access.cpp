@@ -12,6 +12,12 @@ bool matches_any(const std::vector<std::string>& patterns, std::string_view text
                              [&](const std::string& pattern) { return matches_glob(to_lower(pattern), lowered); });
 }
 
+/// Without the dot that may end a full name.
+std::string_view name_in(std::string_view host) {
+  const auto name = host_of(host);
+  return name.substr(0, name.size() - (name.ends_with('.') ? 1 : 0));
+}
+
 }  // namespace
 
 std::string_view host_of(std::string_view authority) {
@@ -26,10 +32,15 @@ bool is_foreign_origin(const AccessPolicy& policy, const BrowserHeaders& headers
 }
 
 bool is_foreign_host(const AccessPolicy& policy, std::string_view host) {
-  const auto name = host_of(host);
+  const auto name = name_in(host);
   // Nobody can register an address, a name with no dot, or a name under .localhost.
   const bool unclaimable = !contains(name, ".") || is_ip_address(name) || to_lower(name).ends_with(".localhost");
   return !unclaimable && !matches_any(policy.hosts, name);
+}
+
+bool is_public_host(const AccessPolicy& policy, std::string_view host) {
+  const std::string name = to_lower(name_in(host));
+  return is_foreign_host(policy, host) && !name.ends_with(".local") && !name.ends_with(".internal");
 }
 
 bool presents_token(const AccessPolicy& policy, std::string_view value) {

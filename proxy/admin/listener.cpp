@@ -67,8 +67,17 @@ Task<Response> report(std::string_view path, CallFilter filter, const Status& st
                  "application/json");
 }
 
+bool is_rebound(const Request& request, const Settings& settings) {
+  const AccessPolicy& access = settings.access;
+  const bool has_token = presents_token(access, request.headers.get("authorization")) ||
+                         presents_token(access, request.headers.get("backstop-token"));
+  return is_loopback(settings.admin->host) && !has_token && is_public_host(access, request.headers.get("host"));
+}
+
 Task<Response> answer(const Request& request, const Status& status) {
   const auto path = before(request.target, '?');
+  if (is_rebound(request, *status.settings))
+    return ready(page(403, "to reach this listener under a public name, list it in access.hosts\n"));
   if (request.method == "POST" && path == "/step-aside") {
     if (status.ready) return ready(page(409, "this proxy is not shutting down\n"));
     status.step_aside();

@@ -72,6 +72,12 @@ Admission Router::admit(Request& request) const {
                                "this is not a forward proxy: point the SDK's base_url at it, such as "
                                "http://127.0.0.1:8484/openai/v1, and leave it out of HTTPS_PROXY"}};
   }
+  if (is_rebound(request)) {
+    return {.refusal = Problem{403, "foreign_host",
+                               "this proxy listens on loopback, so a public name in Host may be a web page's trick: if "
+                               "the name is yours, list it in access.hosts"}};
+  }
+
   Admission admission;
   const Entry* entry = find_route(request.target, admission.via_http_proxy);
   if (entry == nullptr) return {.refusal = no_route(request.target)};
@@ -95,6 +101,12 @@ Admission Router::admit(Request& request) const {
   }
   if (!refusal) refusal = read_headers(request, admission);
   return admission;
+}
+
+bool Router::is_rebound(const Request& request) const {
+  // A token is checked later, and a client that takes us for its HTTP_PROXY names its upstream in Host.
+  return access_.is_only_for_this_machine && access_.token.empty() && request.target.starts_with('/') &&
+         is_public_host(access_, request.headers.get("host"));
 }
 
 Task<> Router::expect_body(const Call& call) const {

@@ -25,6 +25,7 @@ class Router {
   };
 
   const Entry* find_route(std::string& target, bool& via_http_proxy) const;
+  bool is_rebound(const Request& request) const;
   Problem no_route(std::string_view target) const;
   std::optional<Problem> check_access(Headers& headers, const Entry& entry, bool via_http_proxy) const;
 

@@ -39,8 +39,8 @@ Task<> Worker::run(std::shared_ptr<const Settings> settings, Observer& observer)
 }
 
 void Worker::configure(std::shared_ptr<const Settings> settings) {
-  state_->host.router =
-      std::make_shared<Router>(settings->routes, settings->access, settings->limits, shared_, state_->transports);
+  state_->host.router = std::make_shared<Router>(settings->routes, settings->listeners_access(), settings->limits,
+                                                 shared_, state_->transports);
   state_->host.settings = std::move(settings);
 }
 

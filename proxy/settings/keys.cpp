@@ -60,7 +60,7 @@ const std::vector<Key<Settings>>& top_level_keys() {
     T::key("access.token", FIELD(access.token), text(), "Callers must send this, as their API key or in Backstop-Token."),
     T::key("access.allow_anonymous", FIELD(access.allow_anonymous), boolean(), "Serve routes that add a key beyond loopback with no token."),
     T::key("access.origins", FIELD(access.origins), text_list(), "Web origins that may call routes that add a key."),
-    T::key("access.hosts", FIELD(access.hosts), text_list(), "Dotted host names by which those routes and the status page may be reached."),
+    T::key("access.hosts", FIELD(access.hosts), text_list(), "Dotted host names by which a loopback listener, those routes and the status page may be reached."),
   };
   return keys;
 }

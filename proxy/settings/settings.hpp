@@ -40,6 +40,12 @@ struct Settings {
   std::optional<EgressProxy> egress;
   std::string job;  // of run --resume
   KeyOrigins origins;
+
+  AccessPolicy listeners_access() const {
+    AccessPolicy policy = access;
+    policy.is_only_for_this_machine = !tls && is_loopback(listen.host);
+    return policy;
+  }
 };
 
 struct LoadedSettings {

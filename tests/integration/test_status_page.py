@@ -85,5 +85,6 @@ def test_the_page_draws_timelines_and_keeps_text_as_text(serve, vendor, tmp_path
 
 def test_a_page_on_another_site_cannot_read_it(serve):
     proxy = serve()
-    statuses = [proxy.page(path, {"Host": "rebound.test"}).status for path in ("/", "/calls", "/status", "/metrics")]
-    assert statuses == [403, 403, 403, 200]
+    for host, metrics in ("rebound.test", 403), ("backstop.svc.cluster.local", 200):
+        statuses = [proxy.page(path, {"Host": host}).status for path in ("/", "/calls", "/status", "/metrics")]
+        assert statuses == [403, 403, 403, metrics]

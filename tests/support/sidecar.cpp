@@ -22,7 +22,8 @@ Sidecar::Sidecar(const Settings& settings, TransportFactory transports, Store& s
 
 void Sidecar::reload(const Settings& settings) {
   host_.settings = std::make_shared<Settings>(settings);
-  host_.router = std::make_shared<Router>(settings.routes, settings.access, settings.limits, shared, transports_);
+  host_.router =
+      std::make_shared<Router>(settings.routes, settings.listeners_access(), settings.limits, shared, transports_);
 }
 
 Task<Reply> Sidecar::call(Request request, Patience patience) {

@@ -43,6 +43,22 @@ TEST_F(Routing, ARouteThatAddsAKeyRefusesWebPages) {
   EXPECT_EQ(call(post(chat, "{}", {{"Host", "localhost:8484"}})).status, 200);
 }
 
+TEST_F(Routing, ALoopbackListenerServesNoNameThatAStrangerCouldRegister) {
+  vendor.play({json(200)});
+  const auto status = [&](std::string_view host) {
+    return call(post(chat, "{}", {{"Host", host}, {"Backstop-Token", "t"}})).status;
+  };
+  for (const auto* host : {"backstop", "[::1]:1", "host.docker.internal:8484", "a.svc.cluster.LOCAL.", "app.localhost"})
+    EXPECT_EQ(status(host), 200) << host;
+  for (const auto* host : {"rebound.test", "rebound.test.:1", "local.test", "127.0.0.1.nip.test"})
+    EXPECT_EQ(status(host), 403) << host;
+  EXPECT_EQ(call(post("http://primary/v1/models", "", {{"Host", "primary.test"}})).status, 200);
+  for (const auto* keys : {"access: {hosts: [rebound.test]}", "access: {token: t}", "listen: '0.0.0.0:1'"}) {
+    configure("", keys);
+    EXPECT_EQ(status("rebound.test"), 200) << keys;
+  }
+}
+
 TEST_F(Routing, TheTokenIsRequiredAndGoesNoFurther) {
   configure("", "access: {token: sesame}");
   vendor.play({json(200)});
