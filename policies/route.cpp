@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 
+#include "policies/callers/path_secrets.hpp"
 #include "policies/dialects/dialect.hpp"
 #include "policies/text/strings.hpp"
 
@@ -23,6 +24,10 @@ bool is_loopback(std::string_view host) {
 }
 
 std::string Upstream::url() const { return fmt::format("{}://{}{}", tls ? "https" : "http", authority, base_path); }
+
+std::string Upstream::shown_url() const {
+  return fmt::format("{}://{}{}", tls ? "https" : "http", authority, without_secrets(base_path));
+}
 
 std::optional<std::string_view> Upstream::remainder_of(std::string_view url) const {
   const std::string_view scheme = tls ? "https://" : "http://";

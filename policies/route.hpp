@@ -46,6 +46,7 @@ struct Upstream {
   bool names_url = true;  // false for a fallback that goes wherever the primary does
 
   std::string url() const;
+  std::string shown_url() const;  // for a log, a header or a page
   /// Whether a caller can spend a credential here that it does not hold.
   bool adds_credentials() const;
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "policies/callers/path_secrets.hpp"
 #include "policies/text/strings.hpp"
 #include "proxy/admin/json_parts.hpp"
 #include "proxy/admin/status.hpp"
@@ -20,8 +21,9 @@ json::object rule_of(const Rule& rule, bool own_keys_only) {
     keys.push_back(
         json::object{{"key", path}, {"value", printable(value)}, {"line", origin == nullptr ? 0 : origin->line}});
   }
-  json::object shown{
-      {"match", own_keys_only ? printable(fmt::format("{} {}", fmt::join(rule.methods, ", "), rule.path)) : ""}};
+  json::object shown{{"match", own_keys_only ? printable(fmt::format("{} {}", fmt::join(rule.methods, ", "),
+                                                                     without_secrets(rule.path)))
+                                             : ""}};
   shown["keys"] = std::move(keys);
   return shown;
 }
@@ -29,7 +31,7 @@ json::object rule_of(const Rule& rule, bool own_keys_only) {
 json::object route_of(const Route& route, const Status& status) {
   json::array upstreams;
   for (const Upstream& upstream : route.upstreams)
-    upstreams.push_back(json::object{{"url", upstream.url()}, {"model", upstream.model}});
+    upstreams.push_back(json::object{{"url", upstream.shown_url()}, {"model", upstream.model}});
   json::array rules;
   for (const Rule& rule : route.rules) rules.push_back(rule_of(rule, &rule != &route.rules.back()));
   const auto load = in_flight_load(route, status.shared);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "policies/callers/credentials.hpp"
+#include "policies/callers/path_secrets.hpp"
 #include "policies/clients/unit_warning.hpp"
 #include "policies/text/strings.hpp"
 
@@ -86,7 +87,7 @@ Admission Router::admit(Request& request) const {
   if (route.supplies_v1 && request.target.starts_with("/messages")) request.target.insert(0, "/v1");
   std::string decoded;
   std::string_view path = before(request.target, '?');
-  admission.path = printable(path);
+  admission.path = printable(without_secrets(path));
   if (contains(path, "%")) path = decoded = percent_decode(path);
   const std::size_t rule = route.match(request.method, path.empty() ? "/" : path);
   admission.route = entry->route;

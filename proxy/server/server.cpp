@@ -112,7 +112,7 @@ class Server::Parts {
     try {
       auto settings = tracing_settings(process_variable);
       if (!settings) return;
-      log::info("exporting traces", {{"collector", settings->collector.url()}});
+      log::info("exporting traces", {{"collector", settings->collector.shown_url()}});
       status_.exporter = &tracer_.emplace(telemetry_, std::move(*settings), initial->egress).exporter();
     } catch (const std::invalid_argument& error) {
       log::warn("no traces will be exported", {{"error", error.what()}});
@@ -252,7 +252,7 @@ void Server::announce() const {
   for (const Route& route : settings().routes) {
     log::info("serving", {{"route", route.name},
                           {"base_url", base_url() + route.base_url_path()},
-                          {"upstream", route.upstreams.front().url()}});
+                          {"upstream", route.upstreams.front().shown_url()}});
   }
   log::info("ready", {{"status_page", parts_->admin_url}, {"pid", std::to_string(::getpid()), true}});
 }

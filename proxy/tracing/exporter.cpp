@@ -93,7 +93,7 @@ Task<> Exporter::deliver(Transport& transport, Batch batch) {
   }
   dropped += batch.count;
   log::warn_rarely("dropping spans that the collector did not take",
-                   {{"collector", settings_.collector.url()}, {"error", trouble}});
+                   {{"collector", settings_.collector.shown_url()}, {"error", trouble}});
 }
 
 Task<Outcome> Exporter::post(Transport& transport, std::shared_ptr<const Payload> body) {

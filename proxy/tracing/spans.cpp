@@ -54,7 +54,7 @@ void write_attempt(const Call& call, const AttemptRecord& attempt, std::string& 
   span.set("http.request.method", trace.method);
   span.set("server.address", upstream.endpoint.host);
   span.set("server.port", upstream.endpoint.port);
-  span.set("url.full", upstream.url().append(trace.path));
+  span.set("url.full", upstream.shown_url().append(trace.path));
   if (attempt.status != 0) span.set("http.response.status_code", attempt.status);
   if (const auto earlier = &attempt - trace.attempts.data(); earlier > 0) {
     span.set("http.request.resend_count", earlier);

@@ -112,3 +112,14 @@ def test_the_debug_level_tells_of_a_call_while_it_runs(serve, vendor, cleanup):
     assert (attempt["verdict"], attempt["retry_after"]) == ("refused", "5ms")
     assert attempt["rate_limits"] == "x-ratelimit-remaining-requests: 0"
     assert "retry_after" in [line["for"] for line in proxy.logged("waiting")]
+
+
+def test_a_secret_in_a_path_is_shown_nowhere(serve, vendor):
+    secret = "q7Zk2Lw9Xv4Tb8Nc1Rm6Hd3P"
+    route = {"upstream": f"{vendor.url}/{secret}", "fallbacks": [{"model": "m"}]}
+    proxy = serve({**route, "rules": [{"match": {"path": f"/{secret}"}, "patience": "1s"}]}, log={"level": "debug"})
+    answer = proxy.call(f"/openai/{secret}")
+    assert eventually(lambda: proxy.logged("call"))[-1]["path"] == "/q7Zk..."
+    pages = b"".join(proxy.page(path).body for path in ("/calls", "/status", "/metrics")).decode()
+    assert vendor.seen[0].path == f"/{secret}/{secret}"
+    assert secret not in proxy.log_file.read_text() + pages + str(answer.headers)

@@ -115,7 +115,7 @@ class Attempt final : public Sender {
     if (auto* response = std::get_if<Response>(&outcome)) {
       note.note_head(*response);
       response->upstream = plan.upstream;
-      if (call.route().upstreams.size() > 1) response->upstream_url = call.upstream(plan.upstream).url();
+      if (call.route().upstreams.size() > 1) response->upstream_url = call.upstream(plan.upstream).shown_url();
       auto failure = co_await confirm_answer(call, *response, first_token);
       if (failure) outcome = std::move(*failure);
     }

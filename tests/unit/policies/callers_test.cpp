@@ -1,5 +1,6 @@
 #include "policies/callers/header_roles.hpp"
 #include "policies/callers/jwt.hpp"
+#include "policies/callers/path_secrets.hpp"
 #include "policies/text/strings.hpp"
 #include "tests/support/tokens.hpp"
 #include "tests/unit/checks.hpp"
@@ -46,6 +47,16 @@ TEST(HeaderRoles, OnlyWhatIsKnownToVaryDoes) {
   for (const auto name :
        split("x-shop,accept,x-mandate,x-candidate-id,x-spanner-db,X-Forwarded-Email,x-forwarded-client-cert", ','))
     EXPECT_FALSE(varies_between_sends(name)) << name;
+}
+
+TEST(PathSecrets, WhatLooksRandomIsCutToItsStart) {
+  EXPECT_EQ(without_secrets("/hooks/T01/q7zk2lw9xv4tb8nc1rm6/x"), "/hooks/T01/q7zk.../x");
+  EXPECT_EQ(without_secrets("/v1/batches/batch_67a1b2c3d4e5f60718293a4b"), "/v1/batches/batch_67a1...");
+  EXPECT_EQ(without_secrets("/bot12345:AAHdqTcvCH1vGWJxf-SeofSAs0K5PALDsaw/getMe"), "/bot12345:AAHd.../getMe");
+  for (const auto* path :
+       {"/models/gemini-2.5-flash-preview-05-20:streamGenerateContent", "/models/Meta-Llama-3-70B-Instruct-Turbo",
+        "/orders/12345678901234567890123", "/q7zk2lw9xv4tb8nc1rm", ""})
+    EXPECT_EQ(without_secrets(path), path);
 }
 
 }  // namespace
