@@ -34,6 +34,7 @@ constexpr auto causes = std::to_array<CauseFacts>({
     {"outage", 503},
     {"rate_limited", 429},
     {"shutting_down", 503},
+    {"foreign_key", 401},
     {"out_of_descriptors", 503},
     {"out_of_memory", 503},
     {"left_behind", 503},

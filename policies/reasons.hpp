@@ -43,6 +43,7 @@ enum class Cause {
   outage,
   rate_limited,
   shutting_down,
+  foreign_key,  // another vendor's
   out_of_descriptors,
   out_of_memory,
   left_behind,  // by the other readers of a shared answer

@@ -44,6 +44,7 @@ Verdict::Kind kind_of(const ErrorAnswer& answer, Meaning meaning, const StatusSe
 Verdict::Kind kind_of(Cause cause, bool sent) {
   switch (cause) {
     case Cause::certificate:
+    case Cause::foreign_key:
       return lasting;
     case Cause::deadline:
     case Cause::shutting_down:

@@ -92,6 +92,7 @@ class Attempt final : public Sender {
     Exchange exchange{outbound_request(call, plan, shared_.secrets), policy.connect,
                       !call.operation().is_inference() && !is_idempotent(call.request.method),
                       plan.needs_new_connection, [&call] { call.caller.note_life(); }};
+    if (auto refusal = check_keys(exchange.request, call.upstream(plan.upstream))) co_return std::move(*refusal);
     AttemptNote note(call, plan, exchange);
     if (call.trace.span) note.record().span = open_span(*call.trace.span, exchange.request.headers);
 

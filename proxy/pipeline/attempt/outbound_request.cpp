@@ -1,8 +1,11 @@
 #include "proxy/pipeline/attempt/outbound_request.hpp"
 
+#include <fmt/core.h>
+
 #include "policies/callers/credentials.hpp"
 #include "policies/callers/header_roles.hpp"
 #include "policies/callers/jwt.hpp"
+#include "policies/callers/vendor_keys.hpp"
 #include "policies/text/strings.hpp"
 
 namespace backstop {
@@ -57,6 +60,26 @@ Request outbound_request(const Call& call, const AttemptPlan& plan, const Curren
     }
   }
   return request;
+}
+
+std::optional<Failure> check_keys(const Request& outbound, const Upstream& upstream) {
+  const auto vendor = vendor_at(upstream.endpoint.host);
+  if (vendor.empty()) return std::nullopt;
+
+  const Headers& headers = outbound.headers;
+  const std::string in_query = query_credentials(outbound.target);
+  // Azure's keys have no mark, but only its clients put one in api-key alone.
+  const bool is_azures = vendor == "OpenAI" && headers.find("api-key") && !headers.find("authorization");
+  std::string_view other = is_azures ? "Azure" : "";
+  for (const auto key : {headers.get("authorization"), headers.get("x-api-key"), headers.get("api-key"),
+                         headers.get("x-goog-api-key"), after(in_query, '=')}) {
+    if (const auto issuer = issuer_of(key); !issuer.empty() && issuer != vendor) other = issuer;
+  }
+  if (other.empty()) return std::nullopt;
+  return Failure{
+      Cause::foreign_key, false,
+      fmt::format("this call has a key of {}, so it was not sent to {}: give it a route with that vendor's upstream",
+                  other, upstream.endpoint.host)};
 }
 
 }  // namespace backstop

@@ -59,6 +59,23 @@ TEST_F(Routing, ALoopbackListenerServesNoNameThatAStrangerCouldRegister) {
   }
 }
 
+TEST_F(Routing, AVendorIsNeverSentAnothersKey) {
+  sidecar.reload(
+      settings_of("routes: {openai: {}, gemini: {}, gateway: {vendor: openai, upstream: 'http://gateway'}}"));
+  vendor.play({json(200)});
+  for (const Request& astray :
+       {post(chat, "{}", {{"Authorization", "Bearer sk-ant-1"}}), post(chat, "{}", {{"api-key", "0a1b"}}),
+        post("/gemini/models/m:generateContent?key=sk-or-1")}) {
+    const Reply reply = call(astray);
+    EXPECT_EQ(reply.status, 401);
+    EXPECT_EQ(reply["x-should-retry"], "false");
+  }
+  EXPECT_EQ(requests(), 0U);
+  for (const auto* key : {"Bearer sk-proj-1", "Bearer sk-1"})
+    EXPECT_EQ(call(post(chat, "{}", {{"Authorization", key}})).status, 200);
+  EXPECT_EQ(call(post("/gateway/v1/chat/completions", "{}", {{"Authorization", "Bearer sk-ant-1"}})).status, 200);
+}
+
 TEST_F(Routing, TheTokenIsRequiredAndGoesNoFurther) {
   configure("", "access: {token: sesame}");
   vendor.play({json(200)});
