@@ -5,6 +5,7 @@
 
 #include "policies/dialects/dialect.hpp"
 #include "policies/text/strings.hpp"
+#include "proxy/cli/other_servers.hpp"
 #include "proxy/settings/addresses.hpp"
 
 namespace backstop {
@@ -25,10 +26,13 @@ auto* route_for(const Dialect& dialect, Routes& routes) {
   return found == routes.end() || dialect.base_url_variable().empty() ? nullptr : &*found;
 }
 
+std::string given_url(const Dialect& dialect) {
+  return std::string(trim(process_variable(std::string(dialect.base_url_variable())).value_or("")));
+}
+
 /// The base URL that was set before we came, where it is to become the route's upstream.
 std::string inherited_url(const Route& route) {
-  if (route.rules.back().origins.contains("upstream")) return {};
-  return std::string(trim(process_variable(std::string(route.dialect->base_url_variable())).value_or("")));
+  return route.rules.back().origins.contains("upstream") ? "" : given_url(*route.dialect);
 }
 
 /// Gives the path that makes our base URL stand for exactly what `url` stood for.
@@ -42,6 +46,32 @@ std::string_view point_at(std::string_view url, const Dialect& dialect, Upstream
   if (!upstream.base_path.ends_with(version)) return {};
   upstream.base_path.resize(upstream.base_path.size() - version.size());
   return version;
+}
+
+/// Sets the variables that lead a vendor's clients to its route, unless they may be meant for another server.
+void lead_to(const Route& route, const std::string& our_url, Variables& variables) {
+  const Dialect& dialect = *route.dialect;
+  const std::string variable(dialect.base_url_variable());
+  if (const auto other = given_url(dialect).empty() ? other_server_for(route) : std::nullopt) {
+    log::warn("another server is named for this vendor, so its SDKs do not come through",
+              {{"vendor", dialect.name()},
+               {"named_by", fmt::format("{} in {}", other->variable, other->place)},
+               {"fix", fmt::format("export {} with that server's URL", variable)}});
+    return;
+  }
+
+  const std::string url = inherited_url(route);
+  Upstream unused;
+  const std::string path =
+      url.empty() ? route.base_url_path() : fmt::format("/{}{}", route.name, point_at(url, dialect, unused));
+  variables[variable] = our_url + path;
+  // llama-index reads only this one. Where either variable was set, the two may stand for different vendors.
+  if (&dialect == &openai_dialect() && url.empty()) variables.emplace("OPENAI_API_BASE", our_url + path);
+  if (route.upstreams.front().url() == anthropic_dialect().default_upstream()) {
+    // Claude Code turns these off under any base URL, lest it be a gateway that lacks them.
+    variables.emplace("ENABLE_TOOL_SEARCH", "true");
+    variables.emplace("CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING", "1");
+  }
 }
 
 }  // namespace
@@ -71,16 +101,11 @@ Variables variables_for(const Server& server) {
     const Route* route = route_for(*dialect, server.settings().routes);
     if (route == nullptr) {
       log::info("no route is named for this vendor, so its SDKs do not come through", {{"vendor", dialect->name()}});
-      continue;
+    } else {
+      lead_to(*route, server.base_url(), variables);
     }
-    const std::string url = inherited_url(*route);
-    Upstream unused;
-    const std::string path =
-        url.empty() ? route->base_url_path() : fmt::format("/{}{}", route->name, point_at(url, *dialect, unused));
-    variables[std::string(dialect->base_url_variable())] = server.base_url() + path;
-    // llama-index reads only this one. Where either variable was set, the two may stand for different vendors.
-    if (dialect == &openai_dialect() && url.empty()) variables.emplace("OPENAI_API_BASE", server.base_url() + path);
   }
+  variables["BACKSTOP_URL"] = server.base_url();
 
   // Clients differ in which spelling wins, so both get the hosts of both.
   const std::string given = variables["NO_PROXY"] + "," + variables["no_proxy"] + ",127.0.0.1";

@@ -21,7 +21,9 @@ BATCHES = "/openai/v1/batches"
 
 def clean_environment(**more):
     """Without whatever could send a call anywhere but to a test's own servers."""
-    unwanted = re.compile(r"(?i)(.*_proxy|.*_base_url|.*_api_key|backstop_.*|otel_.*)$")
+    unwanted = re.compile(
+        r"(?i)(.*_proxy|.*_base_url|.*_api_base|.*_api_key|azure_.*|backstop_.*|otel_.*|enable_tool_search)$"
+    )
     return {name: value for name, value in os.environ.items() if not unwanted.match(name)} | more
 
 

@@ -1,0 +1,66 @@
+#include "proxy/cli/other_servers.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <stdexcept>
+#include <vector>
+
+#include "policies/dialects/dialect.hpp"
+#include "policies/text/strings.hpp"
+#include "proxy/settings/addresses.hpp"
+#include "proxy/settings/value.hpp"
+
+namespace backstop {
+namespace {
+
+std::vector<std::string> server_variables(const Dialect& dialect) {
+  std::vector<std::string> names{std::string(dialect.base_url_variable())};
+  if (&dialect == &openai_dialect()) names.insert(names.end(), {"OPENAI_API_BASE", "AZURE_OPENAI_ENDPOINT"});
+  return names;
+}
+
+/// What we cannot read as a URL, such as one with a variable in it, may be any server's.
+bool is_other_server(std::string_view url, const Upstream& upstream) {
+  if (trim(url).empty()) return false;
+  try {
+    Upstream named;
+    parse_upstream_url(trim(url), named);
+    return !iequals(to_string(named.endpoint), to_string(upstream.endpoint));
+  } catch (const std::invalid_argument&) {
+    return true;
+  }
+}
+
+/// A line of a .env file, as a name and its value.
+std::pair<std::string_view, std::string_view> assignment_in(std::string_view line) {
+  line = trim(without_byte_order_mark(line));
+  if (line.starts_with("export ")) line = after(line, ' ');
+  const auto name = line.substr(0, line.find_first_of("=:"));
+  const auto value = trim(line.substr(std::min(line.size(), name.size() + 1)));
+  const bool is_quoted = value.find_first_of("\"'`") == 0;
+  return {trim(name), is_quoted ? before(value.substr(1), value.front()) : before(value, '#')};
+}
+
+}  // namespace
+
+std::optional<OtherServer> other_server_for(const Route& route) {
+  const Upstream& upstream = route.upstreams.front();
+  const std::vector<std::string> names = server_variables(*route.dialect);
+  for (const std::string& name : names) {
+    if (is_other_server(process_variable(name).value_or(""), upstream)) return OtherServer{name, "the environment"};
+  }
+  for (const char* file : {".env", ".env.local"}) {
+    if (std::error_code error; !std::filesystem::is_regular_file(file, error))
+      continue;  // reading a pipe would empty it
+    std::ifstream lines(file);
+    for (std::string line; std::getline(lines, line);) {
+      const auto [name, value] = assignment_in(line);
+      if (std::ranges::count(names, name) > 0 && is_other_server(value, upstream))
+        return OtherServer{std::string(name), file};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace backstop
