@@ -29,10 +29,18 @@ for example in sidecar redis; do
   kube label namespace $example pod-security.kubernetes.io/{enforce,warn}=restricted
   kube --namespace $example apply --kustomize deploy/kubernetes/$example
   pod=$(kube --namespace $example get deployment app --output 'jsonpath={.spec.template.spec}')
-  for part in '"restartPolicy":"Always"' '"imagePullPolicy":"IfNotPresent"' '8484/openai/v1' '8484/anthropic' '8484/gemini'; do
+  for part in '"restartPolicy":"Always"' '"imagePullPolicy":"IfNotPresent"' '"envFrom":[{"configMapRef":{"name":"backstop-urls-'; do
     grep --quiet --fixed-strings "$part" <<<"$pod" || { echo "$example lacks $part" >&2 && exit 1; }
   done
 done
+
+# An app's own base URL must beat ours, from `env` or from a later source.
+cp -r deploy/kubernetes "$scratch/own"
+printf '          %s\n' 'env: [{name: OPENAI_BASE_URL, value: own}]' 'envFrom: [{secretRef: {name: own}}]' >>"$scratch/own/sidecar/deployment.yaml"
+kube --namespace sidecar apply --kustomize "$scratch/own/sidecar"
+app='{.spec.template.spec.containers[0]'
+order=$(kube --namespace sidecar get deployment app --output "jsonpath=$app.env[*].value} $app.envFrom[*].*.name}")
+[[ $order == "own backstop-urls-"*" own" ]] || { echo "the app's own base URL is overruled: $order" >&2 && exit 1; }
 
 docker-compose --file deploy/compose/compose.yaml config --quiet
 docker-compose --file deploy/compose/compose.yaml --file deploy/compose/redis.yaml config --quiet
