@@ -31,7 +31,7 @@ install_build_packages() {
 }
 
 install_test_packages() {
-  install_packages libgtest-dev libgmock-dev librapidcheck-dev redis-server
+  install_packages libgtest-dev libgmock-dev librapidcheck-dev redis-server strace
 }
 
 # install_python HOME REQUIREMENTS

@@ -75,6 +75,13 @@ KeyTable::KeyTable(const std::filesystem::path& directory, std::uint64_t capacit
   locks_.set_exclusive(true);
   set_up();
   locks_.set_exclusive(false);
+  log_ = open_private(directory / "keys.db-wal");
+  ::fsync(
+      FileDescriptor(::open(directory.c_str(), O_RDONLY | O_CLOEXEC)).get());  // or the files themselves may be lost
+}
+
+std::error_code KeyTable::sync() const {
+  return ::fdatasync(log_.get()) == 0 ? std::error_code() : std::error_code(errno, std::generic_category());
 }
 
 void KeyTable::set_up() {
@@ -84,7 +91,7 @@ void KeyTable::set_up() {
   if (version < 1 && database_.integer("SELECT count(*) FROM sqlite_master") > 0) {
     throw std::runtime_error("it is another program's database");
   }
-  // A commit reaches the kernel, and so survives a crash of ours. Only a checkpoint waits for the disk.
+  // A commit reaches the kernel, and so survives a crash of ours. Only a checkpoint and sync() wait for the disk.
   database_.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608");
   for (auto done = version; done < std::ssize(migrations); ++done) {
     const std::string script =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <system_error>
 
 #include "proxy/core/file_descriptor.hpp"
 #include "proxy/core/store.hpp"
@@ -36,6 +37,9 @@ class KeyTable {
   void commit() { database_.execute("COMMIT"); }
   void roll_back() { database_.roll_back(); }
 
+  /// Waits until all that has been committed is on the disk. Any thread may call it, and commits go on meanwhile.
+  std::error_code sync() const;
+
   Lookup claim(const Claim& claim, std::int64_t now);
   Lookup read(const std::string& key, std::uint64_t offset, std::int64_t now);
   void append(const Claim& claim, std::uint64_t offset, std::string_view bytes);
@@ -58,6 +62,7 @@ class KeyTable {
 
   OwnerLocks locks_;
   Database database_;
+  FileDescriptor log_;  // SQLite's write-ahead log, on which it holds no lock that closing this could drop
   StoreRoom room_;
   std::uint64_t page_size_ = 0;
   bool swept_ = false;  // in this transaction

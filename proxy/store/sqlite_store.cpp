@@ -1,11 +1,11 @@
-// Runs a KeyTable on a thread of its own. Whatever queues up during one commit shares the next.
+// Runs a KeyTable on a thread of its own. Whatever queues up during one commit shares the next, and so it is with
+// syncs.
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <condition_variable>
-#include <thread>
 
 #include "proxy/async/signal.hpp"
+#include "proxy/store/job_thread.hpp"
 #include "proxy/store/key_table.hpp"
 #include "proxy/store/stores.hpp"
 #include "proxy/telemetry/log.hpp"
@@ -29,20 +29,16 @@ class SqliteStore final : public Store {
       log::error("the store is down until its disk has room, and keyed side effects get 503",
                  {{"error", error.what()}, {"data_dir", directory.native()}});
     }
-    thread_ = std::thread([this] { serve(); });
-  }
-
-  ~SqliteStore() override {
-    change([this] { stopping_ = true; });
-    thread_.join();
   }
 
   Task<Lookup> claim(const Claim& claim) override {
-    return look_up([this, claim, now = unix_milliseconds()] {
+    const auto statement = [this, claim, now = unix_milliseconds()] {
       Lookup lookup = table_->claim(claim, now);
       takes_keys_ = table_->takes_key();
       return lookup;
-    });
+    };
+    // A side effect's claim must outlast a power cut.
+    return look_up(statement, !claim.rights.repeatable);
   }
 
   Task<Lookup> read(const std::string& key, std::uint64_t offset) override {
@@ -51,11 +47,9 @@ class SqliteStore final : public Store {
 
   void append(const Claim& claim, std::uint64_t offset, std::string_view bytes) override {
     const auto lease = lease_for_piece(bytes);
-    if (!lease) return;
-    Job job{[this, claim, offset, lease, bytes = std::string(bytes)] { table_->append(claim, offset, bytes); }};
-    change([&] {
-      if (jobs_.size() < longest_backlog) jobs_.push_back(std::move(job));
-    });
+    if (lease && commits_.backlog() < longest_backlog)
+      commits_.submit(
+          {[this, claim, offset, lease, bytes = std::string(bytes)] { table_->append(claim, offset, bytes); }});
   }
 
   Task<bool> finish(const Claim& claim, KeyState state, SharedBytes bytes) override {
@@ -69,9 +63,9 @@ class SqliteStore final : public Store {
   }
 
   void forget(const Claim& claim) override {
-    submit({{}, [this, owner = claim.owner](const std::string& /*error*/) {
-              if (table_) table_->forget(owner);
-            }});
+    commits_.submit({{}, [this, owner = claim.owner](const std::string& /*error*/) {
+                       if (table_) table_->forget(owner);
+                     }});
   }
 
   StoreUsage usage() override { return {up_ && takes_keys_, used_bytes_}; }
@@ -82,48 +76,36 @@ class SqliteStore final : public Store {
     std::function<void(const std::string& error)> afterwards;
   };
 
-  Task<Lookup> look_up(std::function<Lookup()> statement) {
+  Task<Lookup> look_up(std::function<Lookup()> statement, bool syncs_claim = false) {
     const Promise<Lookup> promise;
     const auto lookup = std::make_shared<Lookup>();
-    submit({[lookup, statement = std::move(statement)] { *lookup = statement(); },
-            [lookup, promise](const std::string& error) {
-              promise.set(error.empty() ? std::move(*lookup) : Lookup{Lookup::unavailable, {}, error});
-            }});
+    commits_.submit({[lookup, statement = std::move(statement)] { *lookup = statement(); },
+                     [this, lookup, promise, syncs_claim](const std::string& error) {
+                       if (!error.empty()) return promise.set({Lookup::unavailable, {}, error});
+                       if (syncs_claim && lookup->result == Lookup::claimed) return syncs_.submit(promise);
+                       promise.set(std::move(*lookup));
+                     }});
     return promise.result();
   }
 
   Task<bool> write(std::function<void()> statement) {
     const Promise<bool> promise;
-    submit({std::move(statement), [promise](const std::string& error) { promise.set(error.empty()); }});
+    commits_.submit({std::move(statement), [promise](const std::string& error) { promise.set(error.empty()); }});
     return promise.result();
   }
 
-  void submit(Job job) {
-    change([&] { jobs_.push_back(std::move(job)); });
+  void run(const std::vector<Job>& batch) {
+    const std::string error = commit(batch);
+    for (const Job& job : batch) {
+      if (job.afterwards) job.afterwards(error);
+    }
   }
 
-  template <class Change>
-  void change(Change apply) {
-    {
-      const std::scoped_lock lock(mutex_);
-      apply();
-    }
-    changed_.notify_one();
-  }
-
-  void serve() {
-    for (std::vector<Job> batch;; batch.clear()) {
-      {
-        std::unique_lock lock(mutex_);
-        changed_.wait(lock, [this] { return stopping_ || !jobs_.empty(); });
-        if (jobs_.empty()) return;
-        batch.swap(jobs_);
-      }
-      const std::string error = commit(batch);
-      for (const Job& job : batch) {
-        if (job.afterwards) job.afterwards(error);
-      }
-    }
+  void sync(const std::vector<Promise<Lookup>>& claims) {
+    const std::error_code error = table_->sync();
+    if (error) up_ = false;
+    for (const Promise<Lookup>& claim : claims)
+      claim.set(error ? Lookup{Lookup::unavailable, {}, error.message(), true} : Lookup{Lookup::claimed});
   }
 
   std::string commit(const std::vector<Job>& batch) {
@@ -151,11 +133,8 @@ class SqliteStore final : public Store {
   std::atomic<bool> up_ = true;
   std::atomic<bool> takes_keys_ = true;
   std::atomic<std::uint64_t> used_bytes_ = 0;
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::vector<Job> jobs_;
-  bool stopping_ = false;
-  std::thread thread_;
+  JobThread<Promise<Lookup>> syncs_{[this](const auto& claims) { sync(claims); }};
+  JobThread<Job> commits_{[this](const auto& batch) { run(batch); }};
 };
 
 }  // namespace

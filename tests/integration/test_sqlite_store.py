@@ -1,13 +1,15 @@
 """Keys outlive a process, and are shared by processes on one data directory."""
 
+import re
 import resource
 import sqlite3
+import subprocess
 import threading
 
 import pytest
 
 from tests.harness.proxy import BATCHES, CHAT, command, eventually, finish_call
-from tests.harness.vendor import after, hang, reply
+from tests.harness.vendor import Vendor, after, hang, reply
 
 KEY = {"Idempotency-Key": "k", "Authorization": "Bearer secret-credential"}
 
@@ -79,3 +81,19 @@ def test_a_full_disk_at_the_start_stops_only_keyed_side_effects_and_only_until_t
     assert proxy.metric("store_up") == 0
     resource.prlimit(proxy.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     assert (proxy.call(BATCHES, headers=KEY).status, proxy.metric("store_up")) == (200, 1)
+
+
+def test_only_a_side_effects_claim_is_synced_before_it_is_sent(serve, cleanup, tmp_path):
+    upstream, trace = cleanup(Vendor()), tmp_path / "trace"
+    proxy = serve({"upstream": upstream.url})
+    options = ["-f", "-y", "-o", trace, "-e", "trace=fdatasync,sendto,sendmsg", "-p", str(proxy.process.pid)]
+    with subprocess.Popen(["strace", *options], stderr=subprocess.PIPE) as tracer:
+        assert b"attached" in tracer.stderr.readline()
+        for path in CHAT, BATCHES:
+            proxy.call(path, headers={"Idempotency-Key": path})
+        tracer.terminate()
+    assert re.findall(r"POST /v1/\w+|keys.db-wal", trace.read_text()) == [
+        "POST /v1/chat",
+        "keys.db-wal",
+        "POST /v1/batches",
+    ]
