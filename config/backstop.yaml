@@ -10,6 +10,7 @@ workers: 1
 # tls: {cert_file: cert.pem, key_file: key.pem} # serve HTTPS
 # data_dir: /var/lib/backstop
 store: sqlite # for idempotency keys; or memory, redis://..., rediss://..., redis+sentinel://...
+store_may_evict: false # true: send keyed side effects though Redis has evicted keys
 
 log:
   level: info

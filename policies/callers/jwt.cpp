@@ -13,7 +13,7 @@
 namespace backstop {
 namespace {
 
-bool is_in_token(char c) { return is_letter(c) || is_digit(c) || c == '-' || c == '_' || c == '.' || c == '='; }
+bool is_in_jwt(char c) { return is_letter(c) || is_digit(c) || c == '-' || c == '_' || c == '.' || c == '='; }
 
 bool is_jwt(std::string_view word) {
   return std::ranges::count(word, '.') >= 2 && JsonView(from_base64(before(word, '.')))["alg"].exists();
@@ -23,7 +23,7 @@ bool is_jwt(std::string_view word) {
 
 std::string_view find_jwt(std::string_view value) {
   while (!value.empty()) {
-    std::string_view word(value.begin(), std::ranges::find_if_not(value, is_in_token));
+    std::string_view word(value.begin(), std::ranges::find_if_not(value, is_in_jwt));
     value.remove_prefix(std::min(value.size(), word.size() + 1));
     if (is_jwt(word)) return word;
     if (word = after(word, '='); is_jwt(word)) return word;  // as in a cookie

@@ -128,6 +128,7 @@ class Server::Parts {
     }
     shared_.store = &redis_.emplace(
         initial->store.redis, [this](std::uint64_t key, Duration hint) { shared_.gates.adopt_cooldown(key, hint); });
+    redis_->allow_eviction(initial->store_may_evict);
     shared_.gates.announce_with([this](std::uint64_t key, Duration hint) { redis_->announce_cooldown(key, hint); });
   }
 
@@ -188,7 +189,10 @@ class Server::Parts {
     shared_.secrets.update(status_.settings->routes);
     log::configure(status_.settings->log);
     memory_pool.capacity = status_.settings->limits.memory;
-    if (redis_) redis_->use(status_.settings->store.redis.credentials);
+    if (redis_) {
+      redis_->use(status_.settings->store.redis.credentials);
+      redis_->allow_eviction(status_.settings->store_may_evict);
+    }
     log_doubts(loaded);
     warn_of_faults(*status_.settings);
     for (const Route& route : status_.settings->routes) telemetry_.declare_route(route.name);

@@ -46,6 +46,7 @@ const std::vector<Key<Settings>>& top_level_keys() {
     T::key("data_dir", FIELD(data_dir), directory(), "Holds the SQLite store and spooled uploads."),
     T::key("store", FIELD(store), store(), "Where idempotency keys are kept: sqlite, memory, redis://..., rediss://... or redis+sentinel://..."),
     T::key("store_ca_file", FIELD(store_roots_pem), certificates(), "PEM roots to trust for rediss://, beside the system's."),
+    T::key("store_may_evict", FIELD(store_may_evict), boolean(), "Send keyed side effects though Redis has evicted keys, and so may have lost theirs."),
     T::key("log.level", FIELD(log.level), choice<log::Level>({"debug", "info", "warn", "error", "off"}), "The least severe lines to write."),
     T::key("log.format", FIELD(log.format), choice<log::Format>({"auto", "text", "json"}), "auto is text on a terminal, and JSON elsewhere."),
     T::key("log.access", FIELD(log.access), boolean(), "Write one line for each call."),

@@ -31,6 +31,7 @@ struct Settings {
   std::filesystem::path data_dir;
   StoreSettings store;
   std::string store_roots_pem;
+  bool store_may_evict = false;
   log::Settings log;
   Duration shutdown_delay = 0s;
   Duration shutdown_drain = 25s;

@@ -102,6 +102,28 @@ def test_a_redis_that_can_evict_is_warned_of(serve, tmp_path, cleanup):
     assert eventually(lambda: proxy.logged("can evict"))[0]["level"] == "warning"
 
 
+def test_a_redis_that_will_not_say_is_warned_of_and_used(serve, redis):
+    redis.cli("acl", "setuser", "default", "-info")
+    proxy = serve(store=redis.url)
+    assert proxy.call(BATCHES, headers=KEY).status == 200 and eventually(lambda: proxy.logged("does not say"))
+
+
+def test_after_an_eviction_no_side_effect_is_sent_unless_that_is_allowed(serve, vendor, tmp_path, cleanup):
+    redis = cleanup(Redis(tmp_path, "--maxmemory", "9mb", "--maxmemory-policy", "allkeys-lru"))
+    proxy = serve(store=redis.url)
+    proxy.call(BATCHES, headers=KEY)
+    for limit in "1", "9mb":
+        redis.cli("config", "set", "maxmemory", limit)
+    assert redis.cli("dbsize") == "0"
+
+    assert (proxy.call(BATCHES, headers=KEY).status, len(vendor.seen), proxy.metric("store_up")) == (503, 1, 0)
+    generations = [proxy.call(CHAT, headers={"Idempotency-Key": "chat"}) for _ in range(2)]
+    assert generations[1].headers["idempotent-replayed"] == "true"
+    proxy.policy["store_may_evict"] = True
+    proxy.reload()
+    assert proxy.call(BATCHES, headers=KEY).status == 200
+
+
 def test_the_script_is_sent_once_and_again_when_redis_forgets_it(serve, redis):
     proxy = serve(store=redis.url)
     proxy.call(BATCHES, headers=KEY)

@@ -54,7 +54,7 @@ Response store_unavailable(const Dialect& dialect) {
   return error_response(
       dialect,
       {503, "store_unavailable",
-       "the idempotency store is down or full, so this call was not sent: try again with the same key"},
+       "the idempotency store is down, full or losing keys, so this call was not sent: try again with the same key"},
       GaveUp::not_repeatable);
 }
 

@@ -10,7 +10,9 @@ namespace {
 
 constexpr int renewals_per_lease = 4;
 constexpr Duration time_between_probes = 1s;
-constexpr Duration time_between_eviction_checks = 10min;
+// For a Redis that cannot evict, as far as we know.
+constexpr Duration eviction_check_when_idle = 10min;
+constexpr Duration eviction_check_when_claiming = 1s;
 
 std::string milliseconds(Duration duration) { return std::to_string(duration / 1ms); }
 std::string number_of(KeyState state) { return std::to_string(static_cast<int>(state)); }
@@ -31,17 +33,18 @@ Task<> hand_over(Task<RedisReply> running, std::function<void(RedisReply)> on_re
   if (on_reply) on_reply(std::move(reply));
 }
 
-bool can_evict(std::string_view info) {
-  return contains(info, "maxmemory_policy:") && !contains(info, "maxmemory_policy:noeviction") &&
-         !contains(info, "\nmaxmemory:0\r");
-}
-
 }  // namespace
 
 RedisStore::RedisStore(const RedisAddress& address, CooldownListener listener, Duration lease)
     : lease_(lease), thread_([this, address, listener = std::move(listener)] { return run(address, listener); }) {}
 
 Task<Lookup> RedisStore::claim(const Claim& claim) {
+  const Promise<Lookup> promise;
+  thread_.post([this, claim, promise] { Loop::current().spawn(run_claim(claim, promise)); });
+  return promise.result();
+}
+
+Task<> RedisStore::run_claim(Claim claim, Promise<Lookup> promise) {
   RedisCommand arguments{lease_terms(claim)};
   arguments.words.push_back(claim.fingerprint);
   arguments.words.push_back(claim.context);
@@ -49,17 +52,32 @@ Task<Lookup> RedisStore::claim(const Claim& claim) {
   for (const KeyState state : {KeyState::too_large, KeyState::abandoned}) {
     if (runs_afresh(state, claim.rights)) afresh_states += number_of(state);
   }
-  const Promise<Lookup> promise;
-  post("claim", claim, std::move(arguments), [this, promise, claim](RedisReply reply) {
-    const bool may_have_run = reply.may_have_run;
-    Lookup lookup = lookup_from(std::move(reply), Lookup::claimed);
-    lookup.may_have_claimed = may_have_run;
-    if (lookup.result == Lookup::claimed) held_.emplace(claim.owner, claim);
-    if (lookup.result == Lookup::unavailable) probed_key_ = claim.key;
-    if (lookup.result != Lookup::found) up_ = lookup.result == Lookup::claimed;
-    promise.set(std::move(lookup));
-  });
-  return promise.result();
+  auto claiming = run_on_record(*client_, "claim", record_name(to_hex(claim.key)), claim.owner, std::move(arguments));
+  RedisReply reply = co_await claiming;
+  const bool may_have_run = reply.may_have_run;
+  Lookup lookup = lookup_from(std::move(reply), Lookup::claimed);
+  lookup.may_have_claimed = may_have_run;
+  if (lookup.result == Lookup::unavailable) probed_key_ = claim.key;
+  if (lookup.result != Lookup::found) up_ = lookup.result == Lookup::claimed;
+
+  if (lookup.result == Lookup::claimed && !claim.rights.repeatable && !may_evict_) {
+    std::string doubt = co_await doubt_about(claim);
+    if (!doubt.empty()) lookup = {Lookup::unavailable, {}, std::move(doubt), true};
+  }
+  if (lookup.result == Lookup::claimed) held_.emplace(claim.owner, claim);
+  promise.set(std::move(lookup));
+}
+
+/// Why a key that was free may yet have been used. Only a look after its claim sees every eviction before that.
+Task<std::string> RedisStore::doubt_about(const Claim& claim) {
+  auto checking =
+      evictions_->check(client_->map().primary_for(record_name(to_hex(claim.key))), eviction_check_when_claiming);
+  const bool answered = co_await checking;
+  if (!answered) co_return "Redis does not answer";
+  const auto evicted = evictions_->latest();
+  if (!evicted || now() >= *evicted + claim.ttl) co_return "";
+  refuses_until_ = *evicted + claim.ttl;
+  co_return "Redis has evicted keys within idempotency.ttl, and this may be one: set maxmemory-policy noeviction, or store_may_evict";
 }
 
 Task<Lookup> RedisStore::read(const std::string& key, std::uint64_t offset) {
@@ -125,7 +143,9 @@ std::vector<std::string> RedisStore::lease_terms(const Claim& claim) const {
 Task<> RedisStore::run(RedisAddress address, CooldownListener listener) {
   RedisClient client(std::move(address));
   RedisCooldowns cooldowns(client, std::move(listener));
+  RedisEvictions evictions(client);
   client_ = &client;
+  evictions_ = &evictions;
   cooldowns_ = &cooldowns;
   auto renewing = renew_claims();
   renewing.start();
@@ -142,28 +162,15 @@ Task<> RedisStore::renew_claims() {
 /// Errors are replies, so an open connection proves nothing. The probe is refused wherever a claim would be, and
 /// writes nothing.
 Task<> RedisStore::check_health() {
-  for (TimePoint eviction_check = now();; co_await sleep_for(time_between_probes)) {
+  for (;; co_await sleep_for(time_between_probes)) {
     auto probing = run_on_record(*client_, "probe", record_name(to_hex(probed_key_)) + ":probe", 0);
     const RedisReply reply = co_await probing;
     up_ = reply.error.empty();
     if (!up_ && !reply.is_lost) log::warn_rarely("Redis takes no keys", {{"error", before(reply.error, ' ')}});
     if (!reply.is_lost) cooldowns_->keep_listening();
-    if (!up_) eviction_check = now();  // the next primary may be set up otherwise
-    if (!up_ || now() < eviction_check) continue;
-    eviction_check = now() + time_between_eviction_checks;
-    co_await warn_of_eviction();
-  }
-}
-
-Task<> RedisStore::warn_of_eviction() {
-  const std::vector<Endpoint> primaries = client_->map().primaries();
-  for (const Endpoint& node : primaries) {
-    const auto link = client_->link_to(node);
-    auto asking = link->send({{"INFO", "memory"}});
-    const RedisReply reply = co_await asking;
-    if (!can_evict(reply.text)) continue;
-    log::warn("this Redis can evict keys, and a side effect could then run twice: set maxmemory-policy noeviction",
-              {{"address", to_string(node)}});
+    if (!up_) continue;
+    const std::vector<Endpoint> primaries = client_->map().primaries();
+    for (const Endpoint& node : primaries) co_await evictions_->check(node, eviction_check_when_idle);
   }
 }
 

@@ -6,6 +6,7 @@
 #include "proxy/core/store.hpp"
 #include "proxy/net/event_loop.hpp"
 #include "proxy/store/redis/redis_cooldowns.hpp"
+#include "proxy/store/redis/redis_evictions.hpp"
 
 namespace backstop {
 
@@ -22,10 +23,13 @@ class RedisStore final : public Store {
   Task<bool> finish(const Claim& claim, KeyState state, SharedBytes bytes) override;
   Task<bool> release(const Claim& claim) override;
   void forget(const Claim& claim) override;
-  StoreUsage usage() override { return {up_}; }
+  StoreUsage usage() override { return {up_ && (may_evict_ || now() >= refuses_until_.load())}; }
 
   void announce_cooldown(std::uint64_t key, Duration hint);
   void use(RedisCredentials credentials);
+
+  /// Whether side effects go on though Redis evicts.
+  void allow_eviction(bool allowed) { may_evict_ = allowed; }
 
  private:
   using OnReply = std::function<void(RedisReply)>;
@@ -37,13 +41,17 @@ class RedisStore final : public Store {
   Task<> run(RedisAddress address, CooldownListener listener);
   Task<> renew_claims();
   Task<> check_health();
-  Task<> warn_of_eviction();
+  Task<> run_claim(Claim claim, Promise<Lookup> promise);
+  Task<std::string> doubt_about(const Claim& claim);
 
   Duration lease_;
   std::atomic<bool> up_ = true;
+  std::atomic<bool> may_evict_ = false;
+  std::atomic<TimePoint> refuses_until_;  // side effects, after an eviction
   // These belong to thread_.
   RedisClient* client_ = nullptr;
   RedisCooldowns* cooldowns_ = nullptr;
+  RedisEvictions* evictions_ = nullptr;
   std::map<std::int64_t, Claim> held_;
   std::string probed_key_ = "0";  // of the latest claim that failed, so that a probe goes to its node
   LoopThread thread_;
