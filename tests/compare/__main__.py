@@ -16,8 +16,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
 
-from tests.compare.clients import CLIENTS, Client
-from tests.compare.faults import APIS, FAULTS, Fault
+from tests.compare.clients import CLIENTS, Client, Launch
+from tests.compare.faults import APIS, FAULTS, SIDE_EFFECT, Fault, keyed_link_to
 from tests.harness.proxy import Proxy
 from tests.harness.vendor import Vendor
 
@@ -63,6 +63,29 @@ def wait_for_a_free_core() -> None:
             pass
 
 
+def run_client(launch: Launch, home: Path, patience: int) -> tuple[str, str]:
+    """Gives its result, and the end of what it printed."""
+    variables = {"HOME": str(home), "PATH": os.environ["PATH"], **launch.variables}
+    with (home / "out").open("w+") as out, (home / "err").open("w+") as err:
+        process = subprocess.Popen(
+            launch.command,
+            env=variables,
+            cwd=home,
+            stdin=subprocess.DEVNULL,
+            stdout=out,
+            stderr=err,
+            start_new_session=True,
+        )
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(patience)
+        status = process.returncode
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+    text = (home / "out").read_text()
+    return result_of(status, text), (text + (home / "err").read_text())[-600:]
+
+
 def run(client: Client, fault: Fault, proxied: bool) -> Run:
     wait_for_a_free_core()
     dialect = APIS[client.api]
@@ -73,39 +96,38 @@ def run(client: Client, fault: Fault, proxied: bool) -> Run:
     ):
         vendor.play(*fault.steps(dialect, client.always_streams or fault.action == "stream"))
         vendor.bytes_per_second = fault.bytes_per_second
-        url = f"http://127.0.0.1:{vendor.server_port}"
+        url, prefix = f"http://127.0.0.1:{vendor.server_port}", ""
         if proxied:
-            routes = {client.api: {"upstream": url, **ROUTES.get(client.api, {})}}
-            url = f"{stack.enter_context(Proxy(Path(scratch, 'proxy'), {'routes': routes})).url}/{client.api}"
+            routes = {client.api: {"upstream": url, **ROUTES.get(client.api, {}), **fault.route}}
+            url, prefix = stack.enter_context(Proxy(Path(scratch, "proxy"), {"routes": routes})).url, f"/{client.api}"
+        if fault.loses_first_answer:
+            link = stack.enter_context(Vendor())
+            link.play(*keyed_link_to(url))
+            url = f"http://127.0.0.1:{link.server_port}"
 
         home = Path(scratch, "home")
         home.mkdir()
-        launch = client.launch(url + dialect.base_path, fault, home)
-        variables = {"HOME": str(home), "PATH": os.environ["PATH"], **launch.variables}
+        launch = client.launch(url + prefix + dialect.base_path, fault, home)
         began = time.monotonic()
-        with (home / "out").open("w+") as out, (home / "err").open("w+") as err:
-            process = subprocess.Popen(
-                launch.command,
-                env=variables,
-                cwd=home,
-                stdin=subprocess.DEVNULL,
-                stdout=out,
-                stderr=err,
-                start_new_session=True,
-            )
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(PATIENCE_WITH_A_HANG if fault.name == "hang" else PATIENCE)
-            status, seconds = process.returncode, time.monotonic() - began
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
-        text = (home / "out").read_text()
-        return Run(result_of(status, text), len(vendor.heads), seconds, (text + (home / "err").read_text())[-600:])
+        result, output = run_client(launch, home, PATIENCE_WITH_A_HANG if fault.name == "hang" else PATIENCE)
+        if fault.loses_first_answer and len(link.heads) == 1:  # it does not resend, so its application does
+            result, output = run_client(launch, home, PATIENCE)
+        return Run(result, len(vendor.heads), time.monotonic() - began, output)
 
 
-def complaint(direct: Run, proxied: Run) -> str | None:
+def complaint(client: Client, fault: Fault, direct: Run, proxied: Run) -> str | None:
     if direct.requests == 0 or proxied.requests == 0:
         return "the client never called"
+    if fault.route == SIDE_EFFECT and proxied.requests > 1:
+        return "a side effect ran twice"
+    if fault.name == "500 in doubt":
+        return None  # direct, it succeeds only by running twice
+    if (
+        fault.name == "slow answer"
+        and (paid := client.pays_for_slow_answer)
+        and (proxied.result, proxied.requests) != ("ok", paid)
+    ):
+        return "it did not rejoin"
     if direct.result == "ok" and proxied.result != "ok":
         return "it succeeds only direct"
     if proxied.result == "truncated":
@@ -130,7 +152,7 @@ def main(words: list[str]) -> int:
     for client, fault in cases:
         direct, proxied = (each.result() for each in runs[client.name, fault.name])
         print(f"| {client.name} | {fault.name} | {direct} | {proxied} |")
-        if reason := complaint(direct, proxied):
+        if reason := complaint(client, fault, direct, proxied):
             complaints.append(f"{client.name}, {fault.name}: {reason}\n{proxied.output}")
     print(*complaints, f"compare: {len(cases) - len(complaints)} passed, {len(complaints)} failed", sep="\n")
     return 1 if complaints else 0

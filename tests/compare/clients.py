@@ -28,8 +28,12 @@ class Client:
     in_ci: bool = True
     always_streams: bool = False
     never_streams: bool = False
+    pays_for_slow_answer: int | None = None  # requests, where it resends after its timeout and so rejoins
+    shows_resends: bool = True
 
     def can_meet(self, fault: Fault) -> bool:
+        if fault.name == "500 in doubt" and not self.shows_resends:
+            return False
         if self.always_streams:
             return fault.prompt_bytes < 1000  # an agent's prompt is an argument
         return not (self.never_streams and fault.action == "stream")
@@ -91,17 +95,19 @@ PYTHON = [sys.executable, "-m", "tests.compare.python_client"]
 OTHER_PYTHON = [os.environ.get("OTHER_PYTHON"), *PYTHON[1:]]
 
 CLIENTS = [
-    Client("Python openai", "openai", script(PYTHON, "openai")),
-    Client("Python anthropic", "anthropic", script(PYTHON, "anthropic")),
+    Client("Python openai", "openai", script(PYTHON, "openai"), pays_for_slow_answer=1),
+    Client("Python anthropic", "anthropic", script(PYTHON, "anthropic"), pays_for_slow_answer=1),
     Client("Python google-genai", "gemini", script(PYTHON, "gemini")),
-    Client("Node openai", "openai", script(NODE, "openai")),
-    Client("Node anthropic", "anthropic", script(NODE, "anthropic")),
+    Client("Node openai", "openai", script(NODE, "openai"), pays_for_slow_answer=1),
+    Client("Node anthropic", "anthropic", script(NODE, "anthropic"), pays_for_slow_answer=1),
     Client("Node google", "gemini", script(NODE, "gemini")),
     Client("Vercel AI SDK", "anthropic", script(NODE, "vercel")),
-    Client("LangChain JS", "openai", script(NODE, "langchain")),
-    Client("litellm", "openai", script(OTHER_PYTHON, "litellm"), in_ci=False),
-    Client("boto3", "bedrock", script(OTHER_PYTHON, "boto3"), in_ci=False, never_streams=True),
-    Client("Codex", "responses", codex, in_ci=False, always_streams=True),
-    Client("Gemini CLI", "gemini", gemini_cli, in_ci=False, always_streams=True),
-    Client("opencode", "anthropic", opencode, in_ci=False, always_streams=True),
+    Client("LangChain JS", "openai", script(NODE, "langchain"), pays_for_slow_answer=2),
+    Client(
+        "litellm", "openai", script(OTHER_PYTHON, "litellm"), in_ci=False, pays_for_slow_answer=1, shows_resends=False
+    ),
+    Client("boto3", "bedrock", script(OTHER_PYTHON, "boto3"), in_ci=False, never_streams=True, pays_for_slow_answer=2),
+    Client("Codex", "responses", codex, in_ci=False, always_streams=True, shows_resends=False),
+    Client("Gemini CLI", "gemini", gemini_cli, in_ci=False, always_streams=True, shows_resends=False),
+    Client("opencode", "anthropic", opencode, in_ci=False, always_streams=True, shows_resends=False),
 ]

@@ -5,9 +5,11 @@ import time
 from collections.abc import Callable
 
 from tests.harness.dialects import DIALECTS, OUTPUT, RESPONSES, Dialect, error, typed
+from tests.harness.proxy import fetch
 from tests.harness.vendor import after, drop, hang, reply, stream
 
 TIMEOUT = 3  # seconds, for the clients that take one
+SIDE_EFFECT = {"repeatable": False}
 BEDROCK_ANSWER = {
     "output": {"message": {"role": "assistant", "content": [{"text": "Hello"}]}},
     "stopReason": "end_turn",
@@ -31,6 +33,8 @@ class Fault:
     timeout: int | None = None
     prompt_bytes: int = 2
     bytes_per_second: float = float("inf")
+    route: dict = dataclasses.field(default_factory=dict)
+    loses_first_answer: bool = False  # on its way back to the client, whose requests all get one key
 
 
 def failure(status: int) -> Callable:
@@ -55,6 +59,24 @@ def cut(pieces: list[str], then: Callable | None) -> Callable:
     return lambda exchange: stream(slowly(pieces), then=then)(exchange)
 
 
+def keyed_link_to(url: str) -> list[Callable]:
+    """Steps that add a key to each request and pass it on. The first loses its answer."""
+
+    def forward(exchange):
+        seen = exchange.seen
+        return fetch(url, seen.path, seen.body, {**seen.headers, "Idempotency-Key": "k"})
+
+    def lose(exchange):
+        forward(exchange)
+        drop(exchange)
+
+    def relay(exchange):
+        answer = forward(exchange)
+        reply(answer.status, answer.body, {"Content-Type": answer.headers["Content-Type"]})(exchange)
+
+    return [lose, relay]
+
+
 def good(dialect: Dialect, streams: bool) -> Callable:
     return stream(dialect.whole_stream) if streams else reply(200, dialect.plain)
 
@@ -66,6 +88,8 @@ FAULTS = [
     Fault("endless 500", lambda d, s: [failure(500)]),
     Fault("hang", lambda d, s: [hang, good(d, s)], timeout=TIMEOUT),
     Fault("slow answer", lambda d, s: [after(1.5 * TIMEOUT, good(d, s))], timeout=TIMEOUT),
+    Fault("lost answer", lambda d, s: [good(d, s)], route=SIDE_EFFECT, loses_first_answer=True),
+    Fault("500 in doubt", lambda d, s: [failure(500), good(d, s)], route=SIDE_EFFECT),
     Fault("cut early", lambda d, s: [cut(d.preamble, drop), good(d, s)], "stream"),
     Fault("cut late", lambda d, s: [cut(d.preamble + d.text[:1], drop), good(d, s)], "stream"),
     Fault("ends early", lambda d, s: [cut(d.preamble + d.text[:1], None), good(d, s)], "stream"),
