@@ -9,10 +9,10 @@
 
 namespace backstop {
 
-/// Names of events, with commas between them. A name that opens may have * for any run of characters.
+/// Names of events, with commas between them, and * for any run of characters.
 struct KnownEnding::Kind {
   std::string_view opening;
-  std::string_view closing;
+  std::string_view parts;  // whose end is not the stream's
 };
 
 namespace {
@@ -20,25 +20,32 @@ namespace {
 constexpr int most_events_before_an_opening = 4;
 
 // The names in brackets are ours, for events that have none.
-// clang-format off
 constexpr auto stream_kinds = std::to_array<KnownEnding::Kind>({
     // OpenAI's Assistants, transcription, speech and images
-    {"thread.created,thread.run.*,thread.message.*", "[DONE],done,thread.run.completed,thread.run.requires_action,thread.run.incomplete,thread.run.failed,thread.run.cancelled,thread.run.expired"},
-    {"transcript.text.*", "transcript.text.done"},
-    {"speech.audio.*", "speech.audio.done"},
-    {"image_*.partial_image", "image_generation.completed,image_edit.completed"},
+    {"thread.created,thread.run.*,thread.message.*", "thread.message.*,thread.run.step.*"},
+    {"transcript.text.*,speech.audio.*,image_*.partial_image"},
     // Gemini's Interactions; Mistral's transcription and conversations; Cohere's two versions
-    {"interaction.created,interaction.start", "interaction.completed,interaction.complete"},
-    {"transcription.language,transcription.text.*", "transcription.done"},
-    {"conversation.response.started", "conversation.response.done,conversation.response.error"},
-    {"message-start", "message-end"},
-    {"stream-start", "stream-end"},
+    {"interaction.created,interaction.start", "step.*,content.*"},
+    {"transcription.language,transcription.text.*"},
+    {"conversation.response.started", "tool.*,agent.*"},
+    {"message-start,stream-start", "content-*,tool-*,citation-*"},
     // The grammars that we read, on a path that does not show them
-    {"message_start", "message_stop"},
-    {"response.created", "response.completed,response.incomplete,response.failed,response.done"},
-    {"[chunk]", "[finish],[DONE]"},
+    {"message_start", "content_block_*"},
+    {"response.created", "response.*.*"},
+    {"[chunk]"},
 });
-// clang-format on
+
+/// Unrelated APIs open their streams alike, so any of these closes any kind.
+constexpr std::string_view closing_names =
+    "[DONE],[finish],*done,*end,*stop,*finish,*finished,*complete,*completed,*requires_action,*failed,*cancelled,"
+    "*expired,*.error";
+
+bool is_among(std::string_view patterns, std::string_view name) {
+  for (; !patterns.empty(); patterns = after(patterns, ',')) {
+    if (matches_glob(before(patterns, ','), name)) return true;
+  }
+  return false;
+}
 
 /// For a chunk of chat, Gemini or Ollama.
 std::string_view name_of_chunk(JsonView data) {
@@ -66,10 +73,8 @@ std::string_view name_of_event(const SseEvent& event) {
 }
 
 const KnownEnding::Kind* kind_opened_by(std::string_view name) {
-  const auto* found = std::ranges::find_if(stream_kinds, [name](const KnownEnding::Kind& kind) {
-    return std::ranges::any_of(split(kind.opening, ','),
-                               [name](std::string_view each) { return matches_glob(each, name); });
-  });
+  const auto* found = std::ranges::find_if(
+      stream_kinds, [name](const KnownEnding::Kind& kind) { return is_among(kind.opening, name); });
   return found == stream_kinds.end() ? nullptr : found;
 }
 
@@ -83,7 +88,12 @@ void KnownEnding::note(const SseEvent& event, bool is_complete) {
     ++strangers_;
     return;
   }
-  is_closed_ = lists_token(kind_->closing, name);
+  const auto closes = [this](std::string_view each) {
+    return is_among(closing_names, each) && !is_among(kind_->parts, each);
+  };
+  // With no blank lines between them, all of a stream's events are one.
+  const auto last_line = event.data.substr(event.data.rfind('\n') + 1);
+  is_closed_ = closes(name) || (last_line.size() < event.data.size() && closes(name_of_event({.data = last_line})));
   // A name comes at an event's start, but a finish reason may come at its end.
   const bool may_hide_closing = !is_complete && (name.empty() || name == "[chunk]");
   may_be_closed_ = may_hide_closing || (may_be_closed_ && name.empty());

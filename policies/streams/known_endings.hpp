@@ -4,7 +4,7 @@
 
 namespace backstop {
 
-/// Knows some kinds of stream by an early event, wherever they are served, and which event must close each.
+/// Knows some kinds of stream by an early event, wherever they are served, and that an event must close each.
 class KnownEnding {
  public:
   /// `is_complete` is false for the start of an event that is too long to keep.

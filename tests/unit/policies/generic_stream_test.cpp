@@ -65,5 +65,21 @@ TEST(GenericStream, AnEventTooLongToKeepIsStillFollowed) {
   EXPECT_FALSE(is_cut(gemini_text("a") + gemini_text(text, R"(,"finishReason":"STOP")")));
 }
 
+TEST(GenericStream, AnyNameForAnEndClosesItButThatOfAPart) {
+  const std::vector<std::array<std::string, 3>> streams{
+      {typed("stream-start"), typed("tool-input-end"), typed("finish")},
+      {message_start(), typed("content_block_stop"), typed("message_end")},
+      {typed("interaction.created"), typed("step.stop"), typed("interaction.requires_action")},
+      {typed("speech.audio.delta"), typed("error"), chat_done()},
+      {typed("response.created"), typed("response.output_text.done"), typed("response.incomplete")},
+      {chat_text("a"), chat_text("b"), "event: done\ndata: {}\n\n"},
+      {"data: {\"choices\":[{\"delta\":{}}]}\n", "data: {}\n", "data: [DONE]\n"},
+  };
+  for (const auto& [start, part, end] : streams) {
+    EXPECT_TRUE(is_cut(start + part)) << part;
+    EXPECT_FALSE(is_cut(start + part + end)) << end;
+  }
+}
+
 }  // namespace
 }  // namespace backstop::test
