@@ -14,6 +14,12 @@ InnerError no_answer(const Dialect& dialect, std::string_view code, std::string_
   return {dialect.error_body({502, code, fmt::format("Backstop: the upstream's 200 {}", what)})};
 }
 
+/// Other text may begin with a tag too, as XML and a model's <think> do.
+bool is_web_page(std::string_view body) {
+  return body.starts_with('<') &&
+         mentions(body.substr(0, 1 * kib), {"<!doctype html", "<html", "<head>", "<body", "<title>", "<h1>"});
+}
+
 /// What one pass over an answer finds.
 class Findings {
  public:
@@ -58,7 +64,8 @@ class Findings {
       note_finish(value.text());
     } else if (key == "incomplete_details" || key == "promptFeedback") {
       note_finish(value[key == "promptFeedback" ? "blockReason" : "reason"].text());
-    } else if (key == "output" || key == "outputs" || key == "steps" || key == "data" || key == "text") {
+    } else if (key == "output" || key == "outputs" || key == "steps" || key == "data" || key == "text" ||
+               key == "results") {
       has_output_ |= value.is_array() || value.is_object() || value.is_string();
     } else if (key == "code") {
       has_code_ = true;
@@ -145,7 +152,7 @@ class PlainAnswerReader final : public AnswerReader {
   AnswerSummary summary() override {
     if (!is_long()) return summarize_answer(start_, dialect_);
     const auto start = trim(without_byte_order_mark(start_));
-    if (start.starts_with('<')) return summarize_answer(start, dialect_);
+    if (is_web_page(start)) return summarize_answer(start, dialect_);
     return findings_.summary(dialect_, slicer_.is_inside());
   }
 
@@ -166,7 +173,7 @@ class PlainAnswerReader final : public AnswerReader {
 AnswerSummary summarize_answer(std::string_view body, const Dialect& dialect) {
   body = trim(without_byte_order_mark(body));
   if (body.empty()) return {{}, no_answer(dialect, "empty_answer", "had a blank body")};
-  if (body.starts_with('<')) return {{}, no_answer(dialect, "web_page", "was a web page, and not an answer")};
+  if (is_web_page(body)) return {{}, no_answer(dialect, "web_page", "was a web page, and not an answer")};
 
   JsonView answer(body);
   if (answer.is_array() && answer.front()["error"].is_object()) answer = answer.front();

@@ -28,7 +28,7 @@ BodyStart start_of(std::string_view bytes) {
   bytes.remove_prefix(std::min(bytes.size(), bytes.find_first_not_of(blanks_and_byte_order_mark)));
   if (bytes.starts_with('{')) return BodyStart::object;
   if (bytes.starts_with('[')) return BodyStart::array;
-  if (bytes.starts_with('<')) return BodyStart::web_page;
+  if (bytes.starts_with('<')) return BodyStart::markup;
   for (const std::string_view field : {"data:", "event:", "id:", "retry:", "error:", ":"}) {
     if (bytes.starts_with(field)) return BodyStart::events;
     if (field.starts_with(bytes)) return BodyStart::undecided;

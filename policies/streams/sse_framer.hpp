@@ -15,7 +15,7 @@ struct SseEvent {
 };
 
 /// What a body's first bytes show it to be.
-enum class BodyStart { undecided, events, object, array, web_page, other };
+enum class BodyStart { undecided, events, object, array, markup, other };
 
 BodyStart start_of(std::string_view bytes);
 

@@ -15,6 +15,7 @@ void StreamState::note_choice(JsonView index, std::string_view finish_reason, bo
 }
 
 void StreamState::note_opening(JsonView id) {
+  if (id.text().empty()) return;
   const std::size_t opened = std::hash<std::string_view>()(id.text());
   has_second_generation = generation.value_or(opened) != opened;
   generation = opened;

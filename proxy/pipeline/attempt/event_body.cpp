@@ -49,7 +49,7 @@ void EventBody::read_foreign(std::string_view bytes) {
   const Operation& operation = call_.operation();
   if (!foreign_reader_) {
     const BodyStart start = start_of(bytes);
-    const bool is_plain = start == BodyStart::web_page || (start == BodyStart::object && !operation.stream->by_lines);
+    const bool is_plain = start == BodyStart::markup || (start == BodyStart::object && !operation.stream->by_lines);
     const Json json = operation.stream->by_lines ? Json::lines
                       : operation.always_streams ? Json::one_document
                                                  : Json::unknown;

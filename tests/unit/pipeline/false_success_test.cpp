@@ -29,11 +29,10 @@ TEST_F(FalseSuccess, A200WithNoAnswerIsRetried) {
   }
 }
 
-TEST_F(FalseSuccess, ATranscriptMayBeAnyTextAndASideEffectsPageIsRelayed) {
-  vendor.play({labelled("text/html", {"<speak>"})});
-  EXPECT_EQ(call(post("/openai/v1/audio/transcriptions")).body, "<speak>");
+TEST_F(FalseSuccess, ASideEffectsPageIsRelayed) {
+  vendor.play({labelled("text/html", {"<html>"})});
   const Reply in_doubt = call(post(chat, R"({"tools":[{"type":"mcp"}]})"));
-  EXPECT_EQ(in_doubt.body, "<speak>");
+  EXPECT_EQ(in_doubt.body, "<html>");
   EXPECT_EQ(in_doubt["backstop-gave-up"], "not_repeatable");
 }
 
@@ -66,6 +65,24 @@ TEST_F(FalseSuccess, ACutStreamOfAnotherGrammarIsAbortedUnchanged) {
     EXPECT_EQ(reply.flow, Progress::cut) << path;
     EXPECT_EQ(reply.body, script.pieces.front().bytes);
     EXPECT_EQ(call(with_key(path)).body, "{}");
+  }
+}
+
+TEST_F(FalseSuccess, WhatOnlyResemblesAFailurePasses) {
+  const std::string no_id = typed("message_start", R"("message":{})");
+  const std::vector<std::pair<std::string, Script>> cases{
+      {"/openai/v1/audio/transcriptions", labelled("text/html", {"<speak>"})},
+      {"/openai/v1/audio/transcriptions", json(200, "<|en|> hello")},
+      {"/anthropic/models/m:rawPredict", labelled("application/xml", {"<answer/>"})},
+      {chat, labelled("text/plain", {"<think>so"})},
+      {"/openai/v1/rerank", json(200, R"({"code":200,"msg":"success","results":[]})")},
+      {messages, events({message_start() + no_id + typed("message_stop")})},
+  };
+  for (const auto& [path, script] : cases) {
+    vendor.play({script, json(400)});
+    const Reply reply = call(post(path));
+    EXPECT_EQ(reply.body, script.pieces.front().bytes);
+    EXPECT_EQ(reply.flow, Progress::end) << reply.body;
   }
 }
 
