@@ -59,7 +59,8 @@ EventKind read_chat_event(const SseEvent& event, StreamState& state) {
     for (const auto& choice : value) kind = std::max(kind, read_chat_choice(choice.value, state));
   }
   if (kind != EventKind::unknown) return kind;
-  if (event.name == "error" || chunk["object"].text() == "error")
+  const bool is_only_a_message = chunk["code"].integer() >= 400 && chunk["message"].is_string();
+  if (event.name == "error" || chunk["object"].text() == "error" || is_only_a_message)
     return state.fail(error_body_of(event.data), InnerError::Form::silent);
   return chunk["type"].text() == "ping" ? EventKind::ping : kind;
 }

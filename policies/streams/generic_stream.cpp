@@ -83,6 +83,7 @@ AnswerSummary GenericStream::summary() {
   summary.is_cut = summary.is_cut || ending_.is_missing();
   if (!ends_) return summary;
 
+  if (json_ == Json::one_document && form_ != Form::one_document && form_ != Form::events) summary.is_cut = true;
   summary.usage = ends_->usage();
   if (const JsonView error = ends_->closing_error(); error.exists()) summary.error = {as_error_body(error)};
   return summary;

@@ -13,10 +13,11 @@ bool is_labelled_plain(Call& call, const Response& response) {
   const Operation& operation = call.operation();
   if (response.status >= 400) return true;
   if (response.has_media_type("application/json")) return !operation.always_streams;
-  if (response.status != 200 || !operation.is_inference() || operation.may_give_media) return false;
+  if (response.status != 200 || !operation.is_inference()) return false;
+  if (response.has_media_type("text/html")) return true;
   // It should be JSON or events, so a label that says neither tells nothing.
   const bool is_vague = response.has_media_type("") || response.has_media_type("text/plain");
-  return response.has_media_type("text/html") || (is_vague && !call.asks_for_stream());
+  return is_vague && !operation.may_give_media && !call.asks_for_stream();
 }
 
 }  // namespace
@@ -38,8 +39,7 @@ Task<std::optional<Failure>> confirm_answer(Call& call, Response& response, std:
   const bool may_have_events = call.operation().is_inference() ? !response.has_media_type("application/json")
                                                                : response.has_media_type("text/event-stream");
   if (response.stream) return hold_stream(call, response, may_have_events, content_due);
-  const bool lacks_its_events = may_have_events && response.status == 200 && call.operation().stream != nullptr;
-  return ready(lacks_its_events ? std::optional{broken_off(Cause::dropped, call)} : std::nullopt);
+  return ready(owes_an_answer(call, response) ? std::optional{broken_off(Cause::dropped, call)} : std::nullopt);
 }
 
 }  // namespace backstop

@@ -70,6 +70,13 @@ struct HeldStream {
 
 }  // namespace
 
+bool owes_an_answer(const Call& call, const Response& response) {
+  const Operation& operation = call.operation();
+  const bool has_events = response.has_media_type("text/event-stream");
+  if (response.status != 200) return false;
+  return operation.is_inference() ? has_events || !operation.may_give_media : has_events && operation.stream != nullptr;
+}
+
 Task<std::optional<Failure>> hold_stream(Call& call, Response& response, bool may_have_events, TimePoint first_token) {
   const bool to_its_end = call.policy().delivery == Delivery::whole && call.repeatable();
   const TimePoint go_live =
@@ -94,6 +101,8 @@ Task<std::optional<Failure>> hold_stream(Call& call, Response& response, bool ma
   auto error = held.error() == nullptr ? std::nullopt : std::optional{*held.error()};
   if (!error && progress.flow == Progress::cut && (to_its_end || !held.has_content()))
     co_return broken_off(progress.cause, call);
+  if (progress.flow == Progress::end && trim(held.bytes.text).empty() && owes_an_answer(call, response))
+    co_return broken_off(Cause::dropped, call);
   // Whole, a generic stream that has failed would pass for a success. As a stream it ends spoiled again.
   if (held.inspector == nullptr && progress.flow == Progress::spoiled) progress = {};
   put_back(response, std::move(held.bytes), progress);

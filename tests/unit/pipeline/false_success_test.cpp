@@ -56,6 +56,7 @@ TEST_F(FalseSuccess, ACutStreamOfAnotherGrammarIsAbortedUnchanged) {
   const std::vector<std::pair<std::string, Script>> cases{
       {"/gemini/v1beta/interactions", events({typed("interaction.created")})},
       {"/gemini/models/m:streamGenerateContent", json(200, "[{}")},
+      {"/gemini/models/n:streamGenerateContent", json(200, "<html>")},
       {messages, events({chat_text("a")})},
       {chat, events({"<html>"})},
   };
@@ -84,6 +85,22 @@ TEST_F(FalseSuccess, WhatOnlyResemblesAFailurePasses) {
     EXPECT_EQ(reply.body, script.pieces.front().bytes);
     EXPECT_EQ(reply.flow, Progress::end) << reply.body;
   }
+}
+
+TEST_F(FalseSuccess, AStreamWithNoAnswerIsRetried) {
+  const std::vector<std::pair<std::string, Script>> cases{
+      {"/openai/v1/images/generations", events({})},
+      {"/openai/v1/audio/transcriptions", events({})},
+      {"/gemini/models/m:streamGenerateContent", json(200, "")},
+      {"/openai/v1/audio/speech", labelled("text/html", {"<html>"})},
+      {chat, events({data_event(R"({"code":500,"message":"busy"})")})},
+  };
+  for (const auto& [path, script] : cases) {
+    vendor.play({script, json(200, "[{}]")});
+    EXPECT_EQ(call(post(path)).body, "[{}]") << path;
+  }
+  vendor.play({labelled("text/plain", {}), json(400)});
+  EXPECT_EQ(call(post("/openai/v1/audio/transcriptions")).status, 200);
 }
 
 }  // namespace
