@@ -97,7 +97,9 @@ std::string without_query_credentials(std::string_view target) {
   std::string kept(before(target, '?'));
   char separator = '?';
   for (const auto parameter : split(after(target, '?'), '&')) {
-    if (is_credential_parameter(parameter)) continue;
+    // Azure's functions and storage take their keys as `code` and `sig`.
+    if (is_credential_parameter(parameter) || lists_token("jwt,auth,code,sig,signature", before(parameter, '=')))
+      continue;
     (kept += separator) += parameter;
     separator = '&';
   }

@@ -24,7 +24,7 @@ std::string lasting_cookies(std::string_view cookies, Cookies wanted);
 /// The parameters of a target's query that are credentials, as they are written.
 std::string query_credentials(std::string_view target);
 
-/// The target without those parameters.
+/// The target without those, or any other parameter that may be one.
 std::string without_query_credentials(std::string_view target);
 
 }  // namespace backstop

@@ -26,7 +26,9 @@ std::string_view find_jwt(std::string_view value) {
     std::string_view word(value.begin(), std::ranges::find_if_not(value, is_in_jwt));
     value.remove_prefix(std::min(value.size(), word.size() + 1));
     if (is_jwt(word)) return word;
-    if (word = after(word, '='); is_jwt(word)) return word;  // as in a cookie
+    // After a cookie's name or any other prefix, by the base64 of {" and a letter.
+    word.remove_prefix(std::min(word.size(), word.find("eyJ")));
+    if (is_jwt(word)) return word;
   }
   return {};
 }
