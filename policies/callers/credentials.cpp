@@ -1,7 +1,5 @@
 #include "policies/callers/credentials.hpp"
 
-#include <array>
-
 #include "policies/text/strings.hpp"
 
 namespace backstop {
@@ -11,20 +9,6 @@ bool is_credential_parameter(std::string_view parameter) {
   const std::string name = to_lower(percent_decode(before(parameter, '=')));
   return !contains(name, "page") &&
          (name.ends_with("key") || name.ends_with("token") || name.ends_with("secret") || name == "password");
-}
-
-/// Of load balancers, CDNs and analytics, by the start of their names.
-constexpr auto passing_cookies = std::to_array<std::string_view>(
-    {"awsalb",      "awselb", "gclb",         "gcilb",    "arraffinity",   "applicationgatewayaffinity",
-     "aslbsa",      "tipmix", "x-ms-routing", "__cf",     "_cf",           "cf_clearance",
-     "bigipserver", "ts01",   "nsc_",         "serverid", "ingresscookie", "incap_ses",
-     "visid_incap", "nlbi_",  "ak_bmsc",      "bm_s",     "_abck",         "heroku-session-affinity",
-     "_ga",         "_gid",   "_dd_s"});
-
-bool is_passing_cookie(std::string_view name) {
-  return std::ranges::any_of(passing_cookies, [&](std::string_view start) { return istarts_with(name, start); }) ||
-         mentions(name, {"affinity", "sticky", "csrf", "xsrf", "nonce"}) ||
-         lists_token("lb,route,routeid,srv,srv_id,srvname", name);
 }
 
 /// Such as x-portkey-trace-id, but not x-trace-api-key.
@@ -74,15 +58,15 @@ std::string lasting_credential(std::string_view name, std::string_view value) {
   return identifies_caller(name) && !names_one_send(name) ? signer_of(value) : "";
 }
 
-std::string lasting_cookies(std::string_view cookies, Cookies wanted) {
-  std::string kept;
-  for (const auto cookie : split(cookies, ';')) {
-    const auto name = before(cookie, '=');
-    const bool is_wanted = wanted == Cookies::all || may_hold_secret(name) ||
-                           mentions(name, {"sess", "sid", "jwt", "user", "login", "identity", "account", "tenant"});
-    if (is_wanted && !is_passing_cookie(name)) kept.append(kept.empty() ? "" : "; ").append(cookie);
+std::string signing_keys_in(std::string_view value) {
+  std::string keys;
+  while (!value.empty()) {
+    const auto parameter = value.substr(0, value.find_first_of(" ,;&"));
+    value.remove_prefix(std::min(value.size(), parameter.size() + 1));
+    const bool has_the_day = parameter.ends_with("_request") || parameter.ends_with("/request");  // as SigV4's has
+    if (lists_token("keyid,credential", before(parameter, '=')) && !has_the_day) keys += parameter;
   }
-  return kept;
+  return keys;
 }
 
 std::string query_credentials(std::string_view target) {

@@ -16,10 +16,8 @@ bool identifies_caller(std::string_view name);
 /// none, as a trace id has not.
 std::string lasting_credential(std::string_view name, std::string_view value);
 
-enum class Cookies { all, of_sessions };
-
-/// The cookies of a Cookie header, less those of load balancers and the like.
-std::string lasting_cookies(std::string_view cookies, Cookies wanted);
+/// The ids of the keys that signed a request, in a header that is otherwise made anew for each send.
+std::string signing_keys_in(std::string_view value);
 
 /// The parameters of a target's query that are credentials, as they are written.
 std::string query_credentials(std::string_view target);

@@ -17,7 +17,7 @@ constexpr auto varying_headers = std::to_array<std::string_view>({
     "content-md5", "digest", "*-digest", "x-amz-content-sha256", "*idempotency-key", "backstop-*",
     // Of clients
     "*user-agent*", "x-stainless-*", "x-server-timeout", "x-goog-api-client", "amz-sdk-*", "x-codex-turn-*",
-    "*retry*", "*attempt*", "*timestamp*", "*nonce*", "*signature*", "*csrf*", "*xsrf*", "dpop",
+    "*retry*", "*attempt*", "*timestamp*", "*nonce*", "*signature*", "*csrf*", "*xsrf*", "dpop", "sec-fetch-*",
     // Of proxies on the way
     "via", "forwarded", "x-forwarded-*", "x-real-ip", "x-envoy-*", "l5d-*", "cf-ray", "x-request-start", "x-amz-cf-id",
     // Of tracers
@@ -30,6 +30,7 @@ constexpr auto varying_headers = std::to_array<std::string_view>({
 
 bool names_tenant(std::string_view name) {
   std::string stem = to_lower(name);
+  if (stem == "sec-fetch-user") return false;  // a browser's word for a click
   if (stem.ends_with("id")) stem.resize(stem.size() - 2);
   if (stem.ends_with('-') || stem.ends_with('_')) stem.pop_back();
   constexpr std::array kinds{"tenant",       "account",      "workspace", "org",

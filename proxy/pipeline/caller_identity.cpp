@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "policies/callers/cookies.hpp"
 #include "policies/callers/credentials.hpp"
 #include "policies/callers/header_roles.hpp"
 #include "policies/callers/jwt.hpp"
@@ -78,15 +79,20 @@ class SortedHead {
  private:
   void sort(std::string_view name, std::string_view value) {
     if (iequals(name, "cookie")) {
-      sessions_ += with_subjects(lasting_cookies(value, Cookies::of_sessions));
+      const std::string sessions = with_subjects(lasting_cookies(value, Cookies::of_sessions));
+      sessions_ += sessions;
       note_in_context(name, lasting_cookies(value, Cookies::all));
+      if (scrutiny_ == Scrutiny::job_generation) context.add(name, sessions);
     } else if (const std::string credential = lasting_credential(name, value); !credential.empty()) {
       credentials.add(name, lasting_part_of(credential));
-      note_in_context(name, credential);
-    } else if (const std::string lasting = with_subjects(value); names_tenant(name) || lasting != value) {
-      tenants.add(name, lasting);
+      note_in_context(name, credential == value ? credential : credential + signing_keys_in(value));
+    } else if (names_tenant(name)) {
+      tenants.add(name, with_subjects(value));
       note_in_context(name, value);
-    } else if (!varies_between_sends(name)) {
+    } else if (varies_between_sends(name)) {
+      note_in_context(name, subject_of(find_jwt(value)) + signing_keys_in(value));
+    } else {
+      tenants.add(name, subject_of(find_jwt(value)));
       note_in_context(name, value);
     }
   }

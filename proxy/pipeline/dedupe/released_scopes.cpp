@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "policies/callers/cookies.hpp"
 #include "policies/callers/credentials.hpp"
 #include "policies/text/strings.hpp"
 
@@ -24,7 +25,7 @@ std::string format_2_caller(const Request& request, const Upstream& upstream) {
   for (std::size_t i = 0; i < request.headers.size(); ++i) {
     const auto [name, value] = request.headers[i];
     const std::string kept =
-        iequals(name, "cookie") ? lasting_cookies(value, cookies) : lasting_credential(name, value);
+        iequals(name, "cookie") ? format_2_cookies(value, cookies) : lasting_credential(name, value);
     if (!kept.empty()) lasting.headers.add(name, kept);
   }
   return format_1_caller(lasting);
