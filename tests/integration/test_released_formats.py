@@ -48,6 +48,11 @@ def test_stored_keys_replay(serve, vendor, restore, number, scope):
     assert_each_call_is_found(serve({"rules": RULES, "idempotency": scope}, **restore(number)), vendor, number)
 
 
+def test_a_namespace_set_in_the_upgrade_repeats_no_side_effect(serve, vendor, restore):
+    proxy = serve({"rules": RULES, "idempotency": {"namespace": "new"}}, **restore(2))
+    assert (CALLS[0].send(proxy.call).status, vendor.seen) == (409, [])
+
+
 def test_a_job_resumes(vendor, ca_file, restore, tmp_path):
     answers = run_job(tmp_path, {"upstream": vendor.url, "ca_file": ca_file}, **restore(2))
     assert (answers, vendor.seen) == ([f"job-{number}" for number in range(len(JOB))], [])

@@ -49,6 +49,9 @@ KeyNames names_of_key(Call& call, const std::string& fingerprint) {
   }
   add_earlier({hash_for(format_2_caller(call.request, upstream)), 2});
   add_earlier({hash_of_key(call, format_1_caller(call.request), fingerprint), 1});
+  // Either the namespace came with the upgrade, or the record is that of a service which has none.
+  if (!policy.name_space.empty())
+    names.earlier.push_back({hash_of_key(call, format_2_caller(call.request, upstream), fingerprint), 2, {}, true});
   return names;
 }
 

@@ -20,6 +20,7 @@ struct EarlierKey {
   std::string hash;
   int newest_format = 0;  // in a later one, that name is another caller's
   std::string context;
+  bool is_doubtful = false;  // it may be another service's, and so counts as of another context
 };
 
 struct KeyNames {

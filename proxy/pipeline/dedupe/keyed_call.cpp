@@ -62,17 +62,18 @@ class Runner {
     Claim& claim = keyed_.claim;
     const bool may_send_again = claim.rights.repeatable || claim.rights.upstream_honors_keys;
     for (const EarlierKey& earlier : keyed_.earlier_keys) {
-      use_key(earlier.hash, earlier.context);
+      use_key(earlier.hash, earlier.context, earlier.is_doubtful);
       Lookup lookup = co_await store_.read(key_, 0);
       const KeyRecord& record = lookup.record;
       const bool stands = lookup.result == Lookup::found && format_of(record) <= earlier.newest_format &&
-                          !supersedes(claim, record) && !(may_send_again && is_anothers(record, context_));
+                          !supersedes(claim, record) && !(may_send_again && is_of_another_context(record)) &&
+                          !(is_doubtful_ && record.fingerprint != claim.fingerprint);
       if (stands || lookup.result == Lookup::unavailable) co_return std::move(lookup);
     }
 
     use_key(claim.key, claim.context);
     Lookup lookup = co_await store_.claim(claim);
-    if (lookup.result == Lookup::found && may_send_again && is_anothers(lookup.record, context_)) {
+    if (lookup.result == Lookup::found && may_send_again && is_of_another_context(lookup.record)) {
       claim.key = key_within_context(claim);
       use_key(claim.key, claim.context);
       lookup = co_await store_.claim(claim);
@@ -80,7 +81,10 @@ class Runner {
     co_return std::move(lookup);
   }
 
-  void use_key(const std::string& key, const std::string& context) {
+  bool is_of_another_context(const KeyRecord& record) const { return is_doubtful_ || is_anothers(record, context_); }
+
+  void use_key(const std::string& key, const std::string& context, bool is_doubtful = false) {
+    is_doubtful_ = is_doubtful;
     key_ = key;
     context_ = context;
     call().trace.key_id = key_id(key);
@@ -92,7 +96,7 @@ class Runner {
     auto decoded = decode_head(*record.bytes);
     if (record.fingerprint != keyed_.claim.fingerprint) {
       refuse(key_mismatch(dialect_));
-    } else if (is_anothers(record, context_)) {
+    } else if (is_of_another_context(record)) {
       refuse(key_conflict(dialect_));
     } else if (record.state == KeyState::abandoned) {
       refuse(outcome_unknown(dialect_, key_id(key_)));
@@ -196,6 +200,7 @@ class Runner {
   Store& store_;
   std::string key_;      // that the latest lookup was for
   std::string context_;  // that a record under it must have
+  bool is_doubtful_ = false;
   bool sending_ = false;
 };
 

@@ -96,7 +96,7 @@ TEST(PlainAnswer, OfAnySizeIsReadToTheSameSummary) {
   const std::vector<std::pair<std::string, bool>> cases{{answer("length"), false},
                                                         {answer("error"), true},
                                                         {answer("stop").substr(0, 200'000), true},
-                                                        {"<p>" + text, true},
+                                                        {"<html>" + text, true},
                                                         {text, false}};
   for (const auto& [body, has_failed] : cases) {
     const auto reader = plain_answer_reader(openai_dialect());
