@@ -35,9 +35,10 @@ bool is_other_server(std::string_view url, const Upstream& upstream) {
 /// A line of a .env file, as a name and its value.
 std::pair<std::string_view, std::string_view> assignment_in(std::string_view line) {
   line = trim(without_byte_order_mark(line));
-  if (line.starts_with("export ")) line = after(line, ' ');
-  const auto name = line.substr(0, line.find_first_of("=:"));
-  const auto value = trim(line.substr(std::min(line.size(), name.size() + 1)));
+  if (line.starts_with("export")) line.remove_prefix(std::min(line.size(), line.find_first_of(" \t")));
+  const auto written = line.substr(0, line.find_first_of("=:"));
+  const auto name = contains(written, "'") ? before(after(written, '\''), '\'') : written;
+  const auto value = trim(line.substr(std::min(line.size(), written.size() + 1)));
   const bool is_quoted = value.find_first_of("\"'`") == 0;
   return {trim(name), is_quoted ? before(value.substr(1), value.front()) : before(value, '#')};
 }

@@ -29,6 +29,7 @@ def run(tmp_path):
     [
         ("OPENAI_BASE_URL=http://127.0.0.1:9/v1\n", {}),
         ('\ufeffexport OPENAI_API_BASE = "http://127.0.0.1:9/v1" # ours\r\n', {}),
+        ("export\t'OPENAI_BASE_URL'=http://127.0.0.1:9/v1", {}),
         ("A=b\nOPENAI_BASE_URL=${GATEWAY}/v1", {}),
         ("", {"AZURE_OPENAI_ENDPOINT": "http://127.0.0.1:9"}),
     ],
