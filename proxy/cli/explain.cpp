@@ -75,7 +75,7 @@ int explain_command(const Options& options, std::string method, std::string_view
   for (const Upstream& upstream : route.upstreams) {
     if (upstream.fallback && !(may_fall_back && serves_work(upstream, *route.dialect, operation, method, path)))
       continue;
-    fmt::print("{:<12} {}{}{}\n", upstream.fallback ? "Fallback:" : "Upstream:", upstream.url(), printable(path),
+    fmt::print("{:<12} {}{}{}\n", upstream.fallback ? "Fallback:" : "Upstream:", upstream.shown_url(), printable(path),
                upstream.model.empty() ? "" : ", with the model " + upstream.model);
   }
   fmt::print("Rule:        {}\n", match == rule.origins.end() ? "none matches" : source(match->second));
