@@ -4,6 +4,14 @@
 
 namespace backstop {
 
+namespace {
+
+/// A timer that is this late shows that the process was paused: stopped, frozen or starved.
+constexpr Duration shortest_pause = 50ms;
+constexpr Duration time_to_catch_up = 100ms;
+
+}  // namespace
+
 void Mailbox::post(std::function<void()> job) {
   const std::scoped_lock lock(mutex_);
   if (!ring_) return;
@@ -84,29 +92,26 @@ void Loop::run_ready_tasks() {
 }
 
 TimePoint Loop::next_timer() const {
-  return std::max(timers_held_until_, std::min(timers_.empty() ? never : timers_.begin()->due_,
-                                               unsorted_timers_.empty() ? never : soonest_unsorted_));
+  return timers_.empty() ? never : std::max(timers_held_until_, timers_.begin()->due_);
 }
 
-void Loop::fire_timers() {
-  unsorted_timers_.clear_and_dispose([this](Timer* timer) { timers_.insert(*timer); });
-  soonest_unsorted_ = never;
-  for (const TimePoint time = now(); next_timer() <= time; timers_.erase(timers_.begin())) {
-    schedule(timers_.begin()->waiter_);
-  }
+void Loop::fire_due_timers() {
+  const TimePoint time = now();
+  if (time < next_timer()) return;
+  // After a pause, answers that came in time may be waiting in their sockets, so those are read first. Never twice in a
+  // row, or a loop that is always late would fire no timer.
+  is_catching_up_ = !is_catching_up_ && time >= next_timer() + shortest_pause;
+  if (is_catching_up_) timers_held_until_ = time + time_to_catch_up;
+  for (; next_timer() <= time; timers_.erase(timers_.begin())) schedule(timers_.begin()->waiter_);
 }
 
 void Timer::await_suspend(std::coroutine_handle<> task) {
   waiter_.task = task;
-  if (due_ == never) return;
-  Loop& loop = Loop::current();
-  loop.unsorted_timers_.push_back(*this);
-  loop.soonest_unsorted_ = std::min(loop.soonest_unsorted_, due_);
+  if (due_ != never) Loop::current().timers_.insert(*this);
 }
 
 void Timer::await_resume() {
-  SortedHook::unlink();
-  UnlinkingHook::unlink();
+  unlink();
   waiter_.unlink();
 }
 

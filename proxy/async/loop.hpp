@@ -25,7 +25,7 @@ struct Waiter : UnlinkingHook {
 };
 
 /// Resumes a task at a point in time. Awaiting it is a sleep.
-class [[nodiscard]] Timer : public SortedHook, public UnlinkingHook {
+class [[nodiscard]] Timer : public SortedHook {
  public:
   explicit Timer(TimePoint due) : due_(due) {}
   Timer(const Timer&) = delete;
@@ -98,8 +98,7 @@ class Loop {
   void make_current() { current_ = this; }
   bool has_ready_tasks() const { return !ready_.empty(); }
   void run_ready_tasks();
-  void fire_timers();
-  void hold_timers_until(TimePoint end) { timers_held_until_ = end; }
+  void fire_due_timers();
 
   /// No timer is due before this.
   TimePoint next_timer() const;
@@ -118,9 +117,8 @@ class Loop {
   std::unique_ptr<Generator> generator_;
   std::shared_ptr<Mailbox> mailbox_;
   boost::intrusive::multiset<Timer, boost::intrusive::constant_time_size<false>> timers_;
-  UnlinkingList<Timer> unsorted_timers_;  // most are cancelled before it is worth sorting them
-  TimePoint soonest_unsorted_ = never;
   TimePoint timers_held_until_;
+  bool is_catching_up_ = false;
   UnlinkingList<Waiter> ready_;
   UnlinkingList<Waiter> spawned_;
 };

@@ -16,10 +16,6 @@ namespace backstop {
 
 namespace {
 
-/// A timer that is this late shows that the process was paused: stopped, frozen or starved.
-constexpr Duration shortest_pause = 50ms;
-constexpr Duration time_to_catch_up = 100ms;
-
 std::uint64_t fresh_seed() {
   std::random_device device;
   return std::uniform_int_distribution<std::uint64_t>()(device);
@@ -120,14 +116,6 @@ int EventLoop::set_alarm() {
   const itimerspec setting{{}, {due.time_since_epoch() / 1s, (due.time_since_epoch() % 1s).count()}};
   ::timerfd_settime(alarm_.get(), TFD_TIMER_ABSTIME, &setting, nullptr);
   return -1;
-}
-
-/// After a pause, answers may have come in time and be waiting in their sockets. They are read before any timer fires.
-void EventLoop::fire_due_timers() {
-  if (now() < next_timer()) return;
-  // Never twice in a row, or a loop that is always late would fire none.
-  is_catching_up_ = !is_catching_up_ && now() >= next_timer() + shortest_pause;
-  is_catching_up_ ? hold_timers_until(now() + time_to_catch_up) : fire_timers();
 }
 
 void EventLoop::task_failed(const std::exception& error) { log::error("a task failed", {{"error", error.what()}}); }

@@ -73,7 +73,6 @@ class EventLoop final : public Loop {
   void ring();
   void poll();
   int set_alarm();
-  void fire_due_timers();
   void run_until_done(AnyTask& main);
   void task_failed(const std::exception& error) override;
 
@@ -84,7 +83,6 @@ class EventLoop final : public Loop {
   TimePoint turn_began_;
   UnlinkingList<Readiness> put_off_;
   bool has_mail_ = false;
-  bool is_catching_up_ = false;
 };
 
 /// Awaiting it goes to the back of the tasks that are ready, if there are any. Under load that makes calls take each

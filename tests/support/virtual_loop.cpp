@@ -27,7 +27,7 @@ bool VirtualLoop::step() {
   } else if (!has_ready_tasks()) {
     if (next_timer() == never) return false;
     now_ = std::max(now_, next_timer());
-    fire_timers();
+    fire_due_timers();
   }
   run_ready_tasks();
   if (!failure_.empty()) throw std::logic_error("a task failed: " + failure_);

@@ -29,8 +29,13 @@ class VirtualLoop final : public Loop {
   void run_out();
   void pass(Duration time);
 
- private:
+  /// Moves the clock while nothing runs, as when the process is stopped.
+  void freeze(Duration time) { now_ += time; }
+
+  /// Takes one turn, and gives whether there was anything to wait for.
   bool step();
+
+ private:
   void task_failed(const std::exception& error) override { failure_ = error.what(); }
 
   TimePoint now_ = start;
