@@ -30,7 +30,7 @@ only '#include "proxy/net/' net http upstream store settings tracing admin serve
 only '#include "proxy/telemetry/' telemetry net store settings tracing admin server cli
 only '#include "proxy/core/' core pipeline telemetry net http upstream store settings downstream tracing admin server demo cli
 
-only '#include <boost/asio' net/socket.cpp
+only '#include (<boost/asio|"proxy/net/asio)' 'net/asio.hpp' 'net/.*.cpp'
 only '#include <boost/beast' http/parser.cpp
 only '#include <yaml-cpp/' settings/yaml.cpp
 only '#include <(spdlog|prometheus)/' telemetry

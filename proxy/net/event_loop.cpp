@@ -1,15 +1,12 @@
 #include "proxy/net/event_loop.hpp"
 
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
-#include <sys/timerfd.h>
-
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
 #include <future>
 #include <random>
-#include <span>
-#include <system_error>
 
-#include "proxy/async/signal.hpp"
+#include "proxy/net/asio.hpp"
 #include "proxy/telemetry/log.hpp"
 
 namespace backstop {
@@ -21,22 +18,6 @@ std::uint64_t fresh_seed() {
   return std::uniform_int_distribution<std::uint64_t>()(device);
 }
 
-int checked(int result) {
-  if (result < 0) throw std::system_error(errno, std::generic_category(), "cannot watch for events");
-  return result;
-}
-
-void watch(int poller, int descriptor, std::uint32_t events, void* tag) {
-  epoll_event wanted{events | EPOLLET, {tag}};
-  checked(::epoll_ctl(poller, EPOLL_CTL_ADD, descriptor, &wanted));
-}
-
-void note_events(Watched& watched, std::uint32_t events) {
-  watched.has_ended = watched.has_ended || (events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0;
-  if (watched.has_ended || (events & EPOLLIN) != 0) watched.input.set();
-  if (!watched.output.ready && (events & (EPOLLOUT | EPOLLHUP | EPOLLERR)) != 0) watched.output.set();
-}
-
 Task<> run_until_woken(Task<> main, Wakeup stop) {
   auto stopped = stop.wait();
   co_await either(main, stopped);
@@ -46,22 +27,10 @@ Task<> run_until_woken(Task<> main, Wakeup stop) {
 
 }  // namespace
 
-Watched::Watched(FileDescriptor descriptor)
-    : descriptor_(std::move(descriptor)), poller_(EventLoop::current().poller_.get()) {
-  watch(poller_, get(), EPOLLIN | EPOLLOUT | EPOLLRDHUP, this);
-}
-
-// Closing alone would not do while a child process that is being started still has a copy.
-Watched::~Watched() { ::epoll_ctl(poller_, EPOLL_CTL_DEL, get(), nullptr); }
-
 EventLoop::EventLoop()
     : Loop(fresh_seed(), [this] { ring(); }),
-      poller_(checked(::epoll_create1(EPOLL_CLOEXEC))),
-      bell_(checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))),
-      alarm_(checked(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC))),
+      io_(std::make_shared<Io>()),
       turn_began_(std::chrono::steady_clock::now()) {
-  watch(poller_.get(), bell_.get(), EPOLLIN, &bell_);
-  watch(poller_.get(), alarm_.get(), EPOLLIN, &alarm_);
   make_current();
 }
 
@@ -71,51 +40,40 @@ EventLoop::~EventLoop() {
 }
 
 void EventLoop::ring() {
-  if (is_current()) {
-    has_mail_ = true;
-  } else {
-    ::eventfd_write(bell_.get(), 1);
-  }
+  asio::post(io_->context, [this] { has_mail_ = true; });
 }
 
 void EventLoop::run_until_done(AnyTask& main) {
+  const auto keep_waiting = asio::make_work_guard(io_->context);
   turn_began_ = std::chrono::steady_clock::now();
+  io_->context.restart();
   main.start();
   for (run_ready_tasks(); !main.done(); run_ready_tasks()) {
-    poll();
+    set_alarm();
+    io_->context.run_one();
+    io_->context.poll();  // the rest of what came together, so that their tasks take turns
+    turn_began_ = std::chrono::steady_clock::now();
     fire_due_timers();
     if (std::exchange(has_mail_, false)) mailbox()->run_jobs();
   }
   cancel_tasks();
 }
 
-/// It only queues tasks, so no descriptor can close while its event is still to be noted.
-void EventLoop::poll() {
-  std::array<epoll_event, 256> events;  // NOLINT(*-member-init)
-  const int count = ::epoll_wait(poller_.get(), events.data(), events.size(), set_alarm());
-  turn_began_ = std::chrono::steady_clock::now();
-  for (const epoll_event& event : std::span(events).first(std::max(count, 0))) {
-    if (event.data.ptr == &bell_) {
-      has_mail_ = true;
-    } else if (event.data.ptr == &alarm_) {
-      alarm_time_ = never;
-    } else {
-      note_events(*static_cast<Watched*>(event.data.ptr), event.events);
-    }
-  }
-  put_off_.clear_and_dispose([](Readiness* readiness) { readiness->set(); });
+/// Most timers are cancelled long before they are due. Letting the alarm ring early saves a system call for each.
+void EventLoop::set_alarm() {
+  if (next_timer() >= alarm_time_) return;
+  alarm_time_ = next_timer();
+  io_->alarm.expires_at(alarm_time_);
+  io_->alarm.async_wait([this](error_code cancelled) {
+    if (!cancelled) alarm_time_ = never;
+  });
 }
 
-/// Gives the poll's timeout: none, or 0 if there is work already.
-int EventLoop::set_alarm() {
-  const TimePoint due = next_timer();
-  if (has_mail_ || !put_off_.empty() || due <= now()) return 0;
-  // Most timers are cancelled long before they are due. Letting the alarm ring early saves a system call for each.
-  if (due >= alarm_time_) return -1;
-  alarm_time_ = due;
-  const itimerspec setting{{}, {due.time_since_epoch() / 1s, (due.time_since_epoch() % 1s).count()}};
-  ::timerfd_settime(alarm_.get(), TFD_TIMER_ABSTIME, &setting, nullptr);
-  return -1;
+Task<> until_readable(int descriptor) {
+  const auto watched = std::make_shared<Watched<asio::posix::stream_descriptor>>();
+  watched->handle.assign(descriptor);
+  const OnExit leave_it_open([&] { watched->handle.release(); });
+  co_await watched->readable();
 }
 
 void EventLoop::task_failed(const std::exception& error) { log::error("a task failed", {{"error", error.what()}}); }

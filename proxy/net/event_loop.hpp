@@ -8,41 +8,11 @@
 
 namespace backstop {
 
-/// Whether a descriptor may be ready in one direction. The loop sets it, and whoever finds it untrue clears it.
-struct Readiness : UnlinkingHook {
-  bool ready = false;
-  Signal signal;
-
-  void set() {
-    ready = true;
-    signal.notify();
-  }
-
-  Signal::Wait wait() { return signal.wait_unless(ready); }
-};
-
-/// A descriptor that the current loop watches for as long as this lives. That takes no system call for each wait.
-class Watched {
- public:
-  explicit Watched(FileDescriptor descriptor);
-  Watched(const Watched&) = delete;
-  ~Watched();
-
-  int get() const { return descriptor_.get(); }
-
-  Readiness input;
-  Readiness output;
-  bool has_ended = false;  // the peer has closed, so no further event will tell of what is still to be read
-
- private:
-  FileDescriptor descriptor_;
-  int poller_;
-};
-
-/// A Loop on the real clock and an edge-triggered epoll. Each turn polls once, reads the clock once, and runs the tasks
-/// that are then ready.
+/// A Loop on the real clock and on Asio, whose handlers only queue tasks. The clock is read once for each turn.
 class EventLoop final : public Loop {
  public:
+  struct Io;
+
   /// Becomes the calling thread's loop.
   EventLoop();
   ~EventLoop() override;
@@ -59,31 +29,24 @@ class EventLoop final : public Loop {
     return main.result();
   }
 
-  /// Clears it until the next turn, so that a peer that is always ready cannot keep the loop from everyone else.
-  void put_off(Readiness& readiness) {
-    readiness.ready = false;
-    if (!readiness.is_linked()) put_off_.push_back(readiness);
-  }
+  const std::shared_ptr<Io>& io() const { return io_; }
 
   using Loop::has_ready_tasks;
 
  private:
-  friend class Watched;
-
   void ring();
-  void poll();
-  int set_alarm();
+  void set_alarm();
   void run_until_done(AnyTask& main);
   void task_failed(const std::exception& error) override;
 
-  FileDescriptor poller_;
-  FileDescriptor bell_;   // which other threads ring
-  FileDescriptor alarm_;  // a timer, since one for each poll would cost more
+  std::shared_ptr<Io> io_;
   TimePoint alarm_time_ = never;
   TimePoint turn_began_;
-  UnlinkingList<Readiness> put_off_;
   bool has_mail_ = false;
 };
+
+/// Ends when a descriptor that is no socket has something to read.
+Task<> until_readable(int descriptor);
 
 /// Awaiting it goes to the back of the tasks that are ready, if there are any. Under load that makes calls take each
 /// step together, which keeps the step's code in the processor's caches, and wakes a peer once for many sends.

@@ -1,106 +1,109 @@
 #include "proxy/net/socket.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <netinet/tcp.h>
-#include <sys/socket.h>
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
-
+#include "proxy/net/asio.hpp"
 #include "proxy/telemetry/log.hpp"
 
 namespace backstop {
-namespace asio = boost::asio;
-using asio::ip::tcp;
-using boost::system::error_code;
-
 namespace {
 
 constexpr int most_reads_without_waiting = 16;
 constexpr Duration pause_when_out_of_descriptors = 50ms;
 
-void set_option(int socket, int level, int name, int value) { ::setsockopt(socket, level, name, &value, sizeof value); }
-
-/// NATs drop a connection that is silent for a few minutes, which is how a long generation looks.
-void tune(int socket) {
-  set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
-  set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
-  set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 30);
-  set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 15);
-  set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 4);
+void set_tcp_option(TcpSocket& socket, int name, int value) {
+  ::setsockopt(socket.native_handle(), IPPROTO_TCP, name, &value, sizeof value);
 }
 
-Transfer::Status status_of_error() { return errno == EAGAIN ? Transfer::would_block : Transfer::failed; }
+/// A connection that has been reset already may refuse these, and its first read will say so.
+void tune(TcpSocket& socket) {
+  error_code ignored;
+  ::fcntl(socket.native_handle(), F_SETFD, FD_CLOEXEC);
+  socket.non_blocking(true, ignored);
+  socket.set_option(tcp::no_delay(true), ignored);
+  // NATs drop a connection that is silent for a few minutes, which is how a long generation looks.
+  socket.set_option(TcpSocket::keep_alive(true), ignored);
+  set_tcp_option(socket, TCP_KEEPIDLE, 30);
+  set_tcp_option(socket, TCP_KEEPINTVL, 15);
+  set_tcp_option(socket, TCP_KEEPCNT, 4);
+}
+
+Transfer transfer_of(std::size_t bytes, const error_code& error) {
+  if (!error) return {Transfer::moved, bytes};
+  if (error == asio::error::would_block) return {Transfer::would_block};
+  return {error == asio::error::eof ? Transfer::closed : Transfer::failed};
+}
 
 }  // namespace
 
-Socket::Socket(FileDescriptor connected) : watched_(std::make_unique<Watched>(std::move(connected))) {
-  tune(watched_->get());
+struct Socket::State : Watched<TcpSocket> {};
+
+Socket::Socket(FileDescriptor connected) : state_(std::make_shared<State>()) {
+  state_->handle.assign(tcp::v4(), connected.get());  // the family matters only to calls that name an address
+  connected.release();
+  tune(state_->handle);
   assume_input();
 }
 
 Task<std::error_code> Socket::connect(Endpoint address) {
-  const auto last_error = [] { return std::error_code(errno, std::generic_category()); };
   error_code error;
   const tcp::endpoint peer(asio::ip::make_address(address.host, error), address.port);
+  state_ = std::make_shared<State>();
+  if (!error) state_->handle.open(peer.protocol(), error);
   if (error) co_return error;
-  FileDescriptor opened(::socket(peer.protocol().family(), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
-  if (!opened) co_return last_error();
-  tune(opened.get());
-  if (::connect(opened.get(), peer.data(), static_cast<socklen_t>(peer.size())) < 0 && errno != EINPROGRESS)
-    co_return last_error();
-  watched_ = std::make_unique<Watched>(std::move(opened));
-  co_await watched_->output.wait();
-  int result = 0;
-  socklen_t size = sizeof result;
-  ::getsockopt(watched_->get(), SOL_SOCKET, SO_ERROR, &result, &size);
-  co_return std::error_code(result, std::generic_category());
+  tune(state_->handle);
+  const Promise<error_code> connected;
+  state_->handle.async_connect(peer, [connected](error_code result) { connected.set(result); });
+  co_return co_await connected.result();
 }
+
+bool Socket::may_have_input() const { return state_->input.is_ready; }
+void Socket::assume_input() { state_->input.is_ready = true; }
+Signal::Wait Socket::readable() { return state_->readable(); }
 
 Transfer Socket::receive(std::span<char> into) {
   if (!receiving_) return {Transfer::closed};
-  const auto count = ::recv(watched_->get(), into.data(), into.size(), MSG_DONTWAIT);
-  if (count == 0) return {Transfer::closed};
-  const Transfer result =
-      count > 0 ? Transfer{Transfer::moved, static_cast<std::size_t>(count)} : Transfer{status_of_error()};
-  if (result.status == Transfer::failed) return result;
-  Readiness& input = watched_->input;
-  input.ready = count > 0 && (result.bytes == into.size() || watched_->has_ended);
-  if (input.ready && ++reads_without_waiting_ >= most_reads_without_waiting) EventLoop::current().put_off(input);
-  if (!input.ready) reads_without_waiting_ = 0;
+  error_code error;
+  const std::size_t count = state_->handle.receive(asio::buffer(into.data(), into.size()), 0, error);
+  const Transfer result = transfer_of(count, error);
+  if (result.status == Transfer::closed || result.status == Transfer::failed) return result;
+  // A peer that always has more must not keep the loop from everyone else.
+  const bool reads_on = count == into.size() && reads_without_waiting_ < most_reads_without_waiting;
+  reads_without_waiting_ = reads_on ? reads_without_waiting_ + 1 : 0;
+  state_->input.is_ready = reads_on;
   return result;
 }
 
 Transfer Socket::send(const Pieces& pieces) {
-  std::array<iovec, std::tuple_size_v<Pieces>> vectors{};
-  msghdr message{};
-  message.msg_iov = vectors.data();
-  for (const auto piece : pieces) {
-    if (!piece.empty()) vectors.at(message.msg_iovlen++) = {const_cast<char*>(piece.data()), piece.size()};
-  }
-  const int socket = watched_->get();
-  constexpr int flags = MSG_DONTWAIT | MSG_NOSIGNAL;
-  const auto count = message.msg_iovlen == 1 ? ::send(socket, vectors[0].iov_base, vectors[0].iov_len, flags)
-                                             : ::sendmsg(socket, &message, flags);
-  watched_->output.ready = count == static_cast<ssize_t>(pieces[0].size() + pieces[1].size() + pieces[2].size());
-  return count < 0 ? Transfer{status_of_error()} : Transfer{Transfer::moved, static_cast<std::size_t>(count)};
+  const std::array buffers{asio::buffer(pieces[0]), asio::buffer(pieces[1]), asio::buffer(pieces[2])};
+  const bool is_one_piece = pieces[1].empty() && pieces[2].empty();  // which takes a cheaper system call
+  error_code error;
+  const std::size_t count =
+      is_one_piece ? state_->handle.send(buffers[0], 0, error) : state_->handle.send(buffers, 0, error);
+  return transfer_of(count, error);
 }
 
 Signal::Wait Socket::writable() {
-  if (watched_->output.ready) EventLoop::current().put_off(watched_->output);
-  return watched_->output.wait();
+  state_->output.is_ready = false;
+  return state_->writable();
 }
 
 void Socket::stop_receiving() {
   receiving_ = false;
-  watched_->input.set();
+  state_->input.set();
 }
 
-void Socket::stop_sending() { ::shutdown(watched_->get(), SHUT_WR); }
+void Socket::stop_sending() {
+  error_code already_closed;
+  state_->handle.shutdown(TcpSocket::shutdown_send, already_closed);
+}
 
 void Socket::reset_on_close() {
+  // Asio's destructor takes back a linger that was set through Asio.
   const linger abortive{1, 0};
-  ::setsockopt(watched_->get(), SOL_SOCKET, SO_LINGER, &abortive, sizeof abortive);
+  ::setsockopt(state_->handle.native_handle(), SOL_SOCKET, SO_LINGER, &abortive, sizeof abortive);
 }
 
 ListeningSocket listen_on(const Endpoint& endpoint) {
@@ -114,7 +117,6 @@ ListeningSocket listen_on(const Endpoint& endpoint) {
     acceptor.open(address.protocol());
     ::fcntl(acceptor.native_handle(), F_SETFD, FD_CLOEXEC);
     acceptor.set_option(tcp::acceptor::reuse_address(true));
-    acceptor.non_blocking(true);
     acceptor.bind(address);
     acceptor.listen();
   } catch (const boost::system::system_error& error) {
@@ -129,15 +131,24 @@ ListeningSocket listen_on(const Endpoint& endpoint) {
   return {FileDescriptor(acceptor.release()), bound};
 }
 
+struct Listener::State : Watched<asio::basic_socket_acceptor<tcp, Executor>> {};
+
+Listener::Listener(FileDescriptor listening) : state_(std::make_shared<State>()) {
+  state_->handle.assign(tcp::v4(), listening.release());
+  state_->handle.non_blocking(true);
+  state_->handle.set_option(tcp::acceptor::enable_connection_aborted(true));  // or Asio would block for the next one
+}
+
 Task<FileDescriptor> Listener::accept() {
   for (;;) {
-    FileDescriptor accepted(::accept4(watched_.get(), nullptr, nullptr, SOCK_CLOEXEC));
-    if (accepted) co_return std::move(accepted);
-    if (errno == EAGAIN) {
-      watched_.input.ready = false;
-      co_await watched_.input.wait();
-    } else if (errno != ECONNABORTED && errno != EINTR) {
-      log::warn_rarely("cannot accept a connection", {{"error", std::generic_category().message(errno)}});
+    error_code error;
+    auto accepted = state_->handle.accept(error);
+    if (!error) co_return FileDescriptor(accepted.release());  // for whichever loop is to serve it
+    if (error == asio::error::would_block) {
+      state_->input.is_ready = false;
+      co_await state_->readable();
+    } else if (error != asio::error::connection_aborted) {
+      log::warn_rarely("cannot accept a connection", {{"error", error.message()}});
       co_await sleep_for(pause_when_out_of_descriptors);
     }
   }

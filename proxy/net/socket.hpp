@@ -35,10 +35,10 @@ class Socket {
   Transfer send(const Pieces& pieces);
 
   /// Whether a receive now could give anything. After a short read it could not, and trying is a wasted call.
-  bool may_have_input() const { return watched_->input.ready; }
-  void assume_input() { watched_->input.ready = true; }
+  bool may_have_input() const;
+  void assume_input();
 
-  Signal::Wait readable() { return watched_->input.wait(); }
+  Signal::Wait readable();
 
   /// If it is writable already, this waits for the loop's next turn.
   Signal::Wait writable();
@@ -51,7 +51,9 @@ class Socket {
   void reset_on_close();
 
  private:
-  std::unique_ptr<Watched> watched_;
+  struct State;
+
+  std::shared_ptr<State> state_;
   int reads_without_waiting_ = 0;
   bool receiving_ = true;
 };
@@ -71,12 +73,14 @@ ListeningSocket listen_on(const Endpoint& endpoint);
 /// Accepts connections on the current EventLoop.
 class Listener {
  public:
-  explicit Listener(FileDescriptor listening) : watched_(std::move(listening)) {}
+  explicit Listener(FileDescriptor listening);
 
   Task<FileDescriptor> accept();
 
  private:
-  Watched watched_;
+  struct State;
+
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace backstop

@@ -12,14 +12,13 @@ FileEvents::FileEvents(const FileStamps& files) {
     ::inotify_add_watch(inotify.get(), path.c_str(), IN_MODIFY | IN_ATTRIB | IN_MOVE_SELF);
     ::inotify_add_watch(inotify.get(), (path.parent_path() / ".").c_str(), IN_CREATE | IN_MOVED_TO);
   }
-  inotify_.emplace(std::move(inotify));
+  inotify_ = std::move(inotify);
 }
 
 Task<> FileEvents::next() {
   if (!inotify_) co_await sleep_until(never);
-  co_await inotify_->input.wait();
-  inotify_->input.ready = false;
-  for (std::array<char, 4096> events{}; ::read(inotify_->get(), events.data(), events.size()) > 0;) {
+  co_await until_readable(inotify_.get());
+  for (std::array<char, 4096> events{}; ::read(inotify_.get(), events.data(), events.size()) > 0;) {
   }
 }
 

@@ -14,7 +14,7 @@ class FileEvents {
   Task<> next();
 
  private:
-  std::optional<Watched> inotify_;
+  FileDescriptor inotify_;
 };
 
 }  // namespace backstop

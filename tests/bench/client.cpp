@@ -40,10 +40,8 @@ class Load {
       while (mode_ == "streams" && live_ + (links_.size() == count ? 0 : opened_at_once) < links_.size())
         co_await sleep_for(1ms);
     }
-    Watched input(FileDescriptor(::dup(STDIN_FILENO)));
     for (std::string line;; report()) {
-      co_await input.input.wait();
-      input.input.ready = false;
+      co_await until_readable(STDIN_FILENO);
       if (!std::getline(std::cin, line)) co_return;
       if (mode_ == "burst") co_await burst();
       if (mode_ == "calls" || mode_ == "keyed") co_await call_until(now() + parse_count(line, 1ms).value());
