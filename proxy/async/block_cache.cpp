@@ -55,12 +55,7 @@ void BlockCache::release(void* block, std::size_t size) noexcept {
   by_size_[size_class] = new (block) FreeBlock{by_size_[size_class]};
 }
 
-void BlockCache::keep_spare(void* block) noexcept {
-  std::free(most_bytes_ == 0 ? block : std::exchange(spare_, block));
-}
-
 void BlockCache::reset(std::size_t most_bytes) noexcept {
-  std::free(take_spare());
   for (FreeBlock*& first : by_size_) {
     while (first != nullptr) std::free(std::exchange(first, first->next));
   }

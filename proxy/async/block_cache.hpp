@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstddef>
-#include <utility>
 
 namespace backstop {
 
@@ -26,10 +25,6 @@ class BlockCache {
   void* allocate(std::size_t size);
   void release(void* block, std::size_t size) noexcept;
 
-  /// Room for one larger block, which stays in the processor's cache if it is used again and again. Null if empty.
-  void* take_spare() { return std::exchange(spare_, nullptr); }
-  void keep_spare(void* block) noexcept;
-
   /// Frees what it holds, and from now on keeps no more than this.
   void reset(std::size_t most_bytes) noexcept;
   std::size_t bytes_kept() const { return bytes_; }
@@ -40,7 +35,6 @@ class BlockCache {
   };
 
   std::array<FreeBlock*, 256> by_size_{};
-  void* spare_ = nullptr;
   std::size_t bytes_ = 0;
   std::size_t most_bytes_ = 0;
 };

@@ -6,7 +6,7 @@
 #include "policies/text/strings.hpp"
 #include "proxy/cli/commands.hpp"
 #include "proxy/demo/demo.hpp"
-#include "proxy/net/tls_memory.hpp"
+#include "proxy/net/tls.hpp"
 #include "proxy/settings/keys.hpp"
 #include "proxy/telemetry/version.hpp"
 
@@ -148,7 +148,7 @@ int dispatch(int argc, char** argv) {
 }  // namespace backstop
 
 int main(int argc, char** argv) {
-  backstop::set_up_tls_memory();
+  backstop::set_up_tls();
   try {
     return backstop::dispatch(argc, argv);
   } catch (const std::exception& error) {

@@ -61,6 +61,8 @@ TlsConnection new_connection(SSL_CTX* context) {
 
 }  // namespace
 
+void set_up_tls() { OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr); }
+
 std::string tls_error() {
   const char* reason = ERR_reason_error_string(ERR_peek_last_error());
   ERR_clear_error();

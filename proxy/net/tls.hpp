@@ -9,6 +9,10 @@ struct ssl_session_st;
 
 namespace backstop {
 
+/// Call it first of all. It tells OpenSSL to free nothing at exit, when a thread may still be reading the system's
+/// roots.
+void set_up_tls();
+
 using TlsConnection = std::unique_ptr<ssl_st, void (*)(ssl_st*)>;
 
 /// The newest session with one upstream, for the next connection to resume.

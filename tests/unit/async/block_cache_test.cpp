@@ -34,15 +34,5 @@ TEST_F(BlockCacheTest, EverySizeFitsAndItKeepsNoMoreThanItMay) {
   }
 }
 
-TEST_F(BlockCacheTest, TheLatestSpareIsKeptOnlyWhileTheCacheIsInUse) {
-  cache.keep_spare(cache.allocate(20'000));
-  void* latest = cache.allocate(20'000);
-  cache.keep_spare(latest);
-  EXPECT_EQ(cache.take_spare(), latest);
-  cache.reset(0);
-  cache.keep_spare(latest);
-  EXPECT_EQ(cache.take_spare(), nullptr);
-}
-
 }  // namespace
 }  // namespace backstop::test
