@@ -2,6 +2,8 @@
 
 #include <random>
 
+#include "proxy/async/prefetch.hpp"
+
 namespace backstop {
 
 namespace {
@@ -9,6 +11,8 @@ namespace {
 /// A timer that is this late shows that the process was paused: stopped, frozen or starved.
 constexpr Duration shortest_pause = 50ms;
 constexpr Duration time_to_catch_up = 100ms;
+
+constexpr std::size_t usual_frame = 768;
 
 }  // namespace
 
@@ -86,7 +90,7 @@ void Loop::run_ready_tasks() {
   while (!ready_.empty()) {
     const auto task = ready_.front().task;
     ready_.pop_front();
-    if (!ready_.empty()) prefetch(ready_.front().task);
+    if (!ready_.empty()) prefetch(ready_.front().task.address(), usual_frame);
     task.resume();
   }
 }

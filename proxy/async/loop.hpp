@@ -136,8 +136,7 @@ class [[nodiscard]] DoneBy {
   ~DoneBy() { task_.forget_waiter(); }
 
   bool await_ready() { return task_.start(); }
-  template <class P>
-  void await_suspend(std::coroutine_handle<P> waiter) {
+  void await_suspend(std::coroutine_handle<> waiter) {
     task_.resume_when_done(waiter);
     timer_.await_suspend(waiter);
   }

@@ -2,19 +2,12 @@
 
 #include <coroutine>
 #include <exception>
-#include <memory>
 #include <optional>
 #include <utility>
 
 #include "proxy/async/block_cache.hpp"
-#include "proxy/async/prefetch.hpp"
 
 namespace backstop {
-
-/// Takes in as much of a frame as a task usually needs when it resumes.
-[[gnu::always_inline]] inline void prefetch(std::coroutine_handle<> task) {
-  if (task) prefetch(task.address(), 768);
-}
 
 /// The part of a Task that does not depend on its result.
 ///
@@ -27,11 +20,7 @@ class AnyTask {
       template <class P>
       std::coroutine_handle<> await_suspend(std::coroutine_handle<P> self) noexcept {
         const auto next = std::exchange(self.promise().continuation, nullptr);
-        if (!next) return std::noop_coroutine();
-        // A response ends one layer's task after another.
-        prefetch(next);
-        if (const Promise* above = self.promise().waiter) prefetch(above->continuation);
-        return next;
+        return next ? next : std::noop_coroutine();
       }
     };
 
@@ -44,7 +33,6 @@ class AnyTask {
     void unhandled_exception() { error = std::current_exception(); }
 
     std::coroutine_handle<> continuation;
-    const Promise* waiter = nullptr;  // the continuation's promise, if that is a Task
     std::exception_ptr error;
     bool started = false;
   };
@@ -70,13 +58,7 @@ class AnyTask {
     return done();
   }
 
-  template <class P>
-  void resume_when_done(std::coroutine_handle<P> waiter) {
-    promise_->continuation = waiter;
-    promise_->waiter = nullptr;
-    if constexpr (std::is_base_of_v<Promise, P>) promise_->waiter = &waiter.promise();
-  }
-
+  void resume_when_done(std::coroutine_handle<> waiter) { promise_->continuation = waiter; }
   void forget_waiter() { promise_->continuation = nullptr; }
 
  protected:
@@ -139,10 +121,7 @@ class [[nodiscard]] Task : public AnyTask {
     ~Awaiter() { task_.forget_waiter(); }  // the task may outlive a waiter that was cancelled
 
     bool await_ready() { return task_.start(); }
-    template <class P>
-    void await_suspend(std::coroutine_handle<P> waiter) {
-      task_.resume_when_done(waiter);
-    }
+    void await_suspend(std::coroutine_handle<> waiter) { task_.resume_when_done(waiter); }
     T await_resume() { return task_.result(); }
 
    protected:
@@ -183,8 +162,7 @@ class [[nodiscard]] Either {
   ~Either() { await_resume(); }
 
   bool await_ready() { return first_.start() || second_.start(); }
-  template <class P>
-  void await_suspend(std::coroutine_handle<P> waiter) {
+  void await_suspend(std::coroutine_handle<> waiter) {
     first_.resume_when_done(waiter);
     second_.resume_when_done(waiter);
   }

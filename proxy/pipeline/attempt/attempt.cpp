@@ -108,8 +108,6 @@ class Attempt final : public Sender {
     const auto fault = note.record().injected = draw_fault(call.policy().faults);
     auto sending = fault ? send_with_fault(*fault, call, transport, exchange) : transport.send(exchange);
     const bool done = co_await done_by(sending, limit);
-    prefetch(&call, sizeof call);
-    prefetch(&note.record(), sizeof(AttemptRecord));
     auto box =
         done ? sending.boxed_result() : std::make_unique<Outcome>(Failure{cause, exchange.sent, describe(cause, call)});
     Outcome& outcome = *box;
