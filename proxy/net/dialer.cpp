@@ -1,7 +1,6 @@
 #include "proxy/net/dialer.hpp"
 
 #include <fmt/core.h>
-#include <netdb.h>
 
 #include "policies/text/strings.hpp"
 #include "proxy/core/named_table.hpp"
@@ -27,8 +26,8 @@ Task<Dialed> connect_to(Endpoint address) {
 
 /// Contexts are large, so upstreams and workers with the same certificates share one.
 auto shared_context(const ClientPems& pems) {
-  static NamedTable<BackgroundValue<std::optional<TlsContext>>, ClientPems> contexts;
-  const auto load = [pems](const auto& /*before*/) { return std::optional{TlsContext::for_client(pems)}; };
+  static NamedTable<BackgroundValue<TlsContext>, ClientPems> contexts;
+  const auto load = [pems] { return TlsContext::for_client(pems); };
   return contexts.get(pems, load, longest_duration);
 }
 
@@ -49,35 +48,17 @@ Task<Dialed> connect_to_any(std::span<const std::string> addresses, std::uint16_
 
 Dialer::Dialer(Endpoint endpoint)
     : endpoint_(std::move(endpoint)),
-      addresses_(std::make_shared<BackgroundValue<Addresses>>(
-          [host = endpoint_.host](const auto& before) { return resolve(host, before); }, address_lifetime)) {}
-
-Dialer::Addresses Dialer::resolve(const std::string& host, const std::optional<Addresses>& before) {
-  addrinfo hints{};
-  hints.ai_socktype = SOCK_STREAM;
-  addrinfo* found = nullptr;
-  if (const int error = ::getaddrinfo(host.c_str(), nullptr, &hints, &found); error != 0) {
-    return before.value_or(Addresses{{}, ::gai_strerror(error)});  // old addresses outlast a DNS outage
-  }
-  Addresses addresses;
-  for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
-    std::array<char, NI_MAXHOST> text{};
-    if (::getnameinfo(entry->ai_addr, entry->ai_addrlen, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST) == 0) {
-      addresses.list.emplace_back(text.data());
-    }
-  }
-  ::freeaddrinfo(found);
-  return addresses;
-}
+      addresses_(
+          std::make_shared<Addresses>([host = endpoint_.host] { return addresses_of(host); }, address_lifetime)) {}
 
 Task<Dialed> Dialer::dial() {
-  Addresses addresses{{endpoint_.host}, {}};
+  Addresses::Latest addresses{std::vector{endpoint_.host}};
   if (!is_ip_address(endpoint_.host)) addresses = co_await addresses_->get();
 
   Dialed dialed = Failure{.cause = Cause::dns, .detail = addresses.error};
-  if (!addresses.list.empty()) dialed = co_await connect_to_any(addresses.list, endpoint_.port);
+  if (addresses.value) dialed = co_await connect_to_any(*addresses.value, endpoint_.port);
   if (auto* failure = std::get_if<Failure>(&dialed)) {
-    if (failure->cause != Cause::out_of_descriptors) addresses_->discard();
+    if (failure->cause != Cause::out_of_descriptors) addresses_->expire();
     failure->detail = fmt::format("cannot {} {}: {}", failure->cause == Cause::dns ? "resolve" : "connect to",
                                   to_string(endpoint_), failure->detail);
   }
@@ -95,7 +76,8 @@ TlsClient::TlsClient(std::string host, const ClientPems& pems)
 
 Task<std::optional<Failure>> TlsClient::secure(Stream& stream, Alpn offer) {
   const auto context = co_await context_->get();
-  const auto error = co_await stream.handshake(context->connect(host_, session_, offer));
+  if (!context.value) co_return Failure{.cause = Cause::handshake, .detail = context.error};
+  const auto error = co_await stream.handshake(context.value->connect(host_, session_, offer));
   if (!error) co_return std::nullopt;
   session_.reset();
   if (stream.certificate_refusal() != nullptr) co_return certificate_refused(stream, host_);

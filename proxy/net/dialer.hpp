@@ -1,7 +1,7 @@
 #pragma once
 
+#include "proxy/async/background.hpp"
 #include "proxy/core/message.hpp"
-#include "proxy/net/background.hpp"
 #include "proxy/net/stream.hpp"
 
 namespace backstop {
@@ -19,15 +19,10 @@ class Dialer {
   Task<Dialed> dial();
 
  private:
-  struct Addresses {
-    std::vector<std::string> list;
-    std::string error;
-  };
-
-  static Addresses resolve(const std::string& host, const std::optional<Addresses>& before);
+  using Addresses = BackgroundValue<std::vector<std::string>>;
 
   Endpoint endpoint_;
-  std::shared_ptr<BackgroundValue<Addresses>> addresses_;
+  std::shared_ptr<Addresses> addresses_;
 };
 
 /// For a stream that has a certificate_refusal().
@@ -42,7 +37,7 @@ class TlsClient {
 
  private:
   std::string host_;
-  std::shared_ptr<BackgroundValue<std::optional<TlsContext>>> context_;
+  std::shared_ptr<BackgroundValue<TlsContext>> context_;
   SavedSession session_;
 };
 

@@ -106,6 +106,16 @@ void Socket::reset_on_close() {
   ::setsockopt(state_->handle.native_handle(), SOL_SOCKET, SO_LINGER, &abortive, sizeof abortive);
 }
 
+std::vector<std::string> addresses_of(const std::string& host) {
+  asio::io_context io;
+  error_code error;
+  std::vector<std::string> addresses;
+  for (const auto& found : tcp::resolver(io).resolve(host, "", {}, error))
+    addresses.push_back(found.endpoint().address().to_string());
+  if (addresses.empty()) throw std::runtime_error(error.message());
+  return addresses;
+}
+
 ListeningSocket listen_on(const Endpoint& endpoint) {
   asio::io_context io;
   tcp::acceptor acceptor(io);

@@ -58,6 +58,9 @@ class Socket {
   bool receiving_ = true;
 };
 
+/// A host's numeric addresses, at least one. It blocks, and throws std::runtime_error with the cause.
+std::vector<std::string> addresses_of(const std::string& host);
+
 struct ListeningSocket {
   FileDescriptor descriptor;
   Endpoint endpoint;  // with the real port, where port 0 was asked for
