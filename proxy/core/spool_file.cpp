@@ -4,9 +4,9 @@
 #include <sys/mman.h>
 
 #include <system_error>
-#include <thread>
 
 #include "policies/text/byte_size.hpp"
+#include "proxy/async/background.hpp"
 #include "proxy/async/task.hpp"
 
 namespace backstop {
@@ -24,7 +24,7 @@ std::string spool_directory;
 void SpoolFile::set_directory(std::string directory) { spool_directory = std::move(directory); }
 
 SpoolFile::~SpoolFile() {
-  if (size_ > largest_closed_at_once) std::thread([file = std::move(file_)] {}).detach();
+  if (size_ > largest_closed_at_once) run_in_background([file = file_.release()] { ::close(file); });
 }
 
 void SpoolFile::write(std::uint64_t offset, std::string_view bytes) {
