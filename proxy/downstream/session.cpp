@@ -11,6 +11,10 @@ using Phase = SessionHost::Phase;
 /// How long past its deadline a client may take to read its answer.
 constexpr Duration reading_grace = 30s;
 
+/// A client that has just been active is likely to be sending its next request, which a close would lose.
+constexpr Duration shortest_idle_to_close = 2s;
+constexpr int most_closed_at_once = 64;
+
 Response own_error(Call& call, const Problem& problem, bool sdk_may_retry) {
   call.trace.error = problem.message;
   return sdk_may_retry ? error_response(call.dialect(), problem, GaveUp::deadline) : refusal(call.dialect(), problem);
@@ -41,13 +45,24 @@ void SessionHost::enter(Phase next) {
   for (Session* session : sessions) session->cut_off();
 }
 
+void SessionHost::close_idle_sessions() {
+  int left = most_closed_at_once;
+  for (Session* session : sessions) {
+    if (session->idle_since() > now() - shortest_idle_to_close) continue;
+    session->cut_off();
+    if (--left == 0) break;
+  }
+}
+
 Session::Session(SessionHost& host, ClientLink& connection) : host_(host), connection_(connection) {
   host.sessions.insert(this);
 }
 
 Task<> Session::run() {
   while (!broken_ && connection_.keeps_alive()) {
+    idle_since_ = now();
     auto request = co_await connection_.read_head(host_.settings->limits.request_header_size);
+    idle_since_ = never;
     if (!request) break;
     Admission admission = host_.router->admit(*request);
     co_await serve(std::make_shared<Call>(std::move(*request), std::move(admission), host_.observer));

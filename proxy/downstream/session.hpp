@@ -21,6 +21,9 @@ struct SessionHost {
   std::set<Session*> sessions;
 
   void enter(Phase next);
+
+  /// Frees a few descriptors, for clients and calls that wait for one.
+  void close_idle_sessions();
 };
 
 /// One application's connection: reads each call, runs it through its chain, and delivers the answer.
@@ -32,8 +35,10 @@ class Session {
 
   Task<> run();
 
-  /// Ends the call under way with an error. The host's phase must be cut_off.
+  /// Ends an idle session, or in the host's cut_off phase, the call under way with an error.
   void cut_off() { connection_.stop_reading(); }
+
+  TimePoint idle_since() const { return idle_since_; }
 
  private:
   Task<> serve(std::shared_ptr<Call> call);
@@ -44,7 +49,8 @@ class Session {
 
   SessionHost& host_;
   ClientLink& connection_;
-  bool broken_ = false;  // so that even a polite close would mislead
+  TimePoint idle_since_ = never;  // while it waits for a request
+  bool broken_ = false;           // so that even a polite close would mislead
 };
 
 }  // namespace backstop

@@ -17,9 +17,7 @@ Task<Dialed> connect_to(Endpoint address) {
   Socket socket;
   const std::error_code error = co_await socket.connect(address);
   const bool is_ours = error == std::errc::too_many_files_open || error == std::errc::too_many_files_open_in_system;
-  if (is_ours)
-    co_return Failure{.cause = Cause::out_of_descriptors,
-                      .detail = "this proxy is out of file descriptors: raise ulimit -n"};
+  if (is_ours) co_return out_of_descriptors();
   if (error) co_return Failure{.cause = Cause::connect, .detail = error.message()};
   co_return std::make_unique<Stream>(std::move(socket));
 }
@@ -63,6 +61,10 @@ Task<Dialed> Dialer::dial() {
                                   to_string(endpoint_), failure->detail);
   }
   co_return std::move(dialed);
+}
+
+Failure out_of_descriptors() {
+  return {.cause = Cause::out_of_descriptors, .detail = "this proxy is out of file descriptors: raise ulimit -n"};
 }
 
 Failure certificate_refused(const Stream& stream, std::string_view host) {

@@ -25,6 +25,8 @@ class Dialer {
   std::shared_ptr<Addresses> addresses_;
 };
 
+Failure out_of_descriptors();
+
 /// For a stream that has a certificate_refusal().
 Failure certificate_refused(const Stream& stream, std::string_view host);
 

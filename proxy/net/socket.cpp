@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <netinet/tcp.h>
 
+#include "proxy/core/descriptors.hpp"
 #include "proxy/net/asio.hpp"
 #include "proxy/telemetry/log.hpp"
 
@@ -149,18 +150,19 @@ Listener::Listener(FileDescriptor listening) : state_(std::make_shared<State>())
   state_->handle.set_option(tcp::acceptor::enable_connection_aborted(true));  // or Asio would block for the next one
 }
 
-Task<FileDescriptor> Listener::accept() {
+Task<FileDescriptor> Listener::accept(Takes takes) {
   for (;;) {
-    error_code error;
-    auto accepted = state_->handle.accept(error);
-    if (!error) co_return FileDescriptor(accepted.release());  // for whichever loop is to serve it
-    if (error == asio::error::would_block) {
-      state_->input.is_ready = false;
-      co_await state_->readable();
-    } else if (error != asio::error::connection_aborted) {
-      log::warn_rarely("cannot accept a connection", {{"error", error.message()}});
-      co_await sleep_for(pause_when_out_of_descriptors);
+    co_await state_->readable();
+    error_code error = asio::error::no_descriptors;
+    if (takes == Takes::any_descriptor || has_spare_descriptor()) {
+      auto accepted = state_->handle.accept(error);
+      if (!error) co_return FileDescriptor(accepted.release());  // for whichever loop is to serve it
     }
+    state_->input.is_ready = false;
+    if (error == asio::error::would_block || error == asio::error::connection_aborted) continue;
+    log::warn_rarely("cannot accept a connection", {{"error", error.message()}});
+    ask_for_descriptors();
+    co_await sleep_for(pause_when_out_of_descriptors);
   }
 }
 

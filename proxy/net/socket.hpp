@@ -4,6 +4,7 @@
 #include <span>
 #include <stdexcept>
 #include <system_error>
+#include <tuple>
 
 #include "policies/route.hpp"
 #include "proxy/net/event_loop.hpp"
@@ -39,6 +40,8 @@ class Socket {
   void assume_input();
 
   Signal::Wait readable();
+  /// Keeps may_have_input() up to date while no task waits.
+  void watch_for_input() { std::ignore = readable(); }
 
   /// If it is writable already, this waits for the loop's next turn.
   Signal::Wait writable();
@@ -78,7 +81,10 @@ class Listener {
  public:
   explicit Listener(FileDescriptor listening);
 
-  Task<FileDescriptor> accept();
+  /// Whether it may take one of the descriptors that are kept back from calls.
+  enum class Takes { spare_descriptor, any_descriptor };
+
+  Task<FileDescriptor> accept(Takes takes = Takes::any_descriptor);
 
  private:
   struct State;

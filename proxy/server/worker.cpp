@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "proxy/core/descriptors.hpp"
 #include "proxy/downstream/client_connection.hpp"
 #include "proxy/upstream/http_transport.hpp"
 
@@ -10,6 +11,7 @@ namespace backstop {
 namespace {
 
 constexpr Duration accept_pause = 20ms;
+constexpr Duration time_for_pools_to_make_way = 200ms;
 
 /// Some descriptors are kept back for upstream connections, without which no client's call could end.
 long most_clients_for_descriptors() {
@@ -35,7 +37,11 @@ Task<> Worker::run(std::shared_ptr<const Settings> settings, Observer& observer)
   State state{http_transports(settings->egress), {observer}};
   state_ = &state;
   configure(std::move(settings));
-  co_await sleep_until(never);
+  for (;;) {
+    co_await until_descriptors_are_wanted();
+    co_await sleep_for(time_for_pools_to_make_way);
+    if (!has_spare_descriptor() || connections_ >= most_clients_for_descriptors()) state.host.close_idle_sessions();
+  }
 }
 
 void Worker::configure(std::shared_ptr<const Settings> settings) {
@@ -68,13 +74,14 @@ Task<> Worker::accept(FileDescriptor listening, std::vector<Worker*> workers) {
   for (std::size_t turn = 0;; ++turn) {
     while (connections_ >= most_clients_for_descriptors()) {
       log::warn_rarely("new connections wait, since file descriptors are running out: raise ulimit -n");
+      ask_for_descriptors();
       co_await sleep_for(accept_pause);
     }
     while (!memory_pool.has_room_for(Need::essential)) {
       log::warn_rarely("new connections wait, since memory is full: raise limits.memory if this is real load");
       co_await sleep_for(accept_pause);
     }
-    FileDescriptor socket = co_await listener.accept();
+    FileDescriptor socket = co_await listener.accept(Listener::Takes::spare_descriptor);
     const bool has_room = connections_ < state_->host.settings->limits.connections;
     if (has_room) ++connections_;
     workers[turn % workers.size()]->adopt(std::move(socket), has_room);

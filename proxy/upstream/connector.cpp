@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "policies/text/base64.hpp"
+#include "proxy/core/descriptors.hpp"
 #include "proxy/http/reader.hpp"
 
 namespace backstop {
@@ -22,6 +23,10 @@ Connector::Connector(const Upstream& upstream, const std::optional<EgressProxy>&
 }
 
 Task<Dialed> Connector::connect(Alpn offer) {
+  if (!has_spare_descriptor()) {
+    ask_for_descriptors();
+    co_return out_of_descriptors();
+  }
   MemoryLease lease;
   if (tls_ && !lease.cover(handshake_memory, Need::essential))
     co_return Failure{.cause = Cause::out_of_memory,

@@ -2,16 +2,21 @@
 
 #include <fmt/core.h>
 
+#include "proxy/core/descriptors.hpp"
+
 namespace backstop {
 namespace {
 
 constexpr std::size_t most_idle = 1024;
+constexpr Duration time_between_sweeps = 1s;
+/// Until then a call that waits for a descriptor may still come for the connection itself.
+constexpr Duration shortest_idle_to_make_way = 100ms;
 
 /// Reads at the TLS level, because a healthy TLS 1.3 connection has session tickets waiting on its socket.
-bool is_quiet(Connection& connection) { return connection.reader.poll() && !connection.reader.has_unread(); }
-
-Task<> until_disturbed(Connection& connection) {
-  while (is_quiet(connection)) co_await connection.stream->readable();
+bool is_quiet(Connection& connection) {
+  const bool quiet = connection.reader.poll() && !connection.reader.has_unread();
+  if (quiet) connection.stream->socket().watch_for_input();
+  return quiet;
 }
 
 }  // namespace
@@ -27,8 +32,8 @@ std::unique_ptr<Connection> Pool::take_idle(bool probe) {
   while (!idle_.empty()) {
     auto connection = std::move(idle_.back().connection);
     idle_.pop_back();
-    if (connection && probe) connection->stream->socket().assume_input();
-    if (connection && is_quiet(*connection)) return connection;
+    if (probe) connection->stream->socket().assume_input();
+    if (is_quiet(*connection)) return connection;
   }
   return nullptr;
 }
@@ -42,21 +47,21 @@ Task<Dialed> Pool::connect(Duration timeout, Alpn offer) {
 }
 
 void Pool::put_back(std::unique_ptr<Connection> connection) {
-  while (!idle_.empty() && (!idle_.front().connection || idle_.size() >= most_idle)) idle_.pop_front();
-  Idle& idle = idle_.emplace_back();
-  idle.connection = std::move(connection);
-  idle.watch = watch(idle.connection);
-  idle.watch.start();
+  if (!is_quiet(*connection)) return;
+  if (idle_.size() >= most_idle) idle_.pop_front();
+  idle_.emplace_back(std::move(connection));
+  if (sweeping_ && !sweeping_.done()) return;
+  sweeping_ = sweep();
+  sweeping_.start();
 }
 
-Task<> Pool::watch(std::unique_ptr<Connection>& connection) {
-  ++pool_statistics.idle;
-  const OnExit uncount([] { --pool_statistics.idle; });
-  {
-    auto disturbed = until_disturbed(*connection);
-    co_await done_by(disturbed, now() + longest_pooled);
+Task<> Pool::sweep() {
+  while (!idle_.empty()) {
+    auto wanted = until_descriptors_are_wanted();
+    const bool makes_way = co_await done_by(wanted, now() + time_between_sweeps);
+    const TimePoint oldest_kept = now() - (makes_way ? shortest_idle_to_make_way : longest_pooled);
+    idle_.remove_if([&](Idle& idle) { return idle.since <= oldest_kept || !is_quiet(*idle.connection); });
   }
-  connection.reset();
 }
 
 }  // namespace backstop

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 
 #include "proxy/http/reader.hpp"
 #include "proxy/upstream/connector.hpp"
@@ -47,16 +47,21 @@ class Pool {
 
  private:
   struct Idle {
-    std::unique_ptr<Connection> connection;  // null once it has died
-    Task<> watch;
+    explicit Idle(std::unique_ptr<Connection> kept) : connection(std::move(kept)) { ++pool_statistics.idle; }
+    Idle(const Idle&) = delete;
+    ~Idle() { --pool_statistics.idle; }
+
+    std::unique_ptr<Connection> connection;
+    TimePoint since = now();
   };
 
-  static Task<> watch(std::unique_ptr<Connection>& connection);
+  Task<> sweep();
 
   std::string authority_;
   Connector connector_;
   DialQueue dials_;
-  std::deque<Idle> idle_;  // the oldest first; a deque, because each watch refers to its element
+  std::list<Idle> idle_;  // the oldest first
+  Task<> sweeping_;
 };
 
 }  // namespace backstop
