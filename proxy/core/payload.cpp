@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <system_error>
 
 #include "proxy/async/task.hpp"
 
@@ -12,7 +13,7 @@ constexpr std::uint64_t largest_in_memory = 1 * mib;
 
 }  // namespace
 
-Payload::Payload(std::optional<std::uint64_t> expected_size) {
+Payload::Payload(std::optional<std::uint64_t> expected_size) : expected_size_(expected_size) {
   const bool fits =
       expected_size && *expected_size <= largest_in_memory && lease_.cover(*expected_size, Need::spares_disk);
   allocate(fits ? *expected_size : memory_pool.piece_size());
@@ -65,10 +66,11 @@ void Payload::append(std::string_view bytes) {
 }
 
 void Payload::finish() {
-  if (!file_) return;
-  spool();
-  memory_.reset();
-  lease_.release();
+  if (file_) spool();
+  if (file_) {  // unless that failed
+    memory_.reset();
+    lease_.release();
+  }
   if (pacing_) pacing_->supply.notify();
 }
 
@@ -95,8 +97,33 @@ Task<> Payload::until_it_has(std::uint64_t end) const {
 }
 
 void Payload::spool() {
-  file_.write(size_ - buffered_, {memory_.get(), buffered_});
-  buffered_ = 0;
+  const bool has_room = buffered_ < capacity_ || size_ == expected_size_;
+  if (disk_error_ && has_room) return;
+  try {
+    if (!disk_error_) {
+      file_.write(size_ - buffered_, {memory_.get(), buffered_});
+      buffered_ = 0;
+    }
+  } catch (const std::system_error&) {
+    disk_error_ = std::current_exception();
+  }
+  if (disk_error_ && !move_to_memory()) std::rethrow_exception(disk_error_);
+}
+
+/// Makes room for all of it, or where its length is unknown, for as much again.
+bool Payload::move_to_memory() {
+  const std::uint64_t wanted = expected_size_.value_or(2 * size_);
+  if (!lease_.cover(capacity_ + wanted, Need::new_call)) return false;
+  auto whole = std::make_unique_for_overwrite<char[]>(wanted);  // NOLINT(*-avoid-c-arrays)
+  const std::uint64_t spooled = size_ - buffered_;
+  if (spooled > 0) file_.read(0, {whole.get(), spooled});
+  std::memcpy(whole.get() + spooled, memory_.get(), buffered_);
+  memory_ = std::move(whole);
+  capacity_ = wanted;
+  buffered_ = size_;
+  lease_.hold(wanted);
+  file_.close();
+  return true;
 }
 
 std::string_view Payload::read(std::uint64_t offset, std::string& buffer) const {

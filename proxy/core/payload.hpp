@@ -15,7 +15,7 @@
 namespace backstop {
 
 /// A request's body, kept for every attempt: in memory when it is small, else in an unlinked file.
-/// A failure of that file throws std::system_error.
+/// If that file fails and the memory pool has no room either, it throws std::system_error.
 class Payload {
  public:
   /// An empty payload, to be filled through space(), commit() and finish().
@@ -39,7 +39,7 @@ class Payload {
   /// For the filler of a paced one: shows what it has, and ends when more is wanted.
   Task<> until_wanted();
   /// Whether the bytes before `end` may be read.
-  bool has(std::uint64_t end) const { return !pacing_ || size_ - buffered_ >= end; }
+  bool has(std::uint64_t end) const { return !pacing_ || (file_ ? size_ - buffered_ : size_) >= end; }
   bool is_complete() const { return has(size()); }
   Task<> until_it_has(std::uint64_t end) const;
 
@@ -67,14 +67,17 @@ class Payload {
 
   void allocate(std::size_t capacity);
   void spool();
+  bool move_to_memory();
   std::string_view read_edited(std::uint64_t offset, std::string& buffer) const;
 
+  std::optional<std::uint64_t> expected_size_;
   MemoryLease lease_;
   std::size_t capacity_ = 0;
   std::unique_ptr<char[]> memory_;  // NOLINT(*-avoid-c-arrays): unlike a vector, it is not zeroed first
   std::size_t buffered_ = 0;
   std::uint64_t size_ = 0;
-  SpoolFile file_;
+  SpoolFile file_;                 // has all but the bytes that are buffered
+  std::exception_ptr disk_error_;  // after which it stays in memory
   std::unique_ptr<Pacing> pacing_;
   std::unique_ptr<Editing> editing_;
 };

@@ -8,6 +8,7 @@
 #include "policies/text/byte_size.hpp"
 #include "proxy/async/background.hpp"
 #include "proxy/async/task.hpp"
+#include "proxy/core/descriptors.hpp"
 
 namespace backstop {
 namespace {
@@ -23,12 +24,18 @@ std::string spool_directory;
 
 void SpoolFile::set_directory(std::string directory) { spool_directory = std::move(directory); }
 
-SpoolFile::~SpoolFile() {
-  if (size_ > largest_closed_at_once) run_in_background([file = file_.release()] { ::close(file); });
+void SpoolFile::close() {
+  FileDescriptor file = std::move(file_);
+  if (std::exchange(size_, 0) > largest_closed_at_once)
+    run_in_background([number = file.release()] { ::close(number); });
 }
 
 void SpoolFile::write(std::uint64_t offset, std::string_view bytes) {
   if (!file_) {
+    if (!has_spare_descriptor()) {
+      ask_for_descriptors();
+      throw std::system_error(std::make_error_code(std::errc::too_many_files_open), "cannot create a spool file");
+    }
     std::string path = spool_directory.empty() ? "" : spool_directory + "/spool-XXXXXX";
     file_ = FileDescriptor(::mkostemp(path.data(), O_CLOEXEC));
     if (!file_) fail("cannot create a spool file");

@@ -19,7 +19,9 @@ class SpoolFile {
 
   SpoolFile() = default;
   SpoolFile(const SpoolFile&) = delete;
-  ~SpoolFile();
+  ~SpoolFile() { close(); }
+
+  void close();
 
   explicit operator bool() const { return static_cast<bool>(file_); }
 

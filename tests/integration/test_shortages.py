@@ -1,9 +1,13 @@
 """A host that is short of descriptors, disk or threads ends no process, and fails no call that it need not."""
 
 import http.client
+import json
+import random
 import resource
 import threading
 from concurrent.futures import ThreadPoolExecutor
+
+import pytest
 
 from tests.harness.proxy import BATCHES, CHAT, eventually, fetch
 from tests.harness.usage import descriptors
@@ -49,3 +53,14 @@ def test_idle_clients_make_way_for_new_ones(serve, vendor):
     assert len(vendor.seen) == DESCRIPTORS
     for client in clients:
         client.close()
+
+
+@pytest.mark.parametrize("path", [CHAT, "/openai/v1/files"])
+@pytest.mark.parametrize("is_chunked", [False, True])
+def test_a_full_disk_fails_only_a_body_that_memory_cannot_hold(serve, vendor, path, is_chunked):
+    vendor.play(reply(429), reply())
+    proxy = serve(wrapper=["prlimit", "--fsize=500000"], limits={"memory": "64MiB"})
+    body = json.dumps({"model": "m", "input": random.Random(1).randbytes(1_500_000).hex()}).encode()
+    assert proxy.call(path, iter([body]) if is_chunked else body).status == 200
+    assert [seen.body == body for seen in vendor.seen] == [True, True]
+    assert proxy.call(path, iter([body] * 20) if is_chunked else body * 20).status == 507
