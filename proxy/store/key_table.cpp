@@ -27,6 +27,10 @@ constexpr std::array migrations{
        CREATE TRIGGER remove_context AFTER DELETE ON keys BEGIN DELETE FROM contexts WHERE key = old.key; END;)",
 };
 
+/// With less than this left on the disk, the log is emptied after each commit, and keys are removed in small batches.
+constexpr std::int64_t little_disk = 32 * mib;
+constexpr std::int64_t disk_for_removals = 256 * kib;
+
 FileDescriptor open_private(const std::filesystem::path& path) {
   if (::mkdir(path.parent_path().c_str(), S_IRWXU) != 0 && errno == ENOSPC) throw PassingFailure("the disk is full");
   FileDescriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
@@ -71,7 +75,11 @@ bool OwnerLocks::is_locked(std::int64_t owner) const {
 void OwnerLocks::set_exclusive(bool exclusive) { ::flock(holder_.get(), exclusive ? LOCK_EX : LOCK_UN); }
 
 KeyTable::KeyTable(const std::filesystem::path& directory, std::uint64_t capacity)
-    : locks_(directory / "keys.lock"), database_(create_private(directory / "keys.db")), room_{capacity} {
+    : file_(directory / "keys.db"),
+      capacity_(capacity),
+      locks_(directory / "keys.lock"),
+      database_(create_private(file_)),
+      room_{capacity} {
   locks_.set_exclusive(true);
   set_up();
   locks_.set_exclusive(false);
@@ -93,6 +101,8 @@ void KeyTable::set_up() {
   }
   // A commit reaches the kernel, and so survives a crash of ours. Only a checkpoint and sync() wait for the disk.
   database_.run_script("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608");
+  // Debian's default copies each freed page to the log, so that removing keys would need as much room as they take.
+  database_.run_script("PRAGMA secure_delete = FAST");
   for (auto done = version; done < std::ssize(migrations); ++done) {
     const std::string script =
         fmt::format("BEGIN IMMEDIATE; {} PRAGMA user_version = {}; COMMIT", migrations.at(done), done + 1);
@@ -103,13 +113,23 @@ void KeyTable::set_up() {
 }
 
 void KeyTable::begin() {
+  if (spare_disk_ < little_disk) database_.checkpoint();
   database_.execute("BEGIN IMMEDIATE");
   swept_ = false;
   measure();
 }
 
+/// A log that the disk has no room to move into the database can never be emptied, and then nothing can be removed. So
+/// the store counts as full before that: whatever it adds needs room twice, in the log and in the database.
 void KeyTable::measure() {
-  room_.used = page_size_ * (database_.integer("PRAGMA page_count") - database_.integer("PRAGMA freelist_count"));
+  const std::int64_t size = page_size_ * database_.integer("PRAGMA page_count");
+  room_.used = size - page_size_ * database_.integer("PRAGMA freelist_count");
+  const std::filesystem::space_info disk = std::filesystem::space(file_);
+  if (disk.capacity == 0) return;  // some file systems do not say
+  const auto still_in_log = size - static_cast<std::int64_t>(std::filesystem::file_size(file_));
+  spare_disk_ = static_cast<std::int64_t>(disk.available) - still_in_log;
+  most_on_disk_ = std::max<std::int64_t>(size + (spare_disk_ - disk_for_removals) / 2, 0);
+  room_.capacity = std::min(capacity_, most_on_disk_);
 }
 
 Lookup KeyTable::claim(const Claim& claim, std::int64_t now) {
@@ -171,7 +191,7 @@ void KeyTable::append(const Claim& claim, std::uint64_t offset, std::string_view
 
 void KeyTable::finish(const Claim& claim, KeyState state, const Spool& bytes, std::int64_t now) {
   database_.execute("DELETE FROM progress WHERE owner = ?", {claim.owner});
-  if (!room_.takes_answer(bytes.size())) state = KeyState::too_large;
+  if (!room_.takes_answer(bytes.size()) || room_.used + bytes.size() > most_on_disk_) state = KeyState::too_large;
   const auto size = static_cast<std::int64_t>(state == KeyState::answered ? bytes.size() : 0);
   std::int64_t row_id = 0;
   if (auto row =
@@ -215,8 +235,9 @@ void KeyTable::remove(std::string_view key, std::int64_t owner) {
 
 /// A few with each batch of claims keeps up with them, and never holds the database for long.
 void KeyTable::remove_expired(std::int64_t now) {
+  const std::int64_t most = spare_disk_ < little_disk ? 16 : 1024;
   std::vector<std::pair<std::string, std::int64_t>> expired;
-  for (auto rows = database_.query("SELECT key, owner, state FROM keys WHERE expires_at <= ? LIMIT 1024", {now});
+  for (auto rows = database_.query("SELECT key, owner, state FROM keys WHERE expires_at <= ? LIMIT ?", {now, most});
        rows.next();) {
     if (rows.integer(2) != 0 || !locks_.is_locked(rows.integer(1)))
       expired.emplace_back(rows.bytes(0), rows.integer(1));

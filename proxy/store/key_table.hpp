@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <limits>
 #include <system_error>
 
 #include "proxy/core/file_descriptor.hpp"
@@ -60,11 +61,15 @@ class KeyTable {
   void remove_expired(std::int64_t now);
   void remove(std::string_view key, std::int64_t owner);
 
+  std::filesystem::path file_;
+  std::uint64_t capacity_;
   OwnerLocks locks_;
   Database database_;
   FileDescriptor log_;  // SQLite's write-ahead log, on which it holds no lock that closing this could drop
   StoreRoom room_;
-  std::uint64_t page_size_ = 0;
+  std::int64_t page_size_ = 0;
+  std::int64_t spare_disk_ = std::numeric_limits<std::int64_t>::max();  // once the log has been moved into the database
+  std::uint64_t most_on_disk_ = std::numeric_limits<std::uint64_t>::max();
   bool swept_ = false;  // in this transaction
 };
 

@@ -102,6 +102,8 @@ void Database::write_blob(const Cell& cell, const Spool& bytes) {
   }
 }
 
+void Database::checkpoint() { sqlite3_wal_checkpoint(connection_.get(), nullptr); }
+
 void Database::roll_back() { sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
 
 }  // namespace backstop

@@ -62,6 +62,9 @@ class Database {
   /// Undoes the open transaction, if an error has not done so already.
   void roll_back();
 
+  /// Moves what it can of the log into the database, so that the log starts again.
+  void checkpoint();
+
  private:
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
   std::map<const char*, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>> statements_;

@@ -1,6 +1,8 @@
 """A host that is short of descriptors, disk or threads ends no process, and fails no call that it need not."""
 
+import hashlib
 import http.client
+import itertools
 import json
 import random
 import resource
@@ -37,7 +39,7 @@ def test_the_health_check_answers_while_calls_hold_every_descriptor(serve, vendo
     with ThreadPoolExecutor(70) as pool:
         calls = [pool.submit(call_on_a_kept_connection, proxy) for _ in range(70)]
         eventually(lambda: descriptors(proxy.process.pid) >= DESCRIPTORS - 16)
-        assert fetch(proxy.admin_url, "/healthz", None, method="GET").status == 200
+        assert fetch(proxy.admin, "/healthz", None, method="GET").status == 200
         released.set()
     idle = [call.result() for call in calls]
     assert proxy.call(CHAT).status == 200
@@ -62,5 +64,24 @@ def test_a_full_disk_fails_only_a_body_that_memory_cannot_hold(serve, vendor, pa
     proxy = serve(wrapper=["prlimit", "--fsize=500000"], limits={"memory": "64MiB"})
     body = json.dumps({"model": "m", "input": random.Random(1).randbytes(1_500_000).hex()}).encode()
     assert proxy.call(path, iter([body]) if is_chunked else body).status == 200
-    assert [seen.body == body for seen in vendor.seen] == [True, True]
+    assert [seen.sha256 for seen in vendor.seen] == [hashlib.sha256(body).hexdigest()] * 2
     assert proxy.call(path, iter([body] * 20) if is_chunked else body * 20).status == 507
+
+
+def test_a_store_that_has_filled_its_disk_takes_keys_again_as_they_expire(serve, vendor, tmp_path):
+    vendor.play(reply(200, "x" * 50_000))
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    mount = [
+        "unshare",
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        'mount -t tmpfs -o size=4m tmpfs "$0" && exec "$@"',
+        disk,
+    ]
+    proxy = serve({"idempotency": {"ttl": "4s"}}, wrapper=mount, data_dir=str(disk))
+    statuses = (proxy.call(BATCHES, headers={"Idempotency-Key": key}).status for key in itertools.count())
+    assert 503 in itertools.islice(statuses, 200)
+    eventually(lambda: next(statuses) == 200)
