@@ -52,7 +52,7 @@ struct StoreRoom {
   bool takes_answer(std::uint64_t size) const { return used < capacity && size <= capacity; }
 };
 
-inline constexpr std::string_view store_is_full = "it has reached limits.store_size";
+inline constexpr std::string_view store_is_full = "it has reached limits.store_size, or filled its disk";
 inline constexpr std::string_view no_room_for_answer = "neither limits.memory nor the disk has room for its answer";
 
 struct StoreUsage {

@@ -125,6 +125,16 @@ def long_prompt(serve, vendor):
     print(f"  the longest of {len(waits)} calls beside it took {max(waits) * 1000:.0f} ms")
 
 
+def large_events(serve, vendor):
+    """Events of 25 and of 40 MB"""
+    proxy = serve()
+    for size in (25 * MB, 40 * MB):
+        event = b'data: {"choices":[{"delta":{"content":"%s"}}]}\n\n' % (b"x" * size)
+        vendor.play(reply(200, event + b"data: [DONE]\n\n", {"Content-Type": "text/event-stream"}))
+        fits = 2 * size < proxy.metric("memory_limit_bytes")
+        assert proxy.call(CHAT).body.startswith(event) == fits
+
+
 def flood(serve, vendor):
     """9,000 calls at once to a vendor that hangs"""
     with socket.create_server(("127.0.0.1", 0), backlog=4096) as silent:
@@ -136,7 +146,18 @@ def flood(serve, vendor):
         eventually(lambda: proxy.call(BATCHES, headers={"Backstop-Timeout": "0.1s"}).status == 504)
 
 
-CASES = [keyed_answers, keyed_on_redis, slow_readers, slow_replays, joiners, queued, fallback_model, long_prompt, flood]
+CASES = [
+    keyed_answers,
+    keyed_on_redis,
+    slow_readers,
+    slow_replays,
+    joiners,
+    queued,
+    fallback_model,
+    long_prompt,
+    large_events,
+    flood,
+]
 
 
 def measure(case, limits):

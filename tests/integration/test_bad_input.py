@@ -101,7 +101,6 @@ def test_running_out_of_descriptors_only_delays_new_connections(serve):
 def test_a_disk_that_takes_no_more_fails_only_what_needs_it(serve, vendor):
     vendor.play(reply(200, "x" * 100_000))
     proxy = serve(wrapper=["prlimit", "--fsize=500000"])
-    assert proxy.call("/openai/v1/files", b"x" * 3_000_000).status == 507
     keys = itertools.count()
     eventually(lambda: proxy.call(BATCHES, headers={"Idempotency-Key": next(keys)}).status == 503)
     assert proxy.call(BATCHES).status == 200

@@ -34,7 +34,8 @@ Task<Progress> EventBody::read(std::string& out) {
       lease_.hold(unread_.size());
     }
     if (unread_.size() > largest_event) framing = {Progress::cut, Cause::bad_response};
-    if (!lease_.cover(unread_.size(), Need::essential)) framing = {Progress::cut, Cause::out_of_memory};
+    // It is copied whenever its buffer grows, and again when it is whole.
+    if (!lease_.cover(2 * unread_.size(), Need::essential)) framing = {Progress::cut, Cause::out_of_memory};
     if (!framing.goes_on() && !unread_.empty()) inspector_.take_last_event(unread_, out);
     if (inspector_.is_foreign()) read_foreign(std::string_view(out).substr(before));
     last_ = progress_after(framing, out);
