@@ -67,6 +67,7 @@ struct Rule {
   std::string path = "*";
   Policy policy;
   KeyOrigins origins;
+  std::string in_flight_limit;  // names the max_in_flight queue: its route's, unless it sets one of its own
 };
 
 struct Route {

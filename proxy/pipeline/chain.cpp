@@ -3,25 +3,13 @@
 #include <set>
 
 namespace backstop {
-namespace {
-
-/// Rules share their route's limit, unless they set one of their own.
-std::string in_flight_scope(const Route& route, const Rule& rule) {
-  const auto origin = [](const Rule& of) {
-    const auto found = of.origins.find("max_in_flight");
-    return found == of.origins.end() ? std::string{} : found->second.scope;
-  };
-  return origin(rule) == origin(route.rules.back()) ? route.name : origin(rule);
-}
-
-}  // namespace
 
 HandlerPtr build_chain(const Route& route, const Rule& rule, const Limits& limits, SharedState& shared,
                        const Transports& transports) {
   const Policy& policy = rule.policy;
   const auto budget = shared.budgets.get(route.name);
 
-  const auto limit = policy.max_in_flight ? shared.in_flight_limits.get(in_flight_scope(route, rule)) : nullptr;
+  const auto limit = policy.max_in_flight ? shared.in_flight_limits.get(rule.in_flight_limit) : nullptr;
   auto gate_layer = std::make_unique<GateLayer>(attempt_layer(transports, shared), route, shared.gates, limit);
   GateLayer& gates = *gate_layer;
   SenderPtr sender = std::move(gate_layer);
@@ -38,7 +26,7 @@ HandlerPtr build_chain(const Route& route, const Rule& rule, const Limits& limit
 
 InFlightLimit::Load in_flight_load(const Route& route, SharedState& shared) {
   std::set<std::string> scopes;
-  for (const Rule& rule : route.rules) scopes.insert(in_flight_scope(route, rule));
+  for (const Rule& rule : route.rules) scopes.insert(rule.in_flight_limit);
   InFlightLimit::Load sum;
   for (const std::string& scope : scopes) {
     const auto load = shared.in_flight_limits.get(scope)->load();

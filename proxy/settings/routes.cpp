@@ -1,6 +1,6 @@
 #include "proxy/settings/routes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "policies/dialects/dialect.hpp"
 #include "policies/text/strings.hpp"
@@ -67,6 +67,9 @@ Rule read_rule(const Value& value, const Rule& own, const std::string& scope) {
     value.context().diagnostics.push_back(
         {value.key_position(), "a rule needs 'match': add one such as match: {path: /v1/embeddings}"});
   }
+  const auto limit = rule.origins.find("max_in_flight");
+  if (limit != rule.origins.end() && limit->second.scope == scope)
+    rule.in_flight_limit += fmt::format(" {} {}", fmt::join(rule.methods, ","), rule.path);
   return rule;
 }
 
@@ -75,6 +78,7 @@ Route read_route(const Value& value, const Rule& defaults) {
   Route route{value.key(), named == nullptr ? &generic_dialect() : named};
   const std::string scope = "route " + route.name;
   Rule own = defaults;
+  own.in_flight_limit = route.name;
   Upstream primary;
   std::optional<Value> fallbacks;
   std::optional<Value> rules;
@@ -116,6 +120,7 @@ std::vector<Route> built_in_routes(const Rule& defaults) {
     Upstream upstream;
     parse_upstream_url(dialect->default_upstream(), upstream);
     routes.push_back({std::string(dialect->name()), dialect, {upstream}, {defaults}});
+    routes.back().rules.back().in_flight_limit = dialect->name();
   }
   return routes;
 }
