@@ -22,8 +22,7 @@ thread_local UnlinkingList<Call> calls_of_this_thread;
 
 Call::Call(Request incoming, Admission admitted, Observer& observer)
     : admission(std::move(admitted)), request(std::move(incoming)), observer_(observer) {
-  // Fifteen digits fit in a string without an allocation.
-  trace.id = fmt::format("{:015x}", Loop::current().random_bits() >> 4U);
+  trace.id = fmt::format("{:015x}", id_);
   trace.began = Loop::current().wall_now();
   trace.method = printable(request.method, 16);
   if (admission.route) trace.route = route().name;
@@ -43,12 +42,8 @@ Call::~Call() {
 
 const UnlinkingList<Call>& Call::under_way() { return calls_of_this_thread; }
 
-Duration Call::time_held() const {
-  Duration held = earlier.held;
-  for (const WaitRecord& wait : trace.waits) {
-    if (wait.reason == WaitReason::outage || wait.reason == WaitReason::rate_limited) held += wait.length;
-  }
-  return held;
+void Call::note_content() {
+  if (!std::exchange(history.shows_content, true)) trace.first_content = elapsed();
 }
 
 void Call::inspect_json(const std::function<void(JsonView)>& inspector) const {
@@ -182,6 +177,12 @@ Call::Waiting::Waiting(Call& call, WaitReason reason)
 }
 
 Call::Waiting::~Waiting() {
+  History& past = call_.history;
+  const WaitReason reason = wait_.reason;
+  past.has_waited = true;
+  past.has_waited_for_429 |= reason == WaitReason::cooldown || reason == WaitReason::hint;
+  if (reason == WaitReason::outage || reason == WaitReason::rate_limited) past.held += now() - began_;
+
   wait_.length = call_.elapsed() - wait_.start;
   if (call_.trace.waits.size() < most_waits_noted) call_.trace.waits.push_back(wait_);
   call_.trace.wait.reset();

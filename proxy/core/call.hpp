@@ -10,6 +10,20 @@
 
 namespace backstop {
 
+/// What a call has been through, as far as later decisions turn on it.
+struct History {
+  int attempts = 0;
+  TimePoint latest_start;
+  std::optional<std::size_t> silent_upstream;  // of the latest attempt, unless that has had a result
+  bool shows_content = false;                  // the latest attempt, which under whole delivery is long before it ends
+  bool may_have_acted = false;                 // any attempt that has ended
+
+  bool has_waited = false;
+  bool has_waited_for_429 = false;
+  Duration held{};  // by outages and pacing
+  bool is_rejoined = false;
+};
+
 /// One request on its way through the pipeline. It lives on one thread, and may outlive its client.
 /// Its trace is reported when the last holder lets go.
 class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
@@ -24,6 +38,7 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
    private:
     Call& call_;
     WaitRecord wait_;
+    TimePoint began_ = now();
   };
 
   /// Those of this thread, the oldest first.
@@ -42,16 +57,14 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
   TimePoint deadline() const { return arrival + timeouts().total; }
   Duration elapsed() const { return now() - arrival; }
 
-  int attempts_made() const { return static_cast<int>(trace.attempts.size()); }
-  int attempts_in_all_sends() const { return earlier.attempts + attempts_made(); }
+  int attempts_in_all_sends() const { return earlier.attempts + history.attempts; }
   /// The same for a call and its resends.
-  std::uint64_t lineage() const { return earlier.call != 0 ? earlier.call : std::hash<std::string>()(trace.id); }
+  std::uint64_t lineage() const { return earlier.call != 0 ? earlier.call : id_; }
   /// How long outages and pacing have held it and its earlier sends.
-  Duration time_held() const;
-  /// Whether the latest attempt has shown content, which under whole delivery is long before it ends.
-  bool shows_content() const { return !trace.attempts.empty() && trace.first_content >= trace.attempts.back().start; }
-  /// Whether any attempt that has ended may have taken effect.
-  bool may_have_acted() const { return std::ranges::any_of(trace.attempts, &AttemptRecord::may_have_acted); }
+  Duration time_held() const { return earlier.held + history.held; }
+
+  /// Notes that the latest attempt has shown content.
+  void note_content();
 
   /// Takes the memory that any call needs, and gives whether there was room.
   bool take_memory();
@@ -93,7 +106,8 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
   Request request;  // its target is the part after /NAME
   Caller caller{{arrival, timeouts().sdk_patience(), admission.client->restarts_timer_on_102}};
   EarlierSends earlier{admission.marks.count};  // by its counter, until the resends layer knows more
-  Trace trace;
+  History history;
+  Trace trace;                  // to be written, and read only by what reports it
   TimePoint last_heard;         // from the upstream, filler aside
   bool reads_upstream = false;  // so that a silence is the vendor's, and not that of a client that has stopped reading
 
@@ -102,6 +116,7 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
   bool reads_body() const;
   void inspect_json(const std::function<void(JsonView)>& inspector) const;
 
+  const std::uint64_t id_ = Loop::current().random_bits() >> 4U;  // of fifteen digits, which a string holds in place
   Observer& observer_;
   MemoryLease lease_;
   std::unique_ptr<const RequestFacts> surveyed_;

@@ -81,6 +81,7 @@ struct ResponseHead {
   std::string injected_faults;  // that any attempt met, so that the clients which share it are told too
   std::optional<GiveUp> gave_up;
   std::string_view own_error;  // the code of an error that is ours
+  bool is_made_up = false;     // by an injected fault
   bool refused_by_us = false;
   bool replayed = false;  // it was made for an earlier request with the same key
 

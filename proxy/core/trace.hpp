@@ -38,7 +38,6 @@ struct AttemptRecord {
   std::string vendor_request_id;
   std::optional<Usage> usage;  // as far as its answer gave it
   std::uint64_t span = 0;
-  bool may_have_acted = false;
   bool may_be_billed = false;  // it gave no answer that we used, yet the vendor may have worked on it
 
   bool has_result() const { return status != 0 || cause; }

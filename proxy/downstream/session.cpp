@@ -133,10 +133,10 @@ std::optional<Response> Session::answer_to_the_departed(Call& call) const {
     return std::nullopt;
   }
   const Problem problem = problem_of({.cause = Cause::shutting_down, .detail = describe(Cause::shutting_down, call)});
-  const bool harmless = call.trace.attempts.empty() || call.admission.key || call.repeatable();
+  const bool harmless = call.history.attempts == 0 || call.admission.key || call.repeatable();
   Response response = own_error(call, problem, harmless);
   response.gave_up->reason = harmless ? GaveUp::deadline : GaveUp::not_repeatable;
-  response.gave_up->may_have_acted = !call.trace.attempts.empty();
+  response.gave_up->may_have_acted = call.history.attempts > 0;
   return response;
 }
 
@@ -153,7 +153,7 @@ Task<> Session::deliver(Call& call, Response& response) {
   sending = {};
   if (!ending && response.stream && host_.phase == Phase::cut_off) ending = {Progress::cut, Cause::shutting_down};
   // SDKs hang up on the last event, which may be before the last byte.
-  call.trace.left_early = !ending && response.stream && call.attempts_made() > 0 && call.trace.stop_reason.empty();
+  call.trace.left_early = !ending && response.stream && call.history.attempts > 0 && call.trace.stop_reason.empty();
   broken_ = !ending || ending->flow == Progress::cut;
   if (ending && ending->has_failed()) call.trace.cut = ending->cause;
   if (!ending || ending->flow != Progress::cut) co_return;

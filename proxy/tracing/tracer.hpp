@@ -38,7 +38,7 @@ class Tracer final : public Observer {
       thread_local std::string spans;
       spans.clear();
       write_spans(call, spans);
-      exporter_.add(spans, 1 + call.attempts_made());
+      exporter_.add(spans, 1 + call.history.attempts);
     }
     next_.call_ended(call);
   }

@@ -27,7 +27,7 @@ Task<Progress> EventBody::read(std::string& out) {
     const bool settled = inspector_.saw_final_event() || inspector_.error();
     Progress framing = co_await read_inner(unread_, longest_silence());
     const bool had_news = inspector_.take_events(unread_, out);
-    if (inspector_.has_content() && !call_.shows_content()) call_.trace.first_content = call_.elapsed();
+    if (inspector_.has_content()) call_.note_content();
     if ((had_news && !settled) || unread_.size() > largest_ping || inspector_.is_foreign()) note_activity();
     if (unread_.capacity() > largest_ping && unread_.size() < unread_.capacity() / 4) {
       unread_.shrink_to_fit();

@@ -87,15 +87,16 @@ Task<std::optional<Failure>> hold_stream(Call& call, Response& response, bool ma
   Progress progress;
 
   while (progress.goes_on() && held.wants_more() && held.bytes.may_reach(held.bytes.text.size())) {
-    const TimePoint content_due = held.has_content() || held.error() != nullptr ? never : first_token;
+    const bool had_content = held.has_content();
+    const TimePoint content_due = had_content || held.error() != nullptr ? never : first_token;
     auto reading = response.stream->read(held.bytes.text);
     const bool done = co_await done_by(reading, std::min(go_live, content_due));
     if (!done && content_due <= go_live) co_return broken_off(Cause::first_token_timeout, call);
     if (!done) break;
     progress = reading.result();
-    if (!held.has_content()) continue;
-    if (!call.shows_content()) call.trace.first_content = call.elapsed();
-    if (to_its_end && call.trace.stage != Stage::rest_of_response) call.enter(Stage::rest_of_response);
+    if (had_content || !held.has_content()) continue;
+    call.note_content();
+    if (to_its_end) call.enter(Stage::rest_of_response);
   }
 
   auto error = held.error() == nullptr ? std::nullopt : std::optional{*held.error()};

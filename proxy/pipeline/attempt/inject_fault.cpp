@@ -22,8 +22,8 @@ class DoomedBody final : public Body {
   DoomedBody(std::unique_ptr<Body> inner, const Call& call) : inner_(std::move(inner)), call_(call) {}
 
   Task<Progress> read(std::string& out) override {
-    if (unread_.empty() && rest_.goes_on() && !call_.shows_content()) rest_ = co_await inner_->read(unread_);
-    if (unread_.empty() || call_.shows_content()) co_return Progress{Progress::cut, Cause::dropped};
+    if (unread_.empty() && rest_.goes_on() && !call_.history.shows_content) rest_ = co_await inner_->read(unread_);
+    if (unread_.empty() || call_.history.shows_content) co_return Progress{Progress::cut, Cause::dropped};
     const std::size_t length = std::min(unread_.find('\n'), unread_.size() - 1) + 1;
     out.append(unread_, 0, length);
     unread_.erase(0, length);

@@ -35,7 +35,7 @@ class Runner {
   Runner(const Runner&) = delete;
 
   ~Runner() {
-    if (sending_ && !call().may_have_acted()) std::ignore = store_.release(keyed_.claim);  // cancelled in a wait
+    if (sending_ && !call().history.may_have_acted) std::ignore = store_.release(keyed_.claim);  // cancelled in a wait
     store_.forget(keyed_.claim);
     if (keyed_.flight) end_unfinished(closed_flight(), dialect_, key_id(key_));
   }

@@ -20,7 +20,7 @@ bool is_worth_keeping(Call& call, std::optional<Duration> learnt_timeout) {
   const bool timed_out = call.caller.has_left() && has_timed_out(call.timeouts(), learnt_timeout, call.elapsed());
   if (!timed_out || !call.policy().timeouts.rejoin || !call.has_whole_body()) return false;
   // A side effect must not begin with nobody there.
-  if (call.attempts_made() == 0 && call.trace.sharing != Sharing::rejoined && !call.repeatable()) return false;
+  if (call.history.attempts == 0 && !call.history.is_rejoined && !call.repeatable()) return false;
   return is_generation(call) || call.admission.marks.can_prove_resends();
 }
 
@@ -127,6 +127,7 @@ class Rejoin final : public Handler {
     if (!subscription && repeatable) co_return co_await run(call);
     if (!subscription) co_return not_replayable(call.dialect());
 
+    call.history.is_rejoined = true;
     call.trace.sharing = Sharing::rejoined;
     auto receiving = receive_shared(call, std::move(subscription));
     // A repeatable call that outlasts a second timer may be hung, so the next retry starts afresh.

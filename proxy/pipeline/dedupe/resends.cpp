@@ -47,12 +47,11 @@ FailedCall note_on_abandoned(Call& call) {
   FailedCall note = note_on(call);
   const bool hides = hides_timeout(call.timeouts());
   if (hides && !note.sends.learnt_timeout) note.sends.learnt_timeout = call.elapsed();
-  note.sends.left_while_held |= hides && !call.trace.waits.empty();
+  note.sends.left_while_held |= hides && call.history.has_waited;
   const bool was_timeout = hides || has_timed_out(call.timeouts(), std::nullopt, call.elapsed());
-  if (was_timeout && !call.trace.attempts.empty() && !call.trace.attempts.back().has_result()) {
-    note.sends.hung_upstream = call.trace.attempts.back().upstream;
-  }
-  if (call.may_have_acted() && is_side_effect(call)) mark_in_doubt(note, call, earlier_send_in_doubt(call.dialect()));
+  if (was_timeout) note.sends.hung_upstream = call.history.silent_upstream;
+  if (call.history.may_have_acted && is_side_effect(call))
+    mark_in_doubt(note, call, earlier_send_in_doubt(call.dialect()));
   return note;
 }
 
@@ -116,7 +115,7 @@ class Resends final : public Handler {
     const OnExit remember_if_abandoned([&] {
       if (running.done()) return;
       running = {};  // so that its last attempt is on record
-      const bool has_history = call.attempts_in_all_sends() > 0 || !call.trace.waits.empty();
+      const bool has_history = call.attempts_in_all_sends() > 0 || call.history.has_waited;
       if (call.caller.has_left() && has_history) remember(call, note_on_abandoned(call));
     });
     auto box = co_await running.boxed();

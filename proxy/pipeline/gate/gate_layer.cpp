@@ -98,8 +98,7 @@ Task<Outcome> GateLayer::send(Call& call, const AttemptPlan& plan) {
   if (failure != nullptr && !speaks_of_vendor(failure->cause, call, sent)) co_return std::move(box);
   const auto cooldown = passage->visit.report(outcome);
   // A 429 that we made up must not hold other replicas' calls.
-  if (cooldown && !call.trace.attempts[std::get<Response>(outcome).attempt].injected)
-    gates_.announce_cooldown(key, *cooldown);
+  if (cooldown && !std::get<Response>(outcome).is_made_up) gates_.announce_cooldown(key, *cooldown);
 
   if (auto* response = std::get_if<Response>(&outcome); response != nullptr && response->stream) {
     response->stream = std::make_unique<GatedBody>(call, *response, std::move(passage));

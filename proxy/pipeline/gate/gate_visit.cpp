@@ -15,10 +15,6 @@ TimePoint last_useful_start(const Call& call) {
                   before_end(timer.fires_at(), timer.timeout.value_or(0s)));
 }
 
-bool is_for_a_429(const WaitRecord& wait) {
-  return wait.reason == WaitReason::cooldown || wait.reason == WaitReason::hint;
-}
-
 Failure failure_for(const Gate::TurnAway& refusal) {
   const bool is_limit = refusal.cause == Cause::cooling_down || refusal.cause == Cause::rate_limited;
   return {refusal.cause, false,
@@ -45,7 +41,7 @@ Applicant applicant_for(Call& call, const AttemptPlan& plan) {
                       .is_first = call.attempts_in_all_sends() == 0,
                       .is_urgent = call.admission.priority == Priority::high,
                       .may_park = parks && plan.failed_there,
-                      .has_cooled_down = std::ranges::any_of(call.trace.waits, is_for_a_429),
+                      .has_cooled_down = call.history.has_waited_for_429,
                       .is_out_of_patience = patience > 0s && call.earlier.held >= patience};
   if (const auto& body = call.request.body;
       body && call.operation().is_inference() && !call.operation().only_counts()) {

@@ -21,21 +21,22 @@ class Hedge final : public Sender {
   Hedge(SenderPtr next, std::shared_ptr<SharedBudget> budget) : next_(std::move(next)), budget_(std::move(budget)) {}
 
   Task<Outcome> send(Call& call, const AttemptPlan& plan) override {
-    const int made_before = call.attempts_made();
+    const int made_before = call.history.attempts;
     auto first = next_->send(call, plan);
     const Duration after = call.policy().hedge.after;
     bool done = co_await done_by(first, now() + after);
-    const bool still_queued = call.attempts_made() == made_before;
+    const bool still_queued = call.history.attempts == made_before;
     // Time at the gate is no slowness of the vendor's.
-    if (!done && !still_queued) done = co_await done_by(first, call.arrival + call.trace.attempts.back().start + after);
-    if (done || still_queued || call.shows_content() || plan.spare_attempts < 1 || !plan.repeatable || !may_hedge(call))
+    if (!done && !still_queued) done = co_await done_by(first, call.history.latest_start + after);
+    if (done || still_queued || call.history.shows_content || plan.spare_attempts < 1 || !plan.repeatable ||
+        !may_hedge(call))
       co_return co_await first;
 
     const AttemptPlan hedge{plan.upstream, AttemptRecord::Role::hedge, plan.body, true, plan.spare_attempts - 1};
     auto second = next_->send(call, hedge);
     second.start();
     // A hedge that has to wait adds load where there is too much, and could leave after a wait hint has come.
-    if (call.attempts_made() < made_before + 2) {
+    if (call.history.attempts < made_before + 2) {
       second = {};
       budget_->refund();
       co_return co_await first;

@@ -25,12 +25,12 @@ class Rescue final : public Handler {
 
  private:
   Task<Response> rescue(Call& call) {
-    call.trace.rescued = ++rescues_ <= most_rescues;
-    if (!call.trace.rescued) {
+    if (++rescues_ > most_rescues) {
       --rescues_;
       co_return co_await next_->handle(call);
     }
     const OnExit uncount([this] { --rescues_; });
+    call.trace.rescued = true;
     call.caller.need_heartbeat(rescue_heartbeat);
     Response response = co_await next_->handle(call);
     // Nothing can be sent between a stream's events without changing its bytes, so it is delivered in one go.

@@ -75,7 +75,7 @@ Response give_up(Call& call, Outcome outcome, Stop stop) {
   Response response = failure == nullptr ? std::get<Response>(std::move(outcome))
                                          : error_response(call.dialect(), problem_of(*failure), stop.reason);
   response.verdict = verdict;
-  response.gave_up = {stop.reason, stop.stops_sdk, call.may_have_acted(), std::nullopt, stop.retry_after};
+  response.gave_up = {stop.reason, stop.stops_sdk, call.history.may_have_acted, std::nullopt, stop.retry_after};
   if (stop.stops_sdk) response.gave_up->final_status = final_status(call.policy().retry, response.status);
   response.injected_faults = call.trace.injected_faults();
   return response;
@@ -94,11 +94,11 @@ Task<Response> RetryLoop::handle(Call& call) {
 Task<Response> RetryLoop::run(Call& call, AttemptPlan plan, int used) {
   const RetryPolicy& policy = call.policy().retry;
   budget_->count_call();
-  int last_attempt = call.attempts_made() + std::max(1, policy.max_attempts - used);
+  int last_attempt = call.history.attempts + std::max(1, policy.max_attempts - used);
 
   KeptFailures failures;
   for (std::optional<RetryState> state;;) {
-    plan.spare_attempts = last_attempt - call.attempts_made() - 1;
+    plan.spare_attempts = last_attempt - call.history.attempts - 1;
     const auto box = co_await next_->send(call, plan).boxed();
     Outcome& outcome = *box;
     const Verdict verdict = verdict_of(outcome);
@@ -110,7 +110,7 @@ Task<Response> RetryLoop::run(Call& call, AttemptPlan plan, int used) {
 
     if (!state) state.emplace(call.policy(), candidates_for(call, plan));
     RetryDecision decision = state->decide(
-        verdict, situation_of(call, plan, last_attempt - call.attempts_made(), used >= policy.max_attempts));
+        verdict, situation_of(call, plan, last_attempt - call.history.attempts, used >= policy.max_attempts));
     if (const auto* stop = std::get_if<Stop>(&decision))
       co_return give_up(call, failures.most_telling(std::move(outcome), *stop), *stop);
 
