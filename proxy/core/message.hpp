@@ -3,6 +3,7 @@
 #include <memory>
 #include <variant>
 
+#include "policies/dialects/usage.hpp"
 #include "policies/retry/verdict.hpp"
 #include "proxy/async/task.hpp"
 #include "proxy/core/headers.hpp"
@@ -37,8 +38,11 @@ struct Progress {
   Flow flow = more;
   Cause cause = Cause::dropped;  // of a cut, or vendor_error where an error spoiled it
   bool raises = false;           // the bytes already hold an error event that the SDKs raise on
+  Fault fault = Fault::none;     // what the vendor's error means
+  std::optional<Usage> usage;    // from `closing` on
 
   bool goes_on() const { return flow == more || flow == closing; }
+  bool is_whole() const { return flow == closing || flow == end; }
   bool has_failed() const { return flow == cut || (flow == spoiled && cause == Cause::vendor_error); }
 };
 
@@ -78,6 +82,7 @@ struct ResponseHead {
   std::size_t upstream = 0;     // that answered; 0 is the primary
   std::string upstream_url;     // on a route with fallbacks
   std::string stop_reason;      // of a plain answer
+  std::optional<Usage> usage;   // of an answer that is whole
   std::string injected_faults;  // that any attempt met, so that the clients which share it are told too
   std::optional<GiveUp> gave_up;
   std::string_view own_error;  // the code of an error that is ours

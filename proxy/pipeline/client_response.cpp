@@ -79,10 +79,10 @@ void present(Call& call, Response& response, bool client_uses_tls) {
   trace.status = response.status;
   trace.own_error = response.own_error;
   if (response.gave_up) trace.gave_up = response.gave_up->reason;
-  headers.set("Backstop-Attempts", std::to_string(trace.attempts.size()));
+  headers.set("Backstop-Attempts", std::to_string(call.history.attempts));
   headers.set("Backstop-Request-Id", trace.id);
 
-  if (!trace.attempts.empty()) response.injected_faults = trace.injected_faults();
+  if (call.history.attempts > 0) response.injected_faults = trace.injected_faults();
   if (!response.injected_faults.empty())
     headers.add("Backstop-Warning", "injected faults: " + response.injected_faults);
   if (trace.sharing == Sharing::rejoined) headers.set("Backstop-Rejoined", "true");

@@ -71,7 +71,7 @@ Progress EventBody::progress_after(Progress framing, std::string& out) {
   if (framing.goes_on() && !is_spliced) {
     if (!inspector_.saw_final_event()) return {Progress::more};
     note_summary(call_, attempt_, summary());  // its client may not stay for the end
-    return {Progress::closing};
+    return {.flow = Progress::closing, .usage = inspector_.usage()};
   }
 
   const auto& error = inspector_.error();

@@ -35,14 +35,18 @@ void note_summary(Call& call, std::size_t attempt, const AnswerSummary& summary)
 
 Progress judge_ending(Call& call, std::size_t attempt, const AnswerSummary& summary, Progress::Flow if_failed) {
   note_summary(call, attempt, summary);
-  if (!summary.error || summary.error->form == InnerError::Form::fumbled) {
-    if (summary.is_cut) return {Progress::cut, Cause::dropped};
-    return {summary.error ? Progress::spoiled : Progress::end};
+  Progress ending{.flow = Progress::end, .usage = summary.usage};
+  if (summary.error && summary.error->form != InnerError::Form::fumbled) {
+    Verdict verdict = judge_inner_error(call, {}, *summary.error);
+    ending.flow = if_failed;
+    ending.cause = Cause::vendor_error;
+    ending.fault = call.trace.cut_means = verdict.fault;
+    call.trace.attempts[attempt].error_code = std::move(verdict.code);
+  } else if (summary.error) {
+    ending.flow = Progress::spoiled;
   }
-  Verdict verdict = judge_inner_error(call, {}, *summary.error);
-  call.trace.cut_means = verdict.fault;
-  call.trace.attempts[attempt].error_code = std::move(verdict.code);
-  return {summary.is_cut ? Progress::cut : if_failed, Cause::vendor_error};
+  if (summary.is_cut) ending.flow = Progress::cut;
+  return ending;
 }
 
 void judge_at_end(Call& call, Response& response, std::unique_ptr<AnswerReader> reader, Progress::Flow if_failed) {

@@ -32,6 +32,7 @@ void put_back(Response& response, HeldBytes bytes, Progress progress) {
   if (progress.flow == Progress::end || progress.flow == Progress::spoiled) {
     response.body = std::move(bytes.text);
     response.lease = std::move(bytes.lease);
+    response.usage = progress.usage;
     response.stream.reset();
   } else if (!bytes.text.empty()) {
     response.stream = std::make_unique<PrefixedBody>(std::move(bytes), progress, std::move(response.stream));

@@ -95,6 +95,7 @@ Task<std::optional<Failure>> read_plain(Call& call, Response& response, TimePoin
     summary = co_await summarize_in_turns(call, response);
   }
   note_summary(call, response.attempt, summary);
+  response.usage = summary.usage;
   response.stop_reason = printable(summary.stop_reason, Trace::longest_stop_reason);
   if (summary.error) fail_answer(call, response, std::move(*summary.error));
   co_return std::nullopt;

@@ -1,10 +1,10 @@
 // Makes a client's resend part of the call that it repeats: one allowance of attempts, and no side effect again.
 
+#include "proxy/pipeline/answer_end.hpp"
 #include "proxy/pipeline/chain.hpp"
 #include "proxy/pipeline/dedupe/call_identity.hpp"
 #include "proxy/pipeline/dedupe/duplicate_responses.hpp"
 #include "proxy/pipeline/dedupe/stored_answer.hpp"
-#include "proxy/pipeline/ending_body.hpp"
 
 namespace backstop {
 namespace {
@@ -145,10 +145,9 @@ class Resends final : public Handler {
     if (is_side_effect(call)) mark_in_doubt(note, call, earlier_send_in_doubt(call.dialect()));
     std::string name = outline_of(call, known_by);
     name += co_await identity_of(call, known_by);
-    response.stream = std::make_unique<EndingBody>(std::move(response.stream),
-                                                   [this, name, note, time = *call.policy().retry.resends](bool whole) {
-                                                     if (!whole) remember(name, note, now() + time);
-                                                   });
+    when_answer_ends(response, [this, name, note, time = *call.policy().retry.resends](const Progress& ending) {
+      if (!ending.is_whole()) remember(name, note, now() + time);
+    });
   }
 
   void remember(const Call& call, FailedCall note) {

@@ -1,9 +1,9 @@
 // Keys each POST of a job, so that a rerun replays what has finished.
 
+#include "proxy/pipeline/answer_end.hpp"
 #include "proxy/pipeline/dedupe/fingerprint.hpp"
 #include "proxy/pipeline/dedupe/key_hash.hpp"
 #include "proxy/pipeline/dedupe/share_call.hpp"
-#include "proxy/pipeline/ending_body.hpp"
 
 namespace backstop {
 namespace {
@@ -44,14 +44,11 @@ class Resume final : public Handler {
 
     const auto fate = call.repeatable() ? WithoutClient::is_cancelled : WithoutClient::runs_on;
     Response response = co_await share_call(call, std::move(names), fate, *next_, shared_, largest_answer_);
-    if (response.gave_up) co_return std::move(response);
-    if (!response.stream) {
-      numbers->keep();
-      co_return std::move(response);
+    if (!response.gave_up) {
+      when_answer_ends(response, [numbers](const Progress& ending) {
+        if (ending.is_whole()) numbers->keep();
+      });
     }
-    response.stream = std::make_unique<EndingBody>(std::move(response.stream), [numbers](bool whole) {
-      if (whole) numbers->keep();
-    });
     co_return std::move(response);
   }
 

@@ -1,5 +1,6 @@
 #include "proxy/pipeline/gate/gate_layer.hpp"
 
+#include "proxy/pipeline/answer_end.hpp"
 #include "proxy/pipeline/failure_text.hpp"
 #include "proxy/pipeline/gate/gate_visit.hpp"
 
@@ -8,12 +9,22 @@ namespace {
 
 using Ticket = InFlightLimit::Ticket;
 
+bool is_vendors_cut(const Progress& cut) {
+  return cut.cause != Cause::deadline && !is_our_trouble(cut.cause) && !is_lasting(cut.fault) &&
+         cut.fault != Fault::rate_limit && cut.fault != Fault::overload;
+}
+
 /// What an attempt holds until its answer has ended.
 struct Passage {
   Passage(std::shared_ptr<SharedGate> gate, const Applicant& applicant) : visit(std::move(gate), applicant) {}
 
-  void note_success(const AttemptRecord& attempt) {
-    visit.report_whole(attempt.usage);
+  void end(const Progress& ending) {
+    if (ending.flow == Progress::more) return;  // its client left
+    if (ending.has_failed()) {
+      if (is_vendors_cut(ending)) visit.report_cut();
+      return;
+    }
+    visit.report_whole(ending.usage);
     if (ticket) ticket->note_success();
   }
 
@@ -43,41 +54,6 @@ Task<std::optional<Failure>> queue_up(Call& call, InFlightLimit& limit, std::opt
                     "the call had no time left to finish, after queueing behind max_in_flight"};
 }
 
-class GatedBody final : public Body {
- public:
-  GatedBody(Call& call, Response& response, std::unique_ptr<Passage> passage)
-      : call_(call),
-        attempt_(response.attempt),
-        began_well_(!response.verdict.failed()),
-        passage_(std::move(passage)),
-        inner_(std::move(response.stream)) {}
-
-  Task<Progress> read(std::string& out) override {
-    const Progress progress = co_await inner_->read(out);
-    if (passage_ && progress.flow != Progress::more) finish(progress);
-    co_return progress;
-  }
-
-  Task<bool> write(std::string_view bytes) override { return inner_->write(bytes); }
-
- private:
-  void finish(Progress progress) {
-    const auto passage = std::move(passage_);
-    if (!began_well_) return;
-    if (!progress.has_failed()) return passage->note_success(call_.trace.attempts[attempt_]);
-    const Fault fault = call_.trace.cut_means;
-    const bool is_vendors = progress.cause != Cause::deadline && !is_our_trouble(progress.cause) &&
-                            !is_lasting(fault) && fault != Fault::rate_limit && fault != Fault::overload;
-    if (is_vendors) passage->visit.report_cut();
-  }
-
-  Call& call_;
-  std::size_t attempt_;
-  bool began_well_;
-  std::unique_ptr<Passage> passage_;
-  std::unique_ptr<Body> inner_;
-};
-
 }  // namespace
 
 GateLayer::GateLayer(SenderPtr next, const Route& route, GateTable& gates, std::shared_ptr<InFlightLimit> limit)
@@ -100,10 +76,11 @@ Task<Outcome> GateLayer::send(Call& call, const AttemptPlan& plan) {
   // A 429 that we made up must not hold other replicas' calls.
   if (cooldown && !std::get<Response>(outcome).is_made_up) gates_.announce_cooldown(key, *cooldown);
 
-  if (auto* response = std::get_if<Response>(&outcome); response != nullptr && response->stream) {
-    response->stream = std::make_unique<GatedBody>(call, *response, std::move(passage));
-  } else if (response != nullptr && !response->verdict.failed()) {
-    passage->note_success(call.trace.attempts[response->attempt]);
+  if (auto* response = std::get_if<Response>(&outcome)) {
+    auto on_end = [passage = std::move(passage), began_well = !response->verdict.failed()](const Progress& ending) {
+      if (began_well) passage->end(ending);
+    };
+    when_answer_ends(*response, std::move(on_end));
   }
   co_return std::move(box);
 }
