@@ -47,14 +47,14 @@ std::string with_id(JsonView container, JsonView id) {
 }
 
 /// Gives a request's member a value: in its `place`, or after the messages if it has none.
-TextEdit setting(std::string_view key, std::string value, TextPlace place, const RequestFacts& request) {
+TextEdit setting(std::string_view key, std::string value, TextPlace place, const SurveyedBody& request) {
   if (place.length > 0) return {place, std::move(value)};
   return {{request.messages.end(), 0}, fmt::format(R"(,"{}":{})", key, value)};
 }
 
 }  // namespace
 
-std::optional<Continuation> continuation_of(const RequestFacts& request, std::string_view container,
+std::optional<Continuation> continuation_of(const SurveyedBody& request, std::string_view container,
                                             std::string_view paused) {
   const auto content = JsonView(paused)["content"];
   if (request.messages.length == 0 || request.creates_thread || !is_whole_array(content)) return std::nullopt;

@@ -16,7 +16,7 @@ struct Continuation {
 
 /// What makes an Anthropic request go on from `paused`, the message so far. Nothing if either is malformed, or if it
 /// would create a second thread. `container` is the text of the request's own.
-std::optional<Continuation> continuation_of(const RequestFacts& request, std::string_view container,
+std::optional<Continuation> continuation_of(const SurveyedBody& request, std::string_view container,
                                             std::string_view paused);
 
 /// The `later` message, with the content of `earlier` in front of its own and the usage of both summed.

@@ -31,16 +31,6 @@ Operation operation_of(const Dialect& dialect, std::string_view path) {
   return unmistakable ? Operation{Work::unknown, operation.stream, operation.always_streams} : Operation{};
 }
 
-std::size_t choices_asked_for(JsonView request) {
-  JsonView count;
-  for (const auto& [key, value] : request) {
-    if (key == "n") count = value;
-    if (key == "generationConfig") count = value["candidateCount"];
-    if (key == "generation_config") count = value["candidate_count"];
-  }
-  return parse_number<std::size_t>(count.raw()).value_or(1);
-}
-
 bool ends_with_any(std::string_view path, std::initializer_list<std::string_view> endings) {
   if (path.ends_with('/')) path.remove_suffix(1);
   return std::ranges::any_of(endings, [&](std::string_view ending) { return path.ends_with(ending); });

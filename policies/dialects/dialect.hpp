@@ -65,9 +65,6 @@ const Dialect* find_dialect(std::string_view name);
 /// What a POST to this path is. Servers speak one another's APIs, so any vendor's endpoints count on a vendor's route.
 Operation operation_of(const Dialect& dialect, std::string_view path);
 
-/// How many parallel answers an inference request asks for.
-std::size_t choices_asked_for(JsonView request);
-
 bool ends_with_any(std::string_view path, std::initializer_list<std::string_view> endings);
 
 }  // namespace backstop

@@ -1,8 +1,6 @@
 #include "policies/dialects/request_survey.hpp"
 
-#include "policies/dialects/dialect.hpp"
 #include "policies/dialects/model_name.hpp"
-#include "policies/retry/fallback.hpp"
 
 namespace backstop {
 
@@ -16,32 +14,26 @@ void RequestSurvey::add(std::string_view piece) {
   size_ += piece.size();
 }
 
-RequestFacts RequestSurvey::facts() const {
-  RequestFacts facts = facts_;
-  // What we could not read may hold anything.
-  facts.can_act = reach_.can_act() || slicer_.is_lost();
-  if (facts.model.empty()) facts.model_place = {};
+SurveyedBody RequestSurvey::facts() const {
+  SurveyedBody facts = facts_;
+  if (slicer_.is_lost()) facts.reach.miss_a_part();
+  if (!facts.model.empty()) facts.model_place = model_place_;
   if (!messages_are_array_) facts.messages = {};
   return facts;
 }
 
 void RequestSurvey::read_slice(std::string_view slice) {
-  const JsonView request(slice);
-  for (const auto& [key, value] : request) {
-    if (key == "model" && facts_.model.empty()) facts_.model = value.text();
+  for (const BodyFacts::Topic topic : BodyFacts::topics) facts_.read(topic, slice);
+  for (const auto& [key, value] : JsonView(slice)) {
     if (key == "thread") facts_.creates_thread |= value["type"].text() == "create";
-    if (key == "stream") facts_.asks_for_stream = value.raw() == "true";
     if (key == "messages") messages_are_array_ = value.is_array();
     if (key == "messages") facts_.has_messages |= value.is_set();
   }
-  reach_.read(request);
-  facts_.choices = std::max(facts_.choices, choices_asked_for(request));
-  facts_.names_stored_object = facts_.names_stored_object || names_stored_object(slice);
 }
 
 void RequestSurvey::note_member(std::string_view key, TextPlace value) {
-  if (key == "model" && facts_.model_place.offset == 0 && value.length >= 2)
-    facts_.model_place = {value.offset + 1, value.length - 2};
+  if (key == "model" && model_place_.offset == 0 && value.length >= 2)
+    model_place_ = {value.offset + 1, value.length - 2};
   if (key == "messages") facts_.messages = value;
   if (key == "container") facts_.container = value;
   if (key == "resumption") facts_.resumption = value;
@@ -54,7 +46,7 @@ void RequestSurvey::read_form(std::string_view piece) {
   const std::string_view text = form_tail_.append(piece);
   if (const auto name = model_in_form(text); !name.empty() && name.end() != text.end()) {
     facts_.model = name;
-    facts_.model_place = {start + (name.data() - text.data()), name.size()};
+    model_place_ = {start + (name.data() - text.data()), name.size()};
   }
   form_tail_.erase(0, text.size() - std::min(text.size(), longest_field));
 }

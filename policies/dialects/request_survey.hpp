@@ -2,24 +2,18 @@
 
 #include <string>
 
-#include "policies/retry/side_effects.hpp"
+#include "policies/dialects/body_facts.hpp"
 #include "policies/text/json_slicer.hpp"
 
 namespace backstop {
 
-/// All that we ever ask of an inference request's body.
-struct RequestFacts {
-  std::string model;
-  TextPlace model_place;  // of its name
-  TextPlace messages;     // an array
+/// A body's facts, and what it takes to continue its conversation.
+struct SurveyedBody : BodyFacts {
+  TextPlace messages;  // an array
   TextPlace container;
   TextPlace resumption;
-  std::size_t choices = 1;
   bool has_messages = false;
-  bool asks_for_stream = false;
-  bool can_act = false;
   bool creates_thread = false;
-  bool names_stored_object = false;
 };
 
 /// Finds those facts a piece at a time, for a body that is too large to look at whole.
@@ -29,7 +23,7 @@ class RequestSurvey {
   RequestSurvey(const RequestSurvey&) = delete;
 
   void add(std::string_view piece);
-  RequestFacts facts() const;
+  SurveyedBody facts() const;
 
  private:
   void read_slice(std::string_view slice);
@@ -37,8 +31,8 @@ class RequestSurvey {
   void read_form(std::string_view piece);
 
   JsonSlicer slicer_;
-  Reach reach_;
-  RequestFacts facts_;
+  TextPlace model_place_;  // in the body, and not in its slice
+  SurveyedBody facts_;
   std::uint64_t size_ = 0;
   bool is_form_ = false;
   bool messages_are_array_ = false;

@@ -15,6 +15,9 @@ class Reach {
   /// Takes the request, or one more slice of it.
   Reach& read(JsonView request);
 
+  /// Notes a part that we cannot read, which may hold anything.
+  void miss_a_part() { acts_ = true; }
+
   /// Whether it can change something beyond the bill.
   bool can_act() const { return acts_ || (asks_for_container_ && has_earlier_container_); }
 

@@ -26,19 +26,20 @@ EventKind read_chat_choice(JsonView choice, StreamState& state) {
   return state.fail(chat_stream.own_error(problem_of_finish(finish_reason)), InnerError::Form::silent);
 }
 
-constexpr std::array<std::string_view, 1> marks_of_n{R"("n")"};
+constexpr std::array<std::string_view, 1> keys_of_n{R"("n")"};
 
 /// Nearly every event is some text of the first choice, with no other object in it.
 bool is_plain_text(std::string_view data) {
   constexpr std::string_view opening = R"("choices":[{"index":0,"delta":{"content":)";
+  constexpr std::string_view error_key = "error";
   const std::size_t start = data.find('{', 1) - opening.find('{');
   if (start >= data.size() || !data.substr(start).starts_with(opening)) return false;
   const auto rest = data.substr(start + opening.size());
   const auto text = JsonView(rest).text();
   if (text.empty()) return false;
   const auto closing = rest.substr(text.size() + 2);
-  return !contains(closing, "{") && contains(closing, R"("finish_reason":null)") && !contains_three(closing, "rro") &&
-         !contains_three(data.substr(0, start), "rro");
+  return !contains(closing, "{") && contains(closing, R"("finish_reason":null)") && !may_contain(closing, error_key) &&
+         !may_contain(data.substr(0, start), error_key);
 }
 
 EventKind read_chat_event(const SseEvent& event, StreamState& state) {
@@ -79,6 +80,6 @@ constinit const StreamGrammar chat_stream{
     .own_error = [](const Problem& problem) { return openai_dialect().error_body(problem); },
     .error_opening = R"(data: {"error":)",
     .may_idle_when_done = true,
-    .choices_marks = marks_of_n};
+    .choices_keys = keys_of_n};
 
 }  // namespace backstop

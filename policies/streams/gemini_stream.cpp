@@ -52,12 +52,12 @@ bool candidate_has_output(JsonView candidate) {
   return false;
 }
 
-constexpr std::array<std::string_view, 2> marks_of_candidate_count{"eCo", "e_c"};
+constexpr std::array<std::string_view, 2> keys_of_candidate_count{"Count\"", "_count\""};
 
 constinit const StreamGrammar gemini_stream{
     .read = read_gemini_event,
     .own_error = [](const Problem& problem) { return gemini_dialect().error_body(problem); },
     .error_opening = R"(data: {"error":)",
-    .choices_marks = marks_of_candidate_count};
+    .choices_keys = keys_of_candidate_count};
 
 }  // namespace backstop

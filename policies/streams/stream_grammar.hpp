@@ -51,8 +51,7 @@ struct StreamGrammar {
   std::string_view error_opening;                    // what goes before an error object, to make the SDKs raise on it
   bool by_lines = false;                             // NDJSON, and not server-sent events
   bool may_idle_when_done = false;                   // its servers may keep it open after its finish reasons
-  std::span<const std::string_view>
-      choices_marks;  // three bytes, of which one set is in any request for several answers
+  std::span<const std::string_view> choices_keys;    // the ends of those that ask for several answers
 
   /// The event for the error in the JSON of an error answer.
   std::string error_event(std::string_view body) const;

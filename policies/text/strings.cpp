@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <numeric>
 
 namespace backstop {
@@ -29,14 +30,15 @@ std::string to_lower(std::string_view text) {
   return result;
 }
 
-bool contains_three(std::string_view text, std::string_view three) {
-  const char first = three[0];
-  const char second = three[1];
-  const char third = three[2];
+bool may_contain(std::string_view text, std::string_view word) {
+  const std::size_t middle = word.size() / 2;
+  const std::size_t last = word.size() - 1;
+  const std::array wanted{word[0], word[middle], word[last]};
   unsigned char found = 0;
   // With no branch, the compiler takes many bytes at a time.
-  for (std::size_t i = 2; i < text.size(); ++i)
-    found |= static_cast<unsigned char>((text[i - 2] == first) & (text[i - 1] == second) & (text[i] == third));
+  for (std::size_t i = 0; i + last < text.size(); ++i)
+    found |= static_cast<unsigned char>((text[i] == wanted[0]) & (text[i + middle] == wanted[1]) &
+                                        (text[i + last] == wanted[2]));
   return found != 0;
 }
 

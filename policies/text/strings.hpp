@@ -73,8 +73,8 @@ constexpr std::string_view trim(std::string_view text) {
   return text;
 }
 
-/// Whether three given bytes stand together anywhere. It is several times faster than a search for a common letter.
-bool contains_three(std::string_view text, std::string_view three);
+/// False only if the text lacks the word. It looks for three of its bytes, several times faster than a search would.
+bool may_contain(std::string_view text, std::string_view word);
 
 /// The trimmed, non-empty parts between separators.
 std::vector<std::string_view> split(std::string_view text, char separator);

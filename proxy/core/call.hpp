@@ -1,12 +1,12 @@
 #pragma once
 
-#include "policies/dialects/request_survey.hpp"
 #include "policies/retry/retry_state.hpp"
 #include "proxy/async/loop.hpp"
 #include "proxy/core/admission.hpp"
 #include "proxy/core/caller.hpp"
 #include "proxy/core/message.hpp"
 #include "proxy/core/observer.hpp"
+#include "proxy/core/request_facts.hpp"
 
 namespace backstop {
 
@@ -69,25 +69,14 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
   /// Takes the memory that any call needs, and gives whether there was room.
   bool take_memory();
 
-  /// Whether the body is too large to look into on demand. survey_body() must then come before any question on it.
-  bool needs_survey() const;
-  Task<> survey_body();
-
-  // These read the body, so they are worked out only when asked for.
-  bool repeatable();
-
-  /// For each of the route's upstreams, whether the call may go there.
-  std::vector<bool> open_upstreams();
-  const std::string& model();
-  const std::string& model_at(const Upstream& upstream) { return upstream.model.empty() ? model() : upstream.model; }
-  /// The body, with that upstream's model in it.
-  std::shared_ptr<const Payload> body_for(const Upstream& upstream) const;
-  bool asks_for_stream();
-  std::size_t choices() const;
+  bool repeatable() { return facts.is_repeatable(); }
+  const std::string& model_at(const Upstream& upstream) {
+    return upstream.model.empty() ? facts.model() : upstream.model;
+  }
 
   /// Whether a large body should go upstream as it comes. Taken in at once, it would start the read timeout of a client
   /// that no 102 can keep waiting, while the vendor is still taking it.
-  bool may_pace_upload() const;
+  bool may_pace_upload() const { return !facts.needs_body() && !caller.timer().restarts_on_102; }
   bool has_whole_body() const { return !request.body || request.body->is_complete(); }
 
   /// Frees the prompt, which a live stream no longer needs.
@@ -104,6 +93,7 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
   const Admission admission;
   const TimePoint arrival = now();
   Request request;  // its target is the part after /NAME
+  RequestFacts facts{request, admission};
   Caller caller{{arrival, timeouts().sdk_patience(), admission.client->restarts_timer_on_102}};
   EarlierSends earlier{admission.marks.count};  // by its counter, until the resends layer knows more
   History history;
@@ -112,16 +102,9 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
   bool reads_upstream = false;  // so that a silence is the vendor's, and not that of a client that has stopped reading
 
  private:
-  bool may_fall_back();
-  bool reads_body() const;
-  void inspect_json(const std::function<void(JsonView)>& inspector) const;
-
   const std::uint64_t id_ = Loop::current().random_bits() >> 4U;  // of fifteen digits, which a string holds in place
   Observer& observer_;
   MemoryLease lease_;
-  std::unique_ptr<const RequestFacts> surveyed_;
-  std::optional<bool> repeatable_;
-  bool knows_model_ = false;
 };
 
 }  // namespace backstop

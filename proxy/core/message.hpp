@@ -22,6 +22,7 @@ struct Request {
   bool wants_websocket = false;
   std::optional<std::uint64_t> declared_length;  // of the body, known before it has come
 
+  std::string_view path() const { return std::string_view(target).substr(0, target.find('?')); }
   std::uint64_t body_size() const { return body ? body->size() : 0; }
 };
 

@@ -102,8 +102,8 @@ Task<std::optional<Response>> Session::answer(Call& call) {
   if (problem && problem->status == 0) co_return answer_to_the_departed(call);
   if (problem) co_return own_error(call, *problem, problem->status == 408);
 
-  if (call.needs_survey()) co_await call.survey_body();
-  call.model();  // while the body is there
+  if (call.facts.has_large_body()) co_await call.facts.read_whole_body();
+  call.trace.model = call.facts.model();
   if (!handling) call.enter(Stage::store);
 
   // A client that times each read begins to only now.

@@ -37,7 +37,7 @@ void fuzz(std::string_view input) {
   require(contains(input, model_in_body(input)));
   RequestSurvey survey;
   survey.add(before(input, '\n'));
-  const RequestFacts facts = survey.facts();
+  const SurveyedBody facts = survey.facts();
   for (const TextPlace place : {facts.model_place, facts.messages, facts.container})
     require(place.end() <= input.size());
   continuation_of(facts, input.substr(facts.container.offset, facts.container.length), after(input, '\n'));

@@ -64,7 +64,7 @@ def test_a_full_disk_fails_only_a_body_that_memory_cannot_hold(serve, vendor, pa
     proxy = serve(wrapper=["prlimit", "--fsize=500000"], limits={"memory": "64MiB"})
     body = json.dumps({"model": "m", "input": random.Random(1).randbytes(1_500_000).hex()}).encode()
     assert proxy.call(path, iter([body]) if is_chunked else body).status == 200
-    assert [seen.sha256 for seen in vendor.seen] == [hashlib.sha256(body).hexdigest()] * 2
+    assert [seen.digest for seen in vendor.seen] == [hashlib.sha256(body).hexdigest()] * 2
     assert proxy.call(path, iter([body] * 20) if is_chunked else body * 20).status == 507
 
 

@@ -35,7 +35,7 @@ class Attempt final : public Sender {
 
     const TimePoint start = now();
     std::optional<TimePoint> first_token;
-    if (policy.first_token && call.asks_for_stream()) first_token = start + *policy.first_token;
+    if (policy.first_token && call.facts.asks_for_stream()) first_token = start + *policy.first_token;
     const auto [limit, cause] = std::min({std::pair{call.deadline(), Cause::deadline},
                                           std::pair{start + call.timeouts().attempt, Cause::attempt_timeout},
                                           std::pair{first_token.value_or(never), Cause::first_token_timeout}},

@@ -17,7 +17,7 @@ bool is_labelled_plain(Call& call, const Response& response) {
   if (response.has_media_type("text/html")) return true;
   // It should be JSON or events, so a label that says neither tells nothing.
   const bool is_vague = response.has_media_type("") || response.has_media_type("text/plain");
-  return is_vague && !operation.may_give_media && !call.asks_for_stream();
+  return is_vague && !operation.may_give_media && !call.facts.asks_for_stream();
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ Task<std::optional<Failure>> confirm_answer(Call& call, Response& response, std:
   if (is_labelled_plain(call, response)) {
     // Only decoded can it show that it is the stream that was asked for.
     if (response.stream && response.status == 200 && encoding_of(response.headers) == Encoding::gzip &&
-        call.asks_for_stream())
+        call.facts.asks_for_stream())
       gunzip(response);
     return read_plain(call, response, content_due);
   }

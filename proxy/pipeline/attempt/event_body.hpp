@@ -10,7 +10,9 @@ namespace backstop {
 class EventBody final : public TimedBody {
  public:
   EventBody(std::unique_ptr<Body> inner, Call& call, std::size_t attempt)
-      : TimedBody(std::move(inner), call), inspector_(*call.operation().stream, call.choices()), attempt_(attempt) {}
+      : TimedBody(std::move(inner), call),
+        inspector_(*call.operation().stream, call.facts.choices()),
+        attempt_(attempt) {}
 
   EventBody(const EventBody&) = delete;
   ~EventBody() override;

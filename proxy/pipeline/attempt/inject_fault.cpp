@@ -54,7 +54,7 @@ Task<Outcome> send_with_fault(InjectedFault fault, Call& call, Transport& transp
     co_await sleep_until(end);
     co_return Failure{Cause::attempt_timeout, false, "the upstream did not answer, as an injected fault (faults)"};
   }
-  if (!call.repeatable() || !call.asks_for_stream())
+  if (!call.repeatable() || !call.facts.asks_for_stream())
     co_return Failure{Cause::dropped, false, "the connection was lost, as an injected fault (faults)"};
   Outcome outcome = co_await transport.send(exchange);
   if (auto* response = std::get_if<Response>(&outcome);

@@ -31,11 +31,17 @@ void remove_credentials(Request& request) {
 
 }  // namespace
 
-Request outbound_request(const Call& call, const AttemptPlan& plan, const CurrentSecrets& secrets) {
+std::shared_ptr<const Payload> body_for(Call& call, const Upstream& upstream) {
+  const TextPlace place = upstream.model.empty() ? TextPlace{} : call.facts.place_of_model();
+  // A fallback's model has no character that needs an escape.
+  return place.length == 0 ? call.request.body : Payload::edited(call.request.body, {{place, upstream.model}});
+}
+
+Request outbound_request(Call& call, const AttemptPlan& plan, const CurrentSecrets& secrets) {
   const Upstream& upstream = call.upstream(plan.upstream);
   const Request& given = call.request;
   Request request{given.method, given.target, given.headers.copy_to_edit(),
-                  plan.body ? plan.body : call.body_for(upstream), given.wants_websocket};
+                  plan.body ? plan.body : body_for(call, upstream), given.wants_websocket};
   Headers& headers = request.headers;
   headers.remove_if([](const Headers::Field& field) {
     return iequals(field.name, "host") || iequals(field.name, "expect") || istarts_with(field.name, "backstop-");

@@ -42,7 +42,7 @@ bool speaks_of_vendor(Cause cause, const Call& call, TimePoint sent) {
 Task<std::optional<Failure>> queue_up(Call& call, InFlightLimit& limit, std::optional<Ticket>& ticket) {
   // A client's timer starts again with each event of a stream.
   const TimePoint fires_at = call.caller.timer().fires_at();
-  const TimePoint deadline = fires_at < call.deadline() && !call.asks_for_stream() ? fires_at : call.deadline();
+  const TimePoint deadline = fires_at < call.deadline() && !call.facts.asks_for_stream() ? fires_at : call.deadline();
   ticket.emplace(limit, *call.policy().max_in_flight, deadline);
   if (ticket->state() == Ticket::State::queued) {
     const Call::Waiting waiting(call, WaitReason::queue);

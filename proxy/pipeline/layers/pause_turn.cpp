@@ -1,7 +1,7 @@
 // Continues an Anthropic turn that stopped with pause_turn, and returns it as one message.
 #include "policies/agents/paused_turn.hpp"
-#include "proxy/core/survey.hpp"
 #include "proxy/pipeline/attempt/gunzip.hpp"
+#include "proxy/pipeline/attempt/outbound_request.hpp"
 #include "proxy/pipeline/chain.hpp"
 
 namespace backstop {
@@ -39,8 +39,8 @@ class PauseTurn final : public Handler {
     std::string earlier_buffer;
     const auto earlier = legible_body(paused, earlier_buffer);
     // With the model of the upstream that began the turn, since edits move what follows them.
-    const auto body = call.body_for(call.upstream(paused.upstream));
-    const RequestFacts request = co_await survey(*body);
+    const auto body = body_for(call, call.upstream(paused.upstream));
+    const SurveyedBody request = co_await survey(*body);
     if (request.container.length > largest_container) co_return std::nullopt;
     auto next = continuation_of(request, body->text_at(request.container), earlier);
     const TimePoint limit = std::min(

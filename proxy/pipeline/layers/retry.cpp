@@ -2,6 +2,7 @@
 
 #include "policies/retry/retry_state.hpp"
 #include "policies/retry/side_effects.hpp"
+#include "proxy/pipeline/attempt/candidates.hpp"
 
 namespace backstop {
 namespace {
@@ -21,11 +22,11 @@ Situation situation_of(Call& call, const AttemptPlan& plan, int attempts_left, b
 
 Candidates candidates_for(Call& call, const AttemptPlan& plan) {
   // A paused turn lives in the account where it began.
-  return {plan.body ? std::vector<bool>(call.route().upstreams.size()) : call.open_upstreams(), plan.upstream};
+  return {plan.body ? std::vector<bool>(call.route().upstreams.size()) : open_upstreams(call), plan.upstream};
 }
 
 std::size_t open_upstream_after(Call& call, std::size_t upstream) {
-  const std::vector<bool> open = call.open_upstreams();
+  const std::vector<bool> open = open_upstreams(call);
   for (std::size_t next = upstream + 1; next < open.size(); ++next) {
     if (open[next]) return next;
   }

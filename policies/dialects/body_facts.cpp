@@ -1,0 +1,45 @@
+#include "policies/dialects/body_facts.hpp"
+
+#include "policies/dialects/model_name.hpp"
+#include "policies/retry/fallback.hpp"
+#include "policies/text/strings.hpp"
+
+namespace backstop {
+namespace {
+
+std::size_t choices_asked_for(JsonView request) {
+  JsonView count;
+  for (const auto& [key, value] : request) {
+    if (key == "n") count = value;
+    if (key == "generationConfig") count = value["candidateCount"];
+    if (key == "generation_config") count = value["candidate_count"];
+  }
+  return parse_number<std::size_t>(count.raw()).value_or(1);
+}
+
+}  // namespace
+
+void BodyFacts::read(Topic topic, std::string_view text) {
+  const JsonView request(without_byte_order_mark(text));
+  switch (topic) {
+    case Topic::model:
+      if (const auto name = model_in_body(text); model.empty() && !name.empty()) {
+        model = name;
+        model_place = {static_cast<std::size_t>(name.data() - text.data()), name.size()};
+      }
+      break;
+    case Topic::stream:
+      if (const JsonView stream = request["stream"]; stream.exists()) asks_for_stream = stream.raw() == "true";
+      break;
+    case Topic::choices:
+      choices = std::max(choices, choices_asked_for(request));
+      break;
+    case Topic::reach:
+      reach.read(request);
+      break;
+    case Topic::stored_objects:
+      names_stored_object = names_stored_object || backstop::names_stored_object(text);
+  }
+}
+
+}  // namespace backstop

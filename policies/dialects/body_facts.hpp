@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "policies/retry/side_effects.hpp"
+#include "policies/text/text_edit.hpp"
+
+namespace backstop {
+
+/// All that we ever ask of an inference request's body.
+struct BodyFacts {
+  /// The parts that can be read by themselves.
+  enum class Topic { model, stream, choices, reach, stored_objects };
+  static constexpr std::array topics{Topic::model, Topic::stream, Topic::choices, Topic::reach, Topic::stored_objects};
+
+  /// Takes the body, or one more slice of it.
+  void read(Topic topic, std::string_view text);
+
+  std::string model;
+  TextPlace model_place;  // of its name
+  bool asks_for_stream = false;
+  std::size_t choices = 1;
+  Reach reach;
+  bool names_stored_object = false;
+};
+
+}  // namespace backstop
