@@ -50,15 +50,15 @@ std::size_t Route::match(std::string_view method, std::string_view path) const {
   return static_cast<std::size_t>(std::find_if(rules.begin(), rules.end() - 1, matches) - rules.begin());
 }
 
-bool Upstream::adds_credentials() const {
+bool Target::adds_credentials() const {
   return !key_pem.empty() || std::ranges::any_of(request_headers, &HeaderSetting::secret);
 }
 
-bool Route::adds_credentials() const { return std::ranges::any_of(upstreams, &Upstream::adds_credentials); }
+bool Route::adds_credentials() const { return std::ranges::any_of(targets, &Target::adds_credentials); }
 
 std::string Route::base_url_path() const {
   const auto version = dialect->base_url_version();
-  return fmt::format("/{}{}", name, upstreams.front().base_path.ends_with(version) ? "" : version);
+  return fmt::format("/{}{}", name, primary().base_path.ends_with(version) ? "" : version);
 }
 
 bool matches_glob(std::string_view pattern, std::string_view text) {

@@ -31,6 +31,7 @@ struct HeaderSetting {
   std::string pattern;  // as the policy writes it, where it takes a secret from a file
 };
 
+/// A server, and how to connect to it.
 struct Upstream {
   bool tls = true;
   Endpoint endpoint;
@@ -39,19 +40,24 @@ struct Upstream {
   std::string extra_roots;      // PEM text, trusted beside the system's roots
   std::string certificate_pem;  // ours, for an upstream that wants one
   std::string key_pem;
-  std::vector<HeaderSetting> request_headers;
-  std::string model;  // a fallback's replacement for the caller's model
   bool http2 = false;
-  bool fallback = false;
-  bool names_url = true;  // false for a fallback that goes wherever the primary does
 
   std::string url() const;
   std::string shown_url() const;  // for a log, a header or a page
-  /// Whether a caller can spend a credential here that it does not hold.
-  bool adds_credentials() const;
 
   /// What follows this upstream's URL in `url`, if `url` lies under it.
   std::optional<std::string_view> remainder_of(std::string_view url) const;
+};
+
+/// Where an attempt can go: an upstream, with the credential and the model to use there.
+struct Target : Upstream {
+  std::vector<HeaderSetting> request_headers;
+  std::string model;         // in place of the caller's
+  bool is_fallback = false;  // which gets none of the caller's credentials
+  bool names_url = true;     // false for a fallback that goes wherever the primary does
+
+  /// Whether a caller can spend a credential here that it does not hold.
+  bool adds_credentials() const;
 };
 
 /// Where the file set a key.
@@ -73,10 +79,14 @@ struct Rule {
 struct Route {
   std::string name;
   const Dialect* dialect = nullptr;
-  std::vector<Upstream> upstreams;  // the primary, then the fallbacks
-  std::vector<Rule> rules;          // the last one is the route's own policy, and matches everything
+  std::vector<Target> targets;  // the primary, then the fallbacks
+  std::vector<Rule> rules;      // the last one is the route's own policy, and matches everything
 
   bool supplies_v1 = false;  // to /messages, for clients that take the base URL to end in it
+
+  /// The target that its callers believe they call.
+  const Target& primary() const { return targets.front(); }
+  bool has_fallbacks() const { return targets.size() > 1; }
 
   /// The index of the first rule that matches.
   std::size_t match(std::string_view method, std::string_view path) const;

@@ -37,7 +37,7 @@ bool any_account_serves(const Dialect& dialect, const Operation& operation, std:
   return method == "GET" && (contains(path, "/models/") || ends_with_any(path, {"/models"}));
 }
 
-bool serves_work(const Upstream& fallback, const Dialect& dialect, const Operation& operation, std::string_view method,
+bool serves_work(const Target& fallback, const Dialect& dialect, const Operation& operation, std::string_view method,
                  std::string_view path) {
   if (fallback.model.empty() || operation.work == Work::generation || operation.stream != nullptr) return true;
   return method == "GET" && dialect.model_in_path(path).empty();

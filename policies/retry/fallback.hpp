@@ -14,7 +14,7 @@ bool any_account_serves(const Dialect& dialect, const Operation& operation, std:
 
 /// Whether a fallback can answer this kind of call. One with a `model` only generates: another model's vector, score or
 /// count would be wrong with no sign of it, and so may be the answer of an endpoint that we do not know.
-bool serves_work(const Upstream& fallback, const Dialect& dialect, const Operation& operation, std::string_view method,
+bool serves_work(const Target& fallback, const Dialect& dialect, const Operation& operation, std::string_view method,
                  std::string_view path);
 
 /// Whether an inference request refers to something that its account has stored.

@@ -12,11 +12,11 @@ namespace backstop {
 /// What a client's earlier sends of a call came to.
 struct EarlierSends {
   int attempts = 0;
-  std::optional<std::size_t> hung_upstream;  // that had not answered when the client's timeout fired
-  std::optional<Duration> learnt_timeout;    // of a client that declares none
-  Duration held{};                           // by outages and pacing
-  std::uint64_t call = 0;                    // what the gate knew it by
-  bool left_while_held = false;              // its hidden timer ran on through a wait of ours
+  std::optional<std::size_t> hung_target;  // that had not answered when the client's timeout fired
+  std::optional<Duration> learnt_timeout;  // of a client that declares none
+  Duration held{};                         // by outages and pacing
+  std::uint64_t call = 0;                  // what the gate knew it by
+  bool left_while_held = false;            // its hidden timer ran on through a wait of ours
 };
 
 /// Where a call stands when an attempt has failed.
@@ -33,7 +33,7 @@ struct Situation {
 };
 
 struct TryAgain {
-  std::size_t upstream = 0;
+  std::size_t target = 0;
   Duration wait{};
   WaitReason reason = WaitReason::backoff;
   bool wait_uses_attempt = false;

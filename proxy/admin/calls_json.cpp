@@ -7,7 +7,7 @@ namespace backstop {
 namespace {
 
 json::object step_of(const Trace& trace, const AttemptRecord& attempt) {
-  json::object step{{"attempt", name_of(attempt.role)}, {"upstream", attempt.upstream},
+  json::object step{{"attempt", name_of(attempt.role)}, {"upstream", attempt.target},
                     {"result", attempt.result()},       {"failed", trace.has_failed(attempt)},
                     {"start_ms", attempt.start / 1ms},  {"ms", trace.length_of(attempt) / 1ms}};
   set_if_any(step, "model", attempt.model);

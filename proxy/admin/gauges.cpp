@@ -14,7 +14,7 @@ Reading reading(std::string name, std::string help, Number value, Labels labels 
 }
 
 void add_route_readings(const Route& route, SharedState& shared, std::vector<Reading>& readings) {
-  for (std::size_t i = 0; i < route.upstreams.size(); ++i) {
+  for (std::size_t i = 0; i < route.targets.size(); ++i) {
     const GateTable::Totals gates = shared.gates.totals(route.name, i);
     const Labels labels{{"route", route.name}, {"upstream", std::to_string(i)}};
     readings.push_back(reading("backstop_open_circuits",

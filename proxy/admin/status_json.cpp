@@ -30,7 +30,7 @@ json::object rule_of(const Rule& rule, bool own_keys_only) {
 
 json::object route_of(const Route& route, const Status& status) {
   json::array upstreams;
-  for (const Upstream& upstream : route.upstreams)
+  for (const Target& upstream : route.targets)
     upstreams.push_back(json::object{{"url", upstream.shown_url()}, {"model", upstream.model}});
   json::array rules;
   for (const Rule& rule : route.rules) rules.push_back(rule_of(rule, &rule != &route.rules.back()));

@@ -72,11 +72,11 @@ int explain_command(const Options& options, std::string method, std::string_view
       repeatable && rule.policy.retry.max_attempts > 1 && any_account_serves(*route.dialect, operation, method, path);
   const auto match = rule.origins.find("match");
   fmt::print("Route:       {}, in the {} dialect\n", route.name, route.dialect->name());
-  for (const Upstream& upstream : route.upstreams) {
-    if (upstream.fallback && !(may_fall_back && serves_work(upstream, *route.dialect, operation, method, path)))
+  for (const Target& upstream : route.targets) {
+    if (upstream.is_fallback && !(may_fall_back && serves_work(upstream, *route.dialect, operation, method, path)))
       continue;
-    fmt::print("{:<12} {}{}{}\n", upstream.fallback ? "Fallback:" : "Upstream:", upstream.shown_url(), printable(path),
-               upstream.model.empty() ? "" : ", with the model " + upstream.model);
+    fmt::print("{:<12} {}{}{}\n", upstream.is_fallback ? "Fallback:" : "Upstream:", upstream.shown_url(),
+               printable(path), upstream.model.empty() ? "" : ", with the model " + upstream.model);
   }
   fmt::print("Rule:        {}\n", match == rule.origins.end() ? "none matches" : source(match->second));
   fmt::print("Repeatable:  {}\n\n", repeatability(rule.policy, method, operation));

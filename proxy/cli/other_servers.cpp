@@ -46,7 +46,7 @@ std::pair<std::string_view, std::string_view> assignment_in(std::string_view lin
 }  // namespace
 
 std::optional<OtherServer> other_server_for(const Route& route) {
-  const Upstream& upstream = route.upstreams.front();
+  const Upstream& upstream = route.primary();
   const std::vector<std::string> names = server_variables(*route.dialect);
   for (const std::string& name : names) {
     if (is_other_server(process_variable(name).value_or(""), upstream)) return OtherServer{name, "the environment"};

@@ -20,7 +20,7 @@ auto* route_for(const Dialect& dialect, Routes& routes) {
   if (found == routes.end()) {
     found = std::ranges::find_if(routes, [&](const Route& r) {
       return r.dialect == &dialect &&
-             (!r.rules.back().origins.contains("upstream") || r.upstreams.front().url() == dialect.default_upstream());
+             (!r.rules.back().origins.contains("upstream") || r.primary().url() == dialect.default_upstream());
     });
   }
   return found == routes.end() || dialect.base_url_variable().empty() ? nullptr : &*found;
@@ -36,7 +36,7 @@ std::string inherited_url(const Route& route) {
 }
 
 /// Gives the path that makes our base URL stand for exactly what `url` stood for.
-std::string_view point_at(std::string_view url, const Dialect& dialect, Upstream& upstream) {
+std::string_view point_at(std::string_view url, const Dialect& dialect, Target& upstream) {
   try {
     parse_upstream_url(url, upstream);
   } catch (const std::invalid_argument& error) {
@@ -61,13 +61,13 @@ void lead_to(const Route& route, const std::string& our_url, Variables& variable
   }
 
   const std::string url = inherited_url(route);
-  Upstream unused;
+  Target unused;
   const std::string path =
       url.empty() ? route.base_url_path() : fmt::format("/{}{}", route.name, point_at(url, dialect, unused));
   variables[variable] = our_url + path;
   // llama-index reads only this one. Where either variable was set, the two may stand for different vendors.
   if (&dialect == &openai_dialect() && url.empty()) variables.emplace("OPENAI_API_BASE", our_url + path);
-  if (route.upstreams.front().url() == anthropic_dialect().default_upstream()) {
+  if (route.primary().url() == anthropic_dialect().default_upstream()) {
     // Claude Code turns these off under any base URL, lest it be a gateway that lacks them.
     variables.emplace("ENABLE_TOOL_SEARCH", "true");
     variables.emplace("CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING", "1");
@@ -84,12 +84,12 @@ void adapt_to_run(Settings& settings) {
   for (const Dialect* dialect : all_dialects()) {
     Route* route = route_for(*dialect, settings.routes);
     if (route == nullptr || inherited_url(*route).empty()) continue;
-    for (Upstream& upstream : route->upstreams) {
-      if (!upstream.fallback || !upstream.names_url) point_at(inherited_url(*route), *dialect, upstream);
+    for (Target& upstream : route->targets) {
+      if (!upstream.is_fallback || !upstream.names_url) point_at(inherited_url(*route), *dialect, upstream);
     }
   }
   for (Route& route : settings.routes) {
-    route.supplies_v1 = route.dialect == &anthropic_dialect() && route.upstreams.front().base_path.empty();
+    route.supplies_v1 = route.dialect == &anthropic_dialect() && route.primary().base_path.empty();
   }
 }
 

@@ -14,9 +14,9 @@ namespace backstop {
 struct History {
   int attempts = 0;
   TimePoint latest_start;
-  std::optional<std::size_t> silent_upstream;  // of the latest attempt, unless that has had a result
-  bool shows_content = false;                  // the latest attempt, which under whole delivery is long before it ends
-  bool may_have_acted = false;                 // any attempt that has ended
+  std::optional<std::size_t> silent_target;  // of the latest attempt, unless that has had a result
+  bool shows_content = false;                // the latest attempt, which under whole delivery is long before it ends
+  bool may_have_acted = false;               // any attempt that has ended
 
   bool has_waited = false;
   bool has_waited_for_429 = false;
@@ -53,7 +53,7 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
   const Operation& operation() const { return admission.operation; }
   const CallTimeouts& timeouts() const { return admission.timeouts; }
   const Dialect& dialect() const { return admission.route ? *route().dialect : generic_dialect(); }
-  const Upstream& upstream(std::size_t index) const { return route().upstreams[index]; }
+  const Target& target(std::size_t index) const { return route().targets[index]; }
   TimePoint deadline() const { return arrival + timeouts().total; }
   Duration elapsed() const { return now() - arrival; }
 
@@ -70,9 +70,7 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
   bool take_memory();
 
   bool repeatable() { return facts.is_repeatable(); }
-  const std::string& model_at(const Upstream& upstream) {
-    return upstream.model.empty() ? facts.model() : upstream.model;
-  }
+  const std::string& model_at(const Target& target) { return target.model.empty() ? facts.model() : target.model; }
 
   /// Whether a large body should go upstream as it comes. Taken in at once, it would start the read timeout of a client
   /// that no 102 can keep waiting, while the vendor is still taking it.

@@ -15,7 +15,7 @@ class Handler {
 
 /// What one attempt is to send, and where.
 struct AttemptPlan {
-  std::size_t upstream = 0;  // 0 is the primary
+  std::size_t target = 0;  // among its route's
   AttemptRecord::Role role = AttemptRecord::Role::first;
   std::shared_ptr<const Payload> body;  // in place of the call's own, to continue a paused turn
   bool repeatable = true;               // unless that body can act

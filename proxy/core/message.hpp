@@ -80,7 +80,7 @@ struct ResponseHead {
 
   Verdict verdict;
   std::size_t attempt = 0;      // that it came from, as an index into its call's trace
-  std::size_t upstream = 0;     // that answered; 0 is the primary
+  std::size_t target = 0;       // that answered
   std::string upstream_url;     // on a route with fallbacks
   std::string stop_reason;      // of a plain answer
   std::optional<Usage> usage;   // of an answer that is whole

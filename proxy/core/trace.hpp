@@ -26,10 +26,10 @@ struct AttemptRecord {
 
   Role role = Role::first;
   State state = State::under_way;
-  Duration start{};          // from the call's arrival
-  Duration length{};         // until its answer was accepted, which for a stream is at its first content
-  std::size_t upstream = 0;  // 0 is the primary
-  std::string model;         // where a fallback replaces the caller's
+  Duration start{};        // from the call's arrival
+  Duration length{};       // until its answer was accepted, which for a stream is at its first content
+  std::size_t target = 0;  // among its route's
+  std::string model;       // where a fallback replaces the caller's
   int status = 0;
   Fault fault = Fault::none;
   std::optional<Cause> cause;

@@ -110,7 +110,7 @@ class SortedHead {
 
 }  // namespace
 
-CallerIdentity identify_caller(const Request& request, const Upstream& upstream, const IdempotencyPolicy& policy,
+CallerIdentity identify_caller(const Request& request, const Target& target, const IdempotencyPolicy& policy,
                                KeyScope scope, Scrutiny scrutiny) {
   const SortedHead head(request, policy.ignore_headers, scrutiny);
   CallerIdentity identity;
@@ -122,17 +122,17 @@ CallerIdentity identify_caller(const Request& request, const Upstream& upstream,
   // With no namespace to say which service we are, only what we call, and as whom, can.
   if (policy.name_space.empty()) {
     HeaderSet own;
-    for (const HeaderSetting& header : upstream.request_headers)
+    for (const HeaderSetting& header : target.request_headers)
       own.add(header.name, scrutiny == Scrutiny::everything ? header.value : head.lasting_part_of(header.value));
-    context.add_field(upstream.url()).add_field(own.text()).add_field(upstream.certificate_pem);
+    context.add_field(target.url()).add_field(own.text()).add_field(target.certificate_pem);
   }
   identity.context = context.digest();
   return identity;
 }
 
-std::string account_of(const Request& request, const Upstream& upstream) {
+std::string account_of(const Request& request, const Target& target) {
   SortedHead head(request, {}, Scrutiny::everything);
-  for (const HeaderSetting& header : upstream.request_headers) {
+  for (const HeaderSetting& header : target.request_headers) {
     if (header.secret) head.credentials.replace(header.name, with_subjects(header.value));
   }
   return head.account();

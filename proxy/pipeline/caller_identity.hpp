@@ -24,10 +24,10 @@ enum class Scrutiny {
   job_generation,  // and a header that we do not know changes no generation of theirs
 };
 
-CallerIdentity identify_caller(const Request& request, const Upstream& upstream, const IdempotencyPolicy& policy,
+CallerIdentity identify_caller(const Request& request, const Target& target, const IdempotencyPolicy& policy,
                                KeyScope scope, Scrutiny scrutiny = Scrutiny::everything);
 
 /// The account that a request uses at an upstream, which all its tenants share. Hash it before it is kept.
-std::string account_of(const Request& request, const Upstream& upstream);
+std::string account_of(const Request& request, const Target& target);
 
 }  // namespace backstop

@@ -15,7 +15,7 @@ namespace {
 
 /// SDKs follow these URLs, key in hand, and would slip past us.
 void lead_urls_back(const Call& call, Headers& headers, bool client_uses_tls) {
-  const Upstream& upstream = call.route().upstreams.front();
+  const Target& upstream = call.route().primary();
   for (const std::string_view name : {"Location", "x-goog-upload-url", "x-goog-upload-control-url"}) {
     const auto given = headers.find(name);
     if (!given) continue;

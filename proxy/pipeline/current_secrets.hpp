@@ -14,17 +14,17 @@ class CurrentSecrets {
   void update(const std::vector<Route>& routes) {
     const std::scoped_lock lock(mutex_);
     for (const Route& route : routes) {
-      for (const Upstream& upstream : route.upstreams) {
-        for (const HeaderSetting& header : upstream.request_headers) {
-          if (!header.pattern.empty()) by_pattern_[{upstream.url(), header.pattern}] = header.value;
+      for (const Target& target : route.targets) {
+        for (const HeaderSetting& header : target.request_headers) {
+          if (!header.pattern.empty()) by_pattern_[{target.url(), header.pattern}] = header.value;
         }
       }
     }
   }
 
-  std::string value_of(const HeaderSetting& header, const Upstream& upstream) const {
+  std::string value_of(const HeaderSetting& header, const Target& target) const {
     const std::scoped_lock lock(mutex_);
-    const auto found = by_pattern_.empty() ? by_pattern_.end() : by_pattern_.find({upstream.url(), header.pattern});
+    const auto found = by_pattern_.empty() ? by_pattern_.end() : by_pattern_.find({target.url(), header.pattern});
     return found == by_pattern_.end() ? header.value : found->second;
   }
 

@@ -61,7 +61,7 @@ Router::Router(std::vector<Route> routes, AccessPolicy access, const Limits& lim
   for (Route& listed : routes) {
     const auto route = std::make_shared<const Route>(std::move(listed));
     Transports ways;
-    for (const Upstream& upstream : route->upstreams) ways.push_back(transports(upstream));
+    for (const Target& target : route->targets) ways.push_back(transports(target));
     Entry& entry = entries_.emplace_back(Entry{route, route->adds_credentials()});
     for (const Rule& rule : route->rules) entry.chains.push_back(build_chain(*route, rule, limits, shared, ways));
   }
@@ -122,7 +122,7 @@ const Router::Entry* Router::find_route(std::string& target, bool& via_http_prox
   if (!target.starts_with('/')) {
     // A client that takes us for its HTTP_PROXY names a whole URL: an upstream's, or our own.
     for (const Entry& entry : entries_) {
-      const auto rest = entry.route->upstreams.front().remainder_of(target);
+      const auto rest = entry.route->primary().remainder_of(target);
       if (!rest) continue;
       target = std::string(*rest);
       via_http_proxy = true;

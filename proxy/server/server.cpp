@@ -256,7 +256,7 @@ void Server::announce() const {
   for (const Route& route : settings().routes) {
     log::info("serving", {{"route", route.name},
                           {"base_url", base_url() + route.base_url_path()},
-                          {"upstream", route.upstreams.front().shown_url()}});
+                          {"upstream", route.primary().shown_url()}});
   }
   log::info("ready", {{"status_page", parts_->admin_url}, {"pid", std::to_string(::getpid()), true}});
 }

@@ -8,7 +8,9 @@
 namespace backstop {
 namespace {
 
-bool lacks_a_key(const Upstream& upstream) { return upstream.fallback && upstream.tls && !upstream.adds_credentials(); }
+bool lacks_a_key(const Target& upstream) {
+  return upstream.is_fallback && upstream.tls && !upstream.adds_credentials();
+}
 
 /// The start of a rule's path that the call's path will already have lost, or never had.
 std::string needless_prefix(const Route& route, const Rule& rule) {
@@ -27,7 +29,7 @@ bool leaves_a_hung_upstream(const Rule& rule) {
 
 std::vector<std::string> doubts_about_fallbacks(const Route& route) {
   std::vector<std::string> doubts;
-  if (route.dialect != &generic_dialect() && std::ranges::any_of(route.upstreams, lacks_a_key)) {
+  if (route.dialect != &generic_dialect() && std::ranges::any_of(route.targets, lacks_a_key)) {
     doubts.push_back(fmt::format(
         "a fallback of route {} has no key, and never gets the caller's: give it one in request_headers", route.name));
   }
@@ -59,7 +61,7 @@ std::vector<Diagnostic> doubts_about(const Route& route, bool shares_store) {
                                   "no caller's credential tells them apart: set idempotency.namespace",
                                   route.name)});
   }
-  if (route.upstreams.size() > 1) {
+  if (route.has_fallbacks()) {
     const Position at{route.rules.back().origins.at("fallbacks").line, 1};
     for (std::string& doubt : doubts_about_fallbacks(route)) doubts.push_back({at, std::move(doubt)});
   }

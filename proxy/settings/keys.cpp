@@ -134,10 +134,10 @@ const std::vector<Key<Route>>& route_keys() {
   return keys;
 }
 
-const std::vector<Key<Upstream>>& upstream_keys() {
-  using T = Table<Upstream>;
+const std::vector<Key<Target>>& upstream_keys() {
+  using T = Table<Target>;
   static const std::vector keys{
-    Key<Upstream>{{"upstream", "The URL that calls go to. It may carry a path.", R"({"type":"string"})"}, read_upstream_url, &Upstream::url},
+    Key<Target>{{"upstream", "The URL that calls go to. It may carry a path.", R"({"type":"string"})"}, read_upstream_url, &Target::url},
     T::key("http2", FIELD(http2), boolean(), "Offer HTTP/2 to an https:// upstream, so that calls share connections."),
     T::key("ca_file", FIELD(extra_roots), certificates(), "PEM roots to trust beside the system's."),
     T::key("cert_file", FIELD(certificate_pem), certificates(), "A PEM certificate chain, for an upstream that wants a client certificate."),
@@ -147,9 +147,9 @@ const std::vector<Key<Upstream>>& upstream_keys() {
   return keys;
 }
 
-const std::vector<Key<Upstream>>& fallback_keys() {
+const std::vector<Key<Target>>& fallback_keys() {
   static const std::vector keys{
-    Table<Upstream>::key("model", FIELD(model), model_name(), "Replaces the caller's model."),
+    Table<Target>::key("model", FIELD(model), model_name(), "Replaces the caller's model."),
   };
   return keys;
 }

@@ -23,8 +23,8 @@ struct Key : KeyInfo {
 const std::vector<Key<Settings>>& top_level_keys();
 const std::vector<Key<Policy>>& policy_keys();
 const std::vector<Key<Route>>& route_keys();
-const std::vector<Key<Upstream>>& upstream_keys();
-const std::vector<Key<Upstream>>& fallback_keys();
+const std::vector<Key<Target>>& upstream_keys();
+const std::vector<Key<Target>>& fallback_keys();
 const std::vector<Key<Rule>>& rule_keys();
 const std::vector<Key<ErrorRule>>& error_rule_keys();
 

@@ -161,6 +161,6 @@ Codec<std::string> path_pattern() {
   return codec;
 }
 
-void read_upstream_url(Upstream& upstream, const Value& value) { parse_upstream_url(value.text(), upstream); }
+void read_upstream_url(Target& upstream, const Value& value) { parse_upstream_url(value.text(), upstream); }
 
 }  // namespace backstop

@@ -19,6 +19,6 @@ Codec<std::string> model_name();
 Codec<std::vector<std::string>> methods();
 Codec<std::string> path_pattern();
 
-void read_upstream_url(Upstream& upstream, const Value& value);
+void read_upstream_url(Target& upstream, const Value& value);
 
 }  // namespace backstop

@@ -20,7 +20,7 @@ bool is_route_name(std::string_view name) {
   return !name.empty() && !name.starts_with('.') && to_lower(name).find_first_not_of(allowed) == std::string::npos;
 }
 
-void check_client_certificate(const Value& value, const Upstream& upstream, const KeyOrigins& origins,
+void check_client_certificate(const Value& value, const Target& upstream, const KeyOrigins& origins,
                               const std::string& scope) {
   value.check(scope, [&] {
     if (origins.contains("cert_file") != origins.contains("key_file"))
@@ -35,17 +35,17 @@ void check_client_certificate(const Value& value, const Upstream& upstream, cons
   });
 }
 
-void check_http2(const Value& value, const Upstream& upstream, const KeyOrigins& origins, const std::string& scope) {
+void check_http2(const Value& value, const Target& upstream, const KeyOrigins& origins, const std::string& scope) {
   value.check(scope, [&] {
     if (upstream.http2 && !upstream.tls && origins.contains("http2"))
       throw std::invalid_argument("has http2, which needs an https:// upstream");
   });
 }
 
-Upstream read_fallback(const Value& value, const Upstream& primary, const std::string& scope) {
-  Upstream fallback = primary;
+Target read_fallback(const Value& value, const Target& primary, const std::string& scope) {
+  Target fallback = primary;
   fallback.request_headers.clear();
-  fallback.fallback = true;
+  fallback.is_fallback = true;
   KeyOrigins origins;
   Mapping().allow(upstream_keys(), fallback).allow(fallback_keys(), fallback).read(value, scope, origins);
   fallback.names_url = origins.contains("upstream");
@@ -79,7 +79,7 @@ Route read_route(const Value& value, const Rule& defaults) {
   const std::string scope = "route " + route.name;
   Rule own = defaults;
   own.in_flight_limit = route.name;
-  Upstream primary;
+  Target primary;
   std::optional<Value> fallbacks;
   std::optional<Value> rules;
   Mapping()
@@ -101,10 +101,10 @@ Route read_route(const Value& value, const Rule& defaults) {
   });
   check_client_certificate(value, primary, own.origins, scope);
   check_http2(value, primary, own.origins, scope);
-  route.upstreams.push_back(primary);
+  route.targets.push_back(primary);
   for (const Value& fallback : elements_of(fallbacks)) {
-    route.upstreams.push_back(
-        read_fallback(fallback, primary, fmt::format("{}, fallback {}", scope, route.upstreams.size())));
+    route.targets.push_back(
+        read_fallback(fallback, primary, fmt::format("{}, fallback {}", scope, route.targets.size())));
   }
   for (const Value& rule : elements_of(rules)) {
     route.rules.push_back(read_rule(rule, own, fmt::format("{}, rule {}", scope, route.rules.size() + 1)));
@@ -117,7 +117,7 @@ std::vector<Route> built_in_routes(const Rule& defaults) {
   std::vector<Route> routes;
   for (const Dialect* dialect : all_dialects()) {
     if (dialect->default_upstream().empty()) continue;
-    Upstream upstream;
+    Target upstream;
     parse_upstream_url(dialect->default_upstream(), upstream);
     routes.push_back({std::string(dialect->name()), dialect, {upstream}, {defaults}});
     routes.back().rules.back().in_flight_limit = dialect->name();

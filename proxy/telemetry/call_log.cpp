@@ -22,7 +22,7 @@ std::string steps_as_json(const Trace& trace) {
   trace.in_order(
       [&](const AttemptRecord& attempt) {
         fmt::format_to(out, FMT_COMPILE(R"(,{{"attempt":"{}","upstream":{},"result":"{}","ms":{})"),
-                       name_of(attempt.role), attempt.upstream, attempt.result(), milliseconds(attempt.length));
+                       name_of(attempt.role), attempt.target, attempt.result(), milliseconds(attempt.length));
         if (attempt.fault != Fault::none) fmt::format_to(out, R"(,"means":"{}")", name_of(attempt.fault));
         if (attempt.injected) fmt::format_to(out, R"(,"injected":"{}")", name_of(*attempt.injected));
         if (!attempt.model.empty()) steps.append(R"(,"model":)").append(json_quote(attempt.model));
@@ -51,7 +51,7 @@ std::string story_of(const Trace& trace) {
         }
         if (attempt.injected) story += " (injected)";
         if (is_lasting(attempt.fault)) fmt::format_to(out, " ({})", name_of(attempt.fault));
-        if (attempt.upstream > 0) fmt::format_to(out, " at fallback {}", attempt.upstream);
+        if (attempt.target > 0) fmt::format_to(out, " at fallback {}", attempt.target);
       },
       [&](const WaitRecord& wait) {
         fmt::format_to(out, ", waited {} ({})", format_duration(wait.length), name_of(wait.reason));

@@ -113,7 +113,7 @@ void Metrics::record(const Trace& trace) {
 
   const AttemptRecord* previous = nullptr;
   for (const AttemptRecord& attempt : trace.attempts) {
-    all.attempts.add(route, std::to_string(attempt.upstream));
+    all.attempts.add(route, std::to_string(attempt.target));
     if (attempt.role == AttemptRecord::Role::hedge) all.retries.add(route, "hedge");
     if (attempt.role == AttemptRecord::Role::retry && previous != nullptr) all.retries.add(route, previous->result());
     if (attempt.may_be_billed) all.billed.add(route, "");

@@ -41,7 +41,7 @@ void write_call(const Call& call, std::string& out) {
 
 void write_attempt(const Call& call, const AttemptRecord& attempt, std::string& out) {
   const Trace& trace = call.trace;
-  const Upstream& upstream = call.upstream(attempt.upstream);
+  const Upstream& upstream = call.target(attempt.target);
   const auto operation = operation_name(call);
   const std::string& model = trace.model_of(attempt);
   const std::string name =

@@ -62,8 +62,8 @@ double share_of_new_traces(const OtelVariables& variables) {
       "OTEL_TRACES_SAMPLER is none of always_on, always_off and traceidratio with an argument from 0 to 1");
 }
 
-Upstream collector_in(const OtelVariables& variables) {
-  Upstream collector;
+Target collector_in(const OtelVariables& variables) {
+  Target collector;
   try {
     parse_upstream_url(variables.of_exporter("ENDPOINT"), collector);
   } catch (const std::invalid_argument&) {

@@ -11,7 +11,7 @@ namespace backstop {
 
 /// What OpenTelemetry's standard variables ask for.
 struct TracingSettings {
-  Upstream collector;  // with the whole path, and the headers to send
+  Target collector;  // with the whole path, and the headers to send
   std::vector<std::pair<std::string, std::string>> resource;
   double share_of_new_traces = 1;  // of the calls that come with no traceparent
   Duration timeout = 10s;

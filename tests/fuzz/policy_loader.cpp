@@ -17,7 +17,7 @@ void fuzz(std::string_view input) {
   if (!loaded.errors.empty()) return;
   require(!loaded.settings.routes.empty());
   for (const Route& route : loaded.settings.routes) {
-    require(!route.upstreams.front().endpoint.host.empty());
+    require(!route.primary().endpoint.host.empty());
     for (const Rule& rule : route.rules) require(!effective_policy(rule).empty());
   }
 }

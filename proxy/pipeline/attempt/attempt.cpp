@@ -29,7 +29,7 @@ class Attempt final : public Sender {
     Exchange exchange{outbound_request(call, plan, shared_.secrets), policy.connect,
                       !call.operation().is_inference() && !is_idempotent(call.request.method),
                       plan.needs_new_connection, [&call] { call.caller.note_life(); }};
-    if (auto refusal = check_keys(exchange.request, call.upstream(plan.upstream))) co_return std::move(*refusal);
+    if (auto refusal = check_keys(exchange.request, call.target(plan.target))) co_return std::move(*refusal);
     AttemptNote note(call, plan, exchange);
     if (call.trace.span) note.record().span = open_span(*call.trace.span, exchange.request.headers);
 
@@ -41,7 +41,7 @@ class Attempt final : public Sender {
                                           std::pair{first_token.value_or(never), Cause::first_token_timeout}},
                                          [](const auto& a, const auto& b) { return a.first < b.first; });
 
-    Transport& transport = *transports_[plan.upstream];
+    Transport& transport = *transports_[plan.target];
     const auto fault = draw_fault(call.policy().faults);
     note.record().injected = fault;
     auto sending = fault ? send_with_fault(*fault, call, transport, exchange) : transport.send(exchange);
@@ -51,9 +51,9 @@ class Attempt final : public Sender {
     Outcome& outcome = *box;
     if (auto* response = std::get_if<Response>(&outcome)) {
       note.note_head(*response);
-      response->upstream = plan.upstream;
+      response->target = plan.target;
       response->is_made_up = fault && !exchange.sent;
-      if (call.route().upstreams.size() > 1) response->upstream_url = call.upstream(plan.upstream).shown_url();
+      if (call.route().has_fallbacks()) response->upstream_url = call.target(plan.target).shown_url();
       auto failure = co_await confirm_answer(call, *response, first_token);
       if (response->is_made_up) note_that_nothing_was_sent(response->verdict);
       if (failure) outcome = std::move(*failure);

@@ -21,12 +21,10 @@ std::string vendor_request_id(const Headers& headers) {
 AttemptNote::AttemptNote(Call& call, const AttemptPlan& plan, const Exchange& exchange)
     : call_(call), exchange_(exchange), index_(call.history.attempts++) {
   call.history.latest_start = now();
-  call.history.silent_upstream = plan.upstream;
+  call.history.silent_target = plan.target;
   call.history.shows_content = false;
-  call.trace.attempts.push_back({.role = plan.role,
-                                 .start = call.elapsed(),
-                                 .upstream = plan.upstream,
-                                 .model = call.upstream(plan.upstream).model});
+  call.trace.attempts.push_back(
+      {.role = plan.role, .start = call.elapsed(), .target = plan.target, .model = call.target(plan.target).model});
   call.enter(Stage::response);
 }
 
@@ -40,7 +38,7 @@ void AttemptNote::note_head(Response& response) {
 }
 
 void AttemptNote::ended_with(const Outcome& outcome) {
-  if (index_ + 1 == call_.history.attempts) call_.history.silent_upstream.reset();
+  if (index_ + 1 == call_.history.attempts) call_.history.silent_target.reset();
   const Verdict verdict = verdict_of(outcome);
   const auto* response = std::get_if<Response>(&outcome);
   if (response != nullptr) {

@@ -5,7 +5,7 @@
 namespace backstop {
 namespace {
 
-bool may_fall_back_to(const Upstream& fallback, Call& call) {
+bool may_fall_back_to(const Target& fallback, Call& call) {
   const Request& request = call.request;
   const bool is_any_accounts =
       request.wants_websocket || any_account_serves(call.dialect(), call.operation(), request.method, request.path());
@@ -15,9 +15,9 @@ bool may_fall_back_to(const Upstream& fallback, Call& call) {
 
 }  // namespace
 
-std::vector<bool> open_upstreams(Call& call) {
+std::vector<bool> open_targets(Call& call) {
   std::vector<bool> open;
-  for (const Upstream& each : call.route().upstreams) open.push_back(!each.fallback || may_fall_back_to(each, call));
+  for (const Target& each : call.route().targets) open.push_back(!each.is_fallback || may_fall_back_to(each, call));
   return open;
 }
 

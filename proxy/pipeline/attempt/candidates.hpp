@@ -6,6 +6,6 @@
 namespace backstop {
 
 /// For each of the route's upstreams, whether the call may go there.
-std::vector<bool> open_upstreams(Call& call);
+std::vector<bool> open_targets(Call& call);
 
 }  // namespace backstop

@@ -31,17 +31,17 @@ void remove_credentials(Request& request) {
 
 }  // namespace
 
-std::shared_ptr<const Payload> body_for(Call& call, const Upstream& upstream) {
-  const TextPlace place = upstream.model.empty() ? TextPlace{} : call.facts.place_of_model();
+std::shared_ptr<const Payload> body_for(Call& call, const Target& target) {
+  const TextPlace place = target.model.empty() ? TextPlace{} : call.facts.place_of_model();
   // A fallback's model has no character that needs an escape.
-  return place.length == 0 ? call.request.body : Payload::edited(call.request.body, {{place, upstream.model}});
+  return place.length == 0 ? call.request.body : Payload::edited(call.request.body, {{place, target.model}});
 }
 
 Request outbound_request(Call& call, const AttemptPlan& plan, const CurrentSecrets& secrets) {
-  const Upstream& upstream = call.upstream(plan.upstream);
+  const Target& target = call.target(plan.target);
   const Request& given = call.request;
   Request request{given.method, given.target, given.headers.copy_to_edit(),
-                  plan.body ? plan.body : body_for(call, upstream), given.wants_websocket};
+                  plan.body ? plan.body : body_for(call, target), given.wants_websocket};
   Headers& headers = request.headers;
   headers.remove_if([](const Headers::Field& field) {
     return iequals(field.name, "host") || iequals(field.name, "expect") || istarts_with(field.name, "backstop-");
@@ -54,22 +54,22 @@ Request outbound_request(Call& call, const AttemptPlan& plan, const CurrentSecre
     headers.remove("x-idempotency-key");
   }
   if (call.timeouts().declared) rewrite_timeouts(headers, call);
-  if (upstream.fallback) remove_credentials(request);
-  if (const auto named = upstream.model.empty() ? "" : call.dialect().model_in_path(before(request.target, '?'));
+  if (target.is_fallback) remove_credentials(request);
+  if (const auto named = target.model.empty() ? "" : call.dialect().model_in_path(before(request.target, '?'));
       !named.empty())
-    request.target = splice(request.target, named, upstream.model);
-  for (const HeaderSetting& header : upstream.request_headers) {
+    request.target = splice(request.target, named, target.model);
+  for (const HeaderSetting& header : target.request_headers) {
     if (header.pattern.empty()) {
       headers.set(header.name, header.value);
     } else {
-      headers.set(header.name, secrets.value_of(header, upstream));
+      headers.set(header.name, secrets.value_of(header, target));
     }
   }
   return request;
 }
 
-std::optional<Failure> check_keys(const Request& outbound, const Upstream& upstream) {
-  const auto vendor = vendor_at(upstream.endpoint.host);
+std::optional<Failure> check_keys(const Request& outbound, const Target& target) {
+  const auto vendor = vendor_at(target.endpoint.host);
   if (vendor.empty()) return std::nullopt;
 
   const Headers& headers = outbound.headers;
@@ -85,7 +85,7 @@ std::optional<Failure> check_keys(const Request& outbound, const Upstream& upstr
   return Failure{
       Cause::foreign_key, false,
       fmt::format("this call has a key of {}, so it was not sent to {}: give it a route with that vendor's upstream",
-                  other, upstream.endpoint.host)};
+                  other, target.endpoint.host)};
 }
 
 }  // namespace backstop

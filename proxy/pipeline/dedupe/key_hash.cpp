@@ -30,12 +30,12 @@ std::string hash_of_key(const Call& call, std::string_view scope, std::string_vi
 
 KeyNames names_of_key(Call& call, const std::string& fingerprint) {
   const IdempotencyPolicy& policy = call.policy().idempotency;
-  const Upstream& upstream = call.upstream(0);
+  const Target& target = call.route().primary();
   const auto hash_for = [&](const std::string& caller) {
     return hash_of_key(call, in_namespace(caller, call), fingerprint);
   };
 
-  const CallerIdentity identity = identify_caller(call.request, upstream, policy, policy.scope);
+  const CallerIdentity identity = identify_caller(call.request, target, policy, policy.scope);
   KeyNames names{claim_on(hash_for(identity.caller), call, fingerprint, identity.context)};
   names.claim.rights.upstream_honors_keys = upstream_honors_keys(call.policy(), call.operation());
 
@@ -44,33 +44,33 @@ KeyNames names_of_key(Call& call, const std::string& fingerprint) {
       names.earlier.push_back(std::move(key));
   };
   if (policy.scope == KeyScope::route) {
-    const CallerIdentity narrower = identify_caller(call.request, upstream, policy, KeyScope::credentials);
+    const CallerIdentity narrower = identify_caller(call.request, target, policy, KeyScope::credentials);
     add_earlier({hash_for(narrower.caller), 3, narrower.context});
   }
-  add_earlier({hash_for(format_2_caller(call.request, upstream)), 2});
+  add_earlier({hash_for(format_2_caller(call.request, target)), 2});
   add_earlier({hash_of_key(call, format_1_caller(call.request), fingerprint), 1});
   // Either the namespace came with the upgrade, or the record is that of a service which has none.
   if (!policy.name_space.empty())
-    names.earlier.push_back({hash_of_key(call, format_2_caller(call.request, upstream), fingerprint), 2, {}, true});
+    names.earlier.push_back({hash_of_key(call, format_2_caller(call.request, target), fingerprint), 2, {}, true});
   return names;
 }
 
 JobRequest as_job_request(Call& call, const std::string& fingerprint) {
   const IdempotencyPolicy& policy = call.policy().idempotency;
-  const Upstream& upstream = call.upstream(0);
+  const Target& target = call.route().primary();
   const auto hash_for = [&](const std::string& caller) {
     return Sha256()
         .add_field(call.route().name)
-        .add_field(upstream.endpoint.host)
-        .add_field(upstream.base_path)
+        .add_field(target.endpoint.host)
+        .add_field(target.base_path)
         .add_field(in_namespace(caller, call))
         .add(fingerprint)
         .digest();
   };
   const bool is_generation = call.operation().is_inference() && call.repeatable();
-  const CallerIdentity identity = identify_caller(call.request, upstream, policy, policy.scope,
+  const CallerIdentity identity = identify_caller(call.request, target, policy, policy.scope,
                                                   is_generation ? Scrutiny::job_generation : Scrutiny::job);
-  const std::string format_2 = policy.scope == KeyScope::route ? "" : format_2_caller(call.request, upstream);
+  const std::string format_2 = policy.scope == KeyScope::route ? "" : format_2_caller(call.request, target);
   return {hash_for(identity.caller), hash_for(format_2), identity.context};
 }
 

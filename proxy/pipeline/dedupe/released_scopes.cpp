@@ -19,8 +19,8 @@ std::string format_1_caller(const Request& request) {
   return credentials.empty() ? std::string(request.headers.get("cookie")) : credentials;
 }
 
-std::string format_2_caller(const Request& request, const Upstream& upstream) {
-  const Cookies cookies = upstream.adds_credentials() ? Cookies::of_sessions : Cookies::all;
+std::string format_2_caller(const Request& request, const Target& target) {
+  const Cookies cookies = target.adds_credentials() ? Cookies::of_sessions : Cookies::all;
   Request lasting{.target = request.target};
   for (std::size_t i = 0; i < request.headers.size(); ++i) {
     const auto [name, value] = request.headers[i];

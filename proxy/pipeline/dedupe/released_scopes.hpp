@@ -13,6 +13,6 @@ namespace backstop {
 std::string format_1_caller(const Request& request);
 
 /// The same, without what changes between two sends of one call.
-std::string format_2_caller(const Request& request, const Upstream& upstream);
+std::string format_2_caller(const Request& request, const Target& target);
 
 }  // namespace backstop

@@ -49,7 +49,7 @@ FailedCall note_on_abandoned(Call& call) {
   if (hides && !note.sends.learnt_timeout) note.sends.learnt_timeout = call.elapsed();
   note.sends.left_while_held |= hides && call.history.has_waited;
   const bool was_timeout = hides || has_timed_out(call.timeouts(), std::nullopt, call.elapsed());
-  if (was_timeout) note.sends.hung_upstream = call.history.silent_upstream;
+  if (was_timeout) note.sends.hung_target = call.history.silent_target;
   if (call.history.may_have_acted && is_side_effect(call))
     mark_in_doubt(note, call, earlier_send_in_doubt(call.dialect()));
   return note;

@@ -33,16 +33,16 @@ std::uint64_t limits_mark(const Call& call) {
 
 }  // namespace
 
-std::uint64_t GateKeys::key_of(Call& call, const Upstream& upstream) {
+std::uint64_t GateKeys::key_of(Call& call, const Target& target) {
   const Request anonymous;
-  const Request& request = upstream.fallback ? anonymous : call.request;
-  const std::string& model = call.model_at(upstream);
+  const Request& request = target.is_fallback ? anonymous : call.request;
+  const std::string& model = call.model_at(target);
   const std::uint64_t outline = gate_outline(request, model);
   Known& known = recent_.at(outline % recent_.size());
   if (known.outline == outline) return known.key ^ limits_mark(call);
 
-  const std::string credentials = account_of(request, upstream);
-  const std::string digest = Sha256().add_field(upstream.url()).add_field(credentials).add_field(model).digest();
+  const std::string credentials = account_of(request, target);
+  const std::string digest = Sha256().add_field(target.url()).add_field(credentials).add_field(model).digest();
   known = {outline};
   for (const char byte : digest.substr(0, sizeof known.key))
     known.key = known.key << 8U | static_cast<unsigned char>(byte);

@@ -10,7 +10,7 @@ namespace backstop {
 /// credential. It belongs to one worker.
 class GateKeys {
  public:
-  std::uint64_t key_of(Call& call, const Upstream& upstream);
+  std::uint64_t key_of(Call& call, const Target& target);
 
  private:
   struct Known {

@@ -57,7 +57,7 @@ Task<std::optional<Failure>> queue_up(Call& call, InFlightLimit& limit, std::opt
 }  // namespace
 
 GateLayer::GateLayer(SenderPtr next, const Route& route, GateTable& gates, std::shared_ptr<InFlightLimit> limit)
-    : next_(std::move(next)), gates_(gates), limit_(std::move(limit)), keys_(route.upstreams.size()) {}
+    : next_(std::move(next)), gates_(gates), limit_(std::move(limit)), keys_(route.targets.size()) {}
 
 Task<Outcome> GateLayer::send(Call& call, const AttemptPlan& plan) {
   const std::uint64_t key = key_of(call, plan);

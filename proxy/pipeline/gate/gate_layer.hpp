@@ -20,11 +20,11 @@ class GateLayer final : public Sender {
 
  private:
   std::uint64_t key_of(Call& call, const AttemptPlan& plan) {
-    return keys_[plan.upstream].key_of(call, call.upstream(plan.upstream));
+    return keys_[plan.target].key_of(call, call.target(plan.target));
   }
 
   std::shared_ptr<SharedGate> gate_of(std::uint64_t key, Call& call, const AttemptPlan& plan) {
-    return gates_.gate(key, call.route().name, plan.upstream, call.model_at(call.upstream(plan.upstream)));
+    return gates_.gate(key, call.route().name, plan.target, call.model_at(call.target(plan.target)));
   }
 
   SenderPtr next_;

@@ -22,12 +22,12 @@ Situation situation_of(Call& call, const AttemptPlan& plan, int attempts_left, b
 
 Candidates candidates_for(Call& call, const AttemptPlan& plan) {
   // A paused turn lives in the account where it began.
-  return {plan.body ? std::vector<bool>(call.route().upstreams.size()) : open_upstreams(call), plan.upstream};
+  return {plan.body ? std::vector<bool>(call.route().targets.size()) : open_targets(call), plan.target};
 }
 
-std::size_t open_upstream_after(Call& call, std::size_t upstream) {
-  const std::vector<bool> open = open_upstreams(call);
-  for (std::size_t next = upstream + 1; next < open.size(); ++next) {
+std::size_t open_target_after(Call& call, std::size_t target) {
+  const std::vector<bool> open = open_targets(call);
+  for (std::size_t next = target + 1; next < open.size(); ++next) {
     if (open[next]) return next;
   }
   return 0;
@@ -36,9 +36,9 @@ std::size_t open_upstream_after(Call& call, std::size_t upstream) {
 /// The latest failures of a call, of which one is its answer if no more can be tried.
 class KeptFailures {
  public:
-  void keep(std::size_t upstream, Outcome outcome, const Verdict& verdict) {
+  void keep(std::size_t target, Outcome outcome, const Verdict& verdict) {
     const auto* response = std::get_if<Response>(&outcome);
-    auto& kept = upstream == 0 ? primarys_ : fallbacks_;
+    auto& kept = target == 0 ? primarys_ : fallbacks_;
     // A wait should not hold an answer's connection.
     if ((response == nullptr || !response->stream) && !(kept && verdict.held_back()))
       kept = std::make_unique<Outcome>(std::move(outcome));
@@ -59,7 +59,7 @@ class KeptFailures {
 };
 
 AttemptPlan plan_after(AttemptPlan plan, const Outcome& outcome, const Verdict& verdict, const TryAgain& next) {
-  plan.upstream = next.upstream;
+  plan.target = next.target;
   plan.failed_there = next.failed_there;
   plan.elsewhere = next.elsewhere;
   if (verdict.held_back()) return plan;
@@ -85,11 +85,11 @@ Response give_up(Call& call, Outcome outcome, Stop stop) {
 }  // namespace
 
 Task<Response> RetryLoop::handle(Call& call) {
-  const auto& hung = call.earlier.hung_upstream;
-  const std::size_t first = hung ? open_upstream_after(call, *hung) : 0;
+  const auto& hung = call.earlier.hung_target;
+  const std::size_t first = hung ? open_target_after(call, *hung) : 0;
   // Whether the call may really move is worked out only if a gate asks it to, since that means reading its body.
-  const bool has_fallbacks = call.route().upstreams.size() > 1;
-  return run(call, {.upstream = first, .elsewhere = {has_fallbacks, has_fallbacks}}, call.earlier.attempts);
+  const bool has_fallbacks = call.route().has_fallbacks();
+  return run(call, {.target = first, .elsewhere = {has_fallbacks, has_fallbacks}}, call.earlier.attempts);
 }
 
 Task<Response> RetryLoop::run(Call& call, AttemptPlan plan, int used) {
@@ -116,14 +116,14 @@ Task<Response> RetryLoop::run(Call& call, AttemptPlan plan, int used) {
       co_return give_up(call, failures.most_telling(std::move(outcome), *stop), *stop);
 
     TryAgain next = std::get<TryAgain>(decision);
-    const std::size_t tried = plan.upstream;
+    const std::size_t tried = plan.target;
     plan = plan_after(std::move(plan), outcome, verdict, next);
     if (const auto stop = clear_retry(call, plan, verdict, next))
       co_return give_up(call, failures.most_telling(std::move(outcome), *stop), *stop);
 
     failures.keep(tried, std::move(outcome), verdict);
     if (next.wait_uses_attempt) --last_attempt;
-    if (!verdict.diverted || next.upstream != tried) co_await call.wait(next.wait, next.reason);
+    if (!verdict.diverted || next.target != tried) co_await call.wait(next.wait, next.reason);
   }
 }
 
