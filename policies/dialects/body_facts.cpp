@@ -1,7 +1,7 @@
 #include "policies/dialects/body_facts.hpp"
 
 #include "policies/dialects/model_name.hpp"
-#include "policies/retry/fallback.hpp"
+#include "policies/targets/fallback.hpp"
 #include "policies/text/strings.hpp"
 
 namespace backstop {

@@ -1,11 +1,10 @@
 #pragma once
 
 #include <variant>
-#include <vector>
 
-#include "policies/gate/applicant.hpp"
 #include "policies/retry/backoff.hpp"
 #include "policies/retry/verdict.hpp"
+#include "policies/targets/picker.hpp"
 
 namespace backstop {
 
@@ -50,49 +49,21 @@ struct Stop {
 
 using RetryDecision = std::variant<TryAgain, Stop>;
 
-/// The upstreams that a call may go to, by their index. 0 is the primary.
-struct Candidates {
-  std::vector<bool> open{true};
-  std::size_t first = 0;  // where its first attempt goes
-};
-
-/// Decides, for one call, whether to try again, where and when.
+/// Decides, for one call, whether to try again and when. It asks its picker where.
 class RetryState {
  public:
-  RetryState(const Policy& policy, const Candidates& candidates);
+  RetryState(const Policy& policy, Picker picker)
+      : policy_(&policy), backoff_(policy.retry.backoff), picker_(std::move(picker)) {}
 
   RetryDecision decide(const Verdict& verdict, const Situation& situation);
 
  private:
-  /// Why a gate last sent this call elsewhere, from the mildest.
-  enum class Barrier { none, busy, down };
-
-  /// What this call has learnt about one upstream.
-  struct Standing {
-    bool failed = false;
-    std::optional<TimePoint> ready_at;
-    Duration slack{};  // the most jitter that a wait for ready_at may gain
-    WaitReason reason = WaitReason::backoff;
-    bool probing = false;
-    Barrier barrier = Barrier::none;
-    bool dropped = false;  // for the rest of the call
-  };
-
   RetryDecision move_on(const Verdict& verdict, const Situation& situation);
-  bool drops_upstream(const Verdict& verdict) const;
-  void drop_upstream(const Verdict& verdict);
-  std::optional<Stop> refusal_to_retry(const Verdict& verdict, const Situation& situation) const;
-  void learn(const Verdict& verdict, TimePoint now);
-  std::size_t next_upstream(const Verdict& verdict, const Situation& situation) const;
-  TryAgain plan(std::size_t upstream, const Situation& situation);
-  bool has_way_round(Barrier barrier, TimePoint time) const;
+  TryAgain plan(std::size_t target, const Situation& situation);
 
   const Policy* policy_;
   Backoff backoff_;
-  std::vector<Standing> standings_;
-  std::size_t current_ = 0;
-  int tries_here_ = 0;  // in a row
-  std::optional<Verdict> primary_verdict_;
+  Picker picker_;
   int waits_ = 0;
   bool waited_for_probe_ = false;
 };

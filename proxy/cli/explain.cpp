@@ -2,9 +2,9 @@
 
 #include "policies/dialects/dialect.hpp"
 #include "policies/idempotency.hpp"
-#include "policies/retry/fallback.hpp"
 #include "policies/retry/side_effects.hpp"
 #include "policies/retry/worst_case.hpp"
+#include "policies/targets/fallback.hpp"
 #include "policies/text/strings.hpp"
 #include "proxy/cli/commands.hpp"
 #include "proxy/settings/keys.hpp"

@@ -4,8 +4,8 @@
 #include "policies/dialects/dialect.hpp"
 #include "policies/dialects/model_name.hpp"
 #include "policies/dialects/plain_answer.hpp"
-#include "policies/retry/fallback.hpp"
 #include "policies/retry/side_effects.hpp"
+#include "policies/targets/fallback.hpp"
 #include "policies/text/strings.hpp"
 #include "tests/fuzz/fuzz.hpp"
 

@@ -2,7 +2,7 @@
 
 #include "policies/retry/retry_state.hpp"
 #include "policies/retry/side_effects.hpp"
-#include "proxy/pipeline/attempt/candidates.hpp"
+#include "proxy/pipeline/attempt/pick.hpp"
 
 namespace backstop {
 namespace {
@@ -11,7 +11,6 @@ Situation situation_of(Call& call, const AttemptPlan& plan, int attempts_left, b
   return {.now = now(),
           .deadline = call.deadline(),
           .sdk_deadline = call.caller.timer().fires_at(),
-
           .attempts_left = attempts_left,
           .repeatable = call.repeatable() && plan.repeatable,
           .upstream_deduplicates =
@@ -20,25 +19,12 @@ Situation situation_of(Call& call, const AttemptPlan& plan, int attempts_left, b
           .draw = Loop::current().draw()};
 }
 
-Candidates candidates_for(Call& call, const AttemptPlan& plan) {
-  // A paused turn lives in the account where it began.
-  return {plan.body ? std::vector<bool>(call.route().targets.size()) : open_targets(call), plan.target};
-}
-
-std::size_t open_target_after(Call& call, std::size_t target) {
-  const std::vector<bool> open = open_targets(call);
-  for (std::size_t next = target + 1; next < open.size(); ++next) {
-    if (open[next]) return next;
-  }
-  return 0;
-}
-
 /// The latest failures of a call, of which one is its answer if no more can be tried.
 class KeptFailures {
  public:
-  void keep(std::size_t target, Outcome outcome, const Verdict& verdict) {
+  void keep(const Target& target, Outcome outcome, const Verdict& verdict) {
     const auto* response = std::get_if<Response>(&outcome);
-    auto& kept = target == 0 ? primarys_ : fallbacks_;
+    auto& kept = target.is_fallback ? fallbacks_ : primarys_;
     // A wait should not hold an answer's connection.
     if ((response == nullptr || !response->stream) && !(kept && verdict.held_back()))
       kept = std::make_unique<Outcome>(std::move(outcome));
@@ -84,13 +70,7 @@ Response give_up(Call& call, Outcome outcome, Stop stop) {
 
 }  // namespace
 
-Task<Response> RetryLoop::handle(Call& call) {
-  const auto& hung = call.earlier.hung_target;
-  const std::size_t first = hung ? open_target_after(call, *hung) : 0;
-  // Whether the call may really move is worked out only if a gate asks it to, since that means reading its body.
-  const bool has_fallbacks = call.route().has_fallbacks();
-  return run(call, {.target = first, .elsewhere = {has_fallbacks, has_fallbacks}}, call.earlier.attempts);
-}
+Task<Response> RetryLoop::handle(Call& call) { return run(call, first_plan(call), call.earlier.attempts); }
 
 Task<Response> RetryLoop::run(Call& call, AttemptPlan plan, int used) {
   const RetryPolicy& policy = call.policy().retry;
@@ -109,7 +89,7 @@ Task<Response> RetryLoop::run(Call& call, AttemptPlan plan, int used) {
       co_return std::move(response);
     }
 
-    if (!state) state.emplace(call.policy(), candidates_for(call, plan));
+    if (!state) state.emplace(call.policy(), picker_for(call, plan));
     RetryDecision decision = state->decide(
         verdict, situation_of(call, plan, last_attempt - call.history.attempts, used >= policy.max_attempts));
     if (const auto* stop = std::get_if<Stop>(&decision))
@@ -121,7 +101,7 @@ Task<Response> RetryLoop::run(Call& call, AttemptPlan plan, int used) {
     if (const auto stop = clear_retry(call, plan, verdict, next))
       co_return give_up(call, failures.most_telling(std::move(outcome), *stop), *stop);
 
-    failures.keep(tried, std::move(outcome), verdict);
+    failures.keep(call.target(tried), std::move(outcome), verdict);
     if (next.wait_uses_attempt) --last_attempt;
     if (!verdict.diverted || next.target != tried) co_await call.wait(next.wait, next.reason);
   }

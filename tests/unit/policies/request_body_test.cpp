@@ -1,5 +1,5 @@
-#include "policies/retry/fallback.hpp"
 #include "policies/retry/side_effects.hpp"
+#include "policies/targets/fallback.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace backstop::test {

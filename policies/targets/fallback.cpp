@@ -1,4 +1,4 @@
-#include "policies/retry/fallback.hpp"
+#include "policies/targets/fallback.hpp"
 
 #include "policies/text/strings.hpp"
 
