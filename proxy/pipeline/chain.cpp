@@ -10,7 +10,7 @@ HandlerPtr build_chain(const Route& route, const Rule& rule, const Limits& limit
   const auto budget = shared.budgets.get(route.name);
 
   const auto limit = policy.max_in_flight ? shared.in_flight_limits.get(rule.in_flight_limit) : nullptr;
-  auto gate_layer = std::make_unique<GateLayer>(attempt_layer(transports, shared), route, shared.gates, limit);
+  auto gate_layer = std::make_unique<GateLayer>(attempt_layer(route, transports, shared), route, shared.gates, limit);
   GateLayer& gates = *gate_layer;
   SenderPtr sender = std::move(gate_layer);
   if (policy.hedge.enabled) sender = hedge_layer(std::move(sender), budget);

@@ -30,6 +30,6 @@ HandlerPtr pause_turn_layer(std::unique_ptr<RetryLoop> next);
 // The RetryLoop stands here.
 SenderPtr hedge_layer(SenderPtr next, std::shared_ptr<SharedBudget> budget);
 // The GateLayer stands here.
-SenderPtr attempt_layer(Transports transports, SharedState& shared);
+SenderPtr attempt_layer(const Route& route, Transports transports, SharedState& shared);
 
 }  // namespace backstop

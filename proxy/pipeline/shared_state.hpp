@@ -2,7 +2,7 @@
 
 #include "proxy/core/named_table.hpp"
 #include "proxy/core/store.hpp"
-#include "proxy/pipeline/current_secrets.hpp"
+#include "proxy/pipeline/attempt/current_secrets.hpp"
 #include "proxy/pipeline/dedupe/job.hpp"
 #include "proxy/pipeline/dedupe/keyed_flights.hpp"
 #include "proxy/pipeline/dedupe/resend_notes.hpp"

@@ -1,9 +1,10 @@
-// One try at one upstream, under its timeouts.
+// One try at one target, under its timeouts.
 #include "policies/text/strings.hpp"
 #include "proxy/pipeline/attempt/attempt_note.hpp"
+#include "proxy/pipeline/attempt/authorize.hpp"
 #include "proxy/pipeline/attempt/confirm_answer.hpp"
 #include "proxy/pipeline/attempt/inject_fault.hpp"
-#include "proxy/pipeline/attempt/outbound_request.hpp"
+#include "proxy/pipeline/attempt/rewrite.hpp"
 #include "proxy/pipeline/chain.hpp"
 #include "proxy/pipeline/failure_text.hpp"
 
@@ -18,59 +19,76 @@ std::uint64_t open_span(TraceContext context, Headers& headers) {
   return context.span;
 }
 
+/// When an attempt must have its response's head, and what it is called if it has not.
+struct HeadLimit {
+  TimePoint time;
+  Cause cause;
+};
+
+HeadLimit head_limit(const Call& call, std::optional<TimePoint> first_token) {
+  const std::array<HeadLimit, 3> limits{{{call.deadline(), Cause::deadline},
+                                         {now() + call.timeouts().attempt, Cause::attempt_timeout},
+                                         {first_token.value_or(never), Cause::first_token_timeout}}};
+  return std::ranges::min(limits, {}, &HeadLimit::time);
+}
+
 class Attempt final : public Sender {
  public:
-  Attempt(Transports transports, const SharedState& shared) : transports_(std::move(transports)), shared_(shared) {}
+  Attempt(const Route& route, Transports transports, const SharedState& shared)
+      : transports_(std::move(transports)), shared_(shared) {
+    for (const Target& target : route.targets) authorizers_.push_back(authorizer_for(target, shared.secrets));
+  }
 
   Task<Outcome> send(Call& call, const AttemptPlan& plan) override {
     if (shared_.cut_off) co_return Failure{Cause::shutting_down, false, describe(Cause::shutting_down, call)};
 
     const TimeoutPolicy& policy = call.policy().timeouts;
-    Exchange exchange{outbound_request(call, plan, shared_.secrets), policy.connect,
-                      !call.operation().is_inference() && !is_idempotent(call.request.method),
-                      plan.needs_new_connection, [&call] { call.caller.note_life(); }};
-    if (auto refusal = check_keys(exchange.request, call.target(plan.target))) co_return std::move(*refusal);
-    AttemptNote note(call, plan, exchange);
-    if (call.trace.span) note.record().span = open_span(*call.trace.span, exchange.request.headers);
+    Exchange exchange{.request = rewrite_request(call, plan),
+                      .connect_timeout = policy.connect,
+                      .costly_to_lose = !call.operation().is_inference() && !is_idempotent(call.request.method),
+                      .needs_new_connection = plan.needs_new_connection,
+                      .on_sign_of_life = [&call] { call.caller.note_life(); }};
+    const std::uint64_t span = call.trace.span ? open_span(*call.trace.span, exchange.request.headers) : 0;
+    std::optional<Failure> failure = co_await authorizers_[plan.target]->authorize(exchange.request);
+    if (failure) co_return std::move(*failure);
 
-    const TimePoint start = now();
-    std::optional<TimePoint> first_token;
-    if (policy.first_token && call.facts.asks_for_stream()) first_token = start + *policy.first_token;
-    const auto [limit, cause] = std::min({std::pair{call.deadline(), Cause::deadline},
-                                          std::pair{start + call.timeouts().attempt, Cause::attempt_timeout},
-                                          std::pair{first_token.value_or(never), Cause::first_token_timeout}},
-                                         [](const auto& a, const auto& b) { return a.first < b.first; });
-
-    Transport& transport = *transports_[plan.target];
     const auto fault = draw_fault(call.policy().faults);
+    AttemptNote note(call, plan, exchange);
+    note.record().span = span;
     note.record().injected = fault;
+
+    std::optional<TimePoint> first_token;
+    if (policy.first_token && call.facts.asks_for_stream()) first_token = now() + *policy.first_token;
+    const HeadLimit limit = head_limit(call, first_token);
+    Transport& transport = *transports_[plan.target];
     auto sending = fault ? send_with_fault(*fault, call, transport, exchange) : transport.send(exchange);
-    const bool done = co_await done_by(sending, limit);
-    auto box =
-        done ? sending.boxed_result() : std::make_unique<Outcome>(Failure{cause, exchange.sent, describe(cause, call)});
-    Outcome& outcome = *box;
-    if (auto* response = std::get_if<Response>(&outcome)) {
+    const bool in_time = co_await done_by(sending, limit.time);
+    auto box = in_time ? sending.boxed_result()
+                       : std::make_unique<Outcome>(Failure{limit.cause, exchange.sent, describe(limit.cause, call)});
+
+    if (auto* response = std::get_if<Response>(box.get())) {
       note.note_head(*response);
       response->target = plan.target;
       response->is_made_up = fault && !exchange.sent;
       if (call.route().has_fallbacks()) response->upstream_url = call.target(plan.target).shown_url();
-      auto failure = co_await confirm_answer(call, *response, first_token);
+      failure = co_await confirm_answer(call, *response, first_token);
       if (response->is_made_up) note_that_nothing_was_sent(response->verdict);
-      if (failure) outcome = std::move(*failure);
+      if (failure) *box = std::move(*failure);
     }
-    note.ended_with(outcome);
+    note.ended_with(*box);
     co_return std::move(box);
   }
 
  private:
-  Transports transports_;
+  Transports transports_;  // for each target, as the next are
+  std::vector<std::unique_ptr<Authorizer>> authorizers_;
   const SharedState& shared_;
 };
 
 }  // namespace
 
-SenderPtr attempt_layer(Transports transports, SharedState& shared) {
-  return std::make_unique<Attempt>(std::move(transports), shared);
+SenderPtr attempt_layer(const Route& route, Transports transports, SharedState& shared) {
+  return std::make_unique<Attempt>(route, std::move(transports), shared);
 }
 
 }  // namespace backstop

@@ -1,7 +1,7 @@
 // Continues an Anthropic turn that stopped with pause_turn, and returns it as one message.
 #include "policies/agents/paused_turn.hpp"
 #include "proxy/pipeline/attempt/gunzip.hpp"
-#include "proxy/pipeline/attempt/outbound_request.hpp"
+#include "proxy/pipeline/attempt/rewrite.hpp"
 #include "proxy/pipeline/chain.hpp"
 
 namespace backstop {

@@ -1,11 +1,8 @@
-#include "proxy/pipeline/attempt/outbound_request.hpp"
-
-#include <fmt/core.h>
+#include "proxy/pipeline/attempt/rewrite.hpp"
 
 #include "policies/callers/credentials.hpp"
 #include "policies/callers/header_roles.hpp"
 #include "policies/callers/jwt.hpp"
-#include "policies/callers/vendor_keys.hpp"
 #include "policies/text/strings.hpp"
 
 namespace backstop {
@@ -37,7 +34,7 @@ std::shared_ptr<const Payload> body_for(Call& call, const Target& target) {
   return place.length == 0 ? call.request.body : Payload::edited(call.request.body, {{place, target.model}});
 }
 
-Request outbound_request(Call& call, const AttemptPlan& plan, const CurrentSecrets& secrets) {
+Request rewrite_request(Call& call, const AttemptPlan& plan) {
   const Target& target = call.target(plan.target);
   const Request& given = call.request;
   Request request{given.method, given.target, given.headers.copy_to_edit(),
@@ -55,37 +52,9 @@ Request outbound_request(Call& call, const AttemptPlan& plan, const CurrentSecre
   }
   if (call.timeouts().declared) rewrite_timeouts(headers, call);
   if (target.is_fallback) remove_credentials(request);
-  if (const auto named = target.model.empty() ? "" : call.dialect().model_in_path(before(request.target, '?'));
-      !named.empty())
-    request.target = splice(request.target, named, target.model);
-  for (const HeaderSetting& header : target.request_headers) {
-    if (header.pattern.empty()) {
-      headers.set(header.name, header.value);
-    } else {
-      headers.set(header.name, secrets.value_of(header, target));
-    }
-  }
+  const auto named = target.model.empty() ? "" : call.dialect().model_in_path(request.path());
+  if (!named.empty()) request.target = splice(request.target, named, target.model);
   return request;
-}
-
-std::optional<Failure> check_keys(const Request& outbound, const Target& target) {
-  const auto vendor = vendor_at(target.endpoint.host);
-  if (vendor.empty()) return std::nullopt;
-
-  const Headers& headers = outbound.headers;
-  const std::string in_query = query_credentials(outbound.target);
-  // Azure's keys have no mark, but only its clients put one in api-key alone.
-  const bool is_azures = vendor == "OpenAI" && headers.find("api-key") && !headers.find("authorization");
-  std::string_view other = is_azures ? "Azure" : "";
-  for (const auto key : {headers.get("authorization"), headers.get("x-api-key"), headers.get("api-key"),
-                         headers.get("x-goog-api-key"), after(in_query, '=')}) {
-    if (const auto issuer = issuer_of(key); !issuer.empty() && issuer != vendor) other = issuer;
-  }
-  if (other.empty()) return std::nullopt;
-  return Failure{
-      Cause::foreign_key, false,
-      fmt::format("this call has a key of {}, so it was not sent to {}: give it a route with that vendor's upstream",
-                  other, target.endpoint.host)};
 }
 
 }  // namespace backstop
