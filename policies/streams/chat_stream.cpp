@@ -42,7 +42,7 @@ bool is_plain_text(std::string_view data) {
          !may_contain(data.substr(0, start), error_key);
 }
 
-EventKind read_chat_event(const SseEvent& event, StreamState& state) {
+EventKind read_chat_event(const Event& event, StreamState& state) {
   if (event.data.starts_with("[DONE]")) return EventKind::final;
 
   if (is_plain_text(event.data)) {
@@ -78,7 +78,6 @@ bool message_has_output(JsonView message) {
 constinit const StreamGrammar chat_stream{
     .read = read_chat_event,
     .own_error = [](const Problem& problem) { return openai_dialect().error_body(problem); },
-    .error_opening = R"(data: {"error":)",
     .may_idle_when_done = true,
     .choices_keys = keys_of_n};
 

@@ -20,7 +20,7 @@ EventKind read_gemini_candidate(JsonView candidate, StreamState& state) {
   return output || !finish_reason.empty() ? EventKind::content : EventKind::preamble;
 }
 
-EventKind read_gemini_event(const SseEvent& event, StreamState& state) {
+EventKind read_gemini_event(const Event& event, StreamState& state) {
   auto kind = EventKind::unknown;
   for (const auto& [key, value] : JsonView(event.data)) {
     // The Python SDK raises only on an error that comes first.
@@ -57,7 +57,6 @@ constexpr std::array<std::string_view, 2> keys_of_candidate_count{"Count\"", "_c
 constinit const StreamGrammar gemini_stream{
     .read = read_gemini_event,
     .own_error = [](const Problem& problem) { return gemini_dialect().error_body(problem); },
-    .error_opening = R"(data: {"error":)",
     .choices_keys = keys_of_candidate_count};
 
 }  // namespace backstop

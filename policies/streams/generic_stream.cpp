@@ -38,8 +38,9 @@ GenericStream::Form GenericStream::form_of(BodyStart start) const {
 }
 
 void GenericStream::take_events() {
+  if (!framer_) framer_ = new_framer();
   std::string_view rest = unread_;
-  while (const auto event = form_ == Form::lines ? framer_.next_line(rest) : framer_.next(rest)) {
+  while (const auto event = framer_->next(rest)) {
     if (!std::exchange(is_in_long_event_, false)) ending_.note(*event, true);
     rest.remove_prefix(event->size);
   }
@@ -52,7 +53,7 @@ void GenericStream::take_events() {
 void GenericStream::skip_long_event() {
   const std::size_t start_of_news = is_in_long_event_ ? 1 : 0;
   if (!std::exchange(is_in_long_event_, true)) {
-    const SseEvent start = last_event();
+    const Event start = framer_->last(unread_);
     ending_.note(start, false);
     long_event_is_json_ = JsonView(start.data).is_object();
     nesting_ = {};
@@ -60,11 +61,7 @@ void GenericStream::skip_long_event() {
   const std::size_t line_end = unread_.find_last_not_of("\r\n") + 1;
   nesting_.add(std::string_view(unread_).substr(0, line_end).substr(std::min(line_end, start_of_news)));
   unread_.replace(0, line_end, " ");
-  framer_ = {};
-}
-
-SseEvent GenericStream::last_event() {
-  return form_ == Form::lines ? SseEvent{.data = trim(unread_)} : framer_.parse(unread_);
+  framer_ = new_framer();
 }
 
 AnswerSummary GenericStream::summary() {
@@ -75,7 +72,7 @@ AnswerSummary GenericStream::summary() {
     nesting_.add(std::string_view(unread_).substr(1));
     summary.is_cut = long_event_is_json_ && nesting_.is_open();
   } else if (form_ == Form::events || form_ == Form::lines) {
-    const SseEvent unclosed = last_event();
+    const Event unclosed = framer_->last(unread_);
     const JsonView data(unclosed.data);
     summary.is_cut = data.is_object() && data.raw().empty();
     ending_.note(unclosed, true);

@@ -6,8 +6,8 @@
 
 #include "policies/dialects/answer_ends.hpp"
 #include "policies/dialects/answer_reader.hpp"
+#include "policies/framing/framer.hpp"
 #include "policies/streams/known_endings.hpp"
-#include "policies/streams/sse_framer.hpp"
 #include "policies/text/json_nesting.hpp"
 
 namespace backstop {
@@ -29,15 +29,15 @@ class GenericStream final : public AnswerReader {
   enum class Form { undecided, events, lines, one_document, other };
 
   Form form_of(BodyStart start) const;
+  std::unique_ptr<Framer> new_framer() const { return form_ == Form::lines ? line_framer() : sse_framer(); }
   void take_events();
   void skip_long_event();
-  SseEvent last_event();
 
   Json json_;
   Form form_ = Form::undecided;
   std::optional<AnswerEnds> ends_;
   std::string unread_;
-  SseFramer framer_;
+  std::unique_ptr<Framer> framer_;  // of events or lines
   KnownEnding ending_;
   JsonNesting nesting_;  // of the document, or of what has been skipped of a long event
   bool is_in_long_event_ = false;

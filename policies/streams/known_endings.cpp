@@ -63,7 +63,7 @@ std::string_view name_of_chunk(JsonView data) {
   return name;
 }
 
-std::string_view name_of_event(const SseEvent& event) {
+std::string_view name_of_event(const Event& event) {
   if (trim(event.data) == "[DONE]") return "[DONE]";
   const JsonView data(event.data);
   for (const auto name : {name_of_chunk(data), event.name, data["type"].text()}) {
@@ -80,7 +80,7 @@ const KnownEnding::Kind* kind_opened_by(std::string_view name) {
 
 }  // namespace
 
-void KnownEnding::note(const SseEvent& event, bool is_complete) {
+void KnownEnding::note(const Event& event, bool is_complete) {
   if (is_settled() || event.data.empty() || event.name == "ping") return;
   const auto name = name_of_event(event);
   if (kind_ == nullptr) kind_ = kind_opened_by(name);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policies/streams/sse_framer.hpp"
+#include "policies/framing/framer.hpp"
 
 namespace backstop {
 
@@ -8,7 +8,7 @@ namespace backstop {
 class KnownEnding {
  public:
   /// `is_complete` is false for the start of an event that is too long to keep.
-  void note(const SseEvent& event, bool is_complete);
+  void note(const Event& event, bool is_complete);
 
   /// Whether no later event can change anything.
   bool is_settled() const;

@@ -13,7 +13,7 @@ bool is_empty_block(JsonView block) {
   return (type == "text" || type == "thinking") && !block[type].is_set();
 }
 
-EventKind read_messages_event(const SseEvent& event, StreamState& state) {
+EventKind read_messages_event(const Event& event, StreamState& state) {
   const JsonView data(event.data);
   const auto type = event.name.empty() ? data["type"].text() : event.name;
   if (type == "content_block_delta" || type == "content_block_stop") return EventKind::content;
@@ -45,7 +45,6 @@ EventKind read_messages_event(const SseEvent& event, StreamState& state) {
 }  // namespace
 
 constinit const StreamGrammar messages_stream{
-    read_messages_event, [](const Problem& problem) { return anthropic_dialect().error_body(problem); },
-    "event: error\ndata: {\"type\":\"error\",\"error\":"};
+    read_messages_event, [](const Problem& problem) { return anthropic_dialect().error_body(problem); }, "error"};
 
 }  // namespace backstop

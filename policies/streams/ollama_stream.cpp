@@ -7,7 +7,7 @@
 namespace backstop {
 namespace {
 
-EventKind read_ollama_line(const SseEvent& line, StreamState& state) {
+EventKind read_ollama_line(const Event& line, StreamState& state) {
   bool output = false;
   JsonView done;
   for (const auto& [key, value] : JsonView(line.data)) {
@@ -28,7 +28,6 @@ std::string ollama_error(const Problem& problem) {
 
 }  // namespace
 
-constinit const StreamGrammar ollama_stream{
-    .read = read_ollama_line, .own_error = ollama_error, .error_opening = R"({"error":)", .by_lines = true};
+constinit const StreamGrammar ollama_stream{.read = read_ollama_line, .own_error = ollama_error, .framer = line_framer};
 
 }  // namespace backstop

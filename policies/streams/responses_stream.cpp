@@ -31,7 +31,7 @@ EventKind read_last_response(std::string_view type, JsonView response, StreamSta
       InnerError::Form::vague);
 }
 
-EventKind read_responses_event(const SseEvent& event, StreamState& state) {
+EventKind read_responses_event(const Event& event, StreamState& state) {
   const JsonView data(event.data);
   const auto type = event.name.empty() ? data["type"].text() : event.name;
   if (type.ends_with(".delta") && type.starts_with("response.")) {
@@ -53,7 +53,6 @@ EventKind read_responses_event(const SseEvent& event, StreamState& state) {
 }  // namespace
 
 constinit const StreamGrammar responses_stream{
-    read_responses_event, [](const Problem& problem) { return openai_dialect().error_body(problem); },
-    "event: error\ndata: {\"type\":\"error\",\"error\":"};
+    read_responses_event, [](const Problem& problem) { return openai_dialect().error_body(problem); }, "error"};
 
 }  // namespace backstop

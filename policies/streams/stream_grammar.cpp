@@ -36,7 +36,8 @@ std::string StreamGrammar::error_event(std::string_view body) const {
   const auto given = JsonView(body)["error"].raw();
   std::string error(given.empty() ? "{}" : given);
   std::erase_if(error, [](char c) { return c == '\n' || c == '\r'; });
-  return fmt::format("{}{}}}\n{}", error_opening, error, by_lines ? "" : "\n");
+  const std::string type = error_name.empty() ? "" : fmt::format(R"("type":"{}",)", error_name);
+  return framer()->write(error_name, fmt::format(R"({{{}"error":{}}})", type, error));
 }
 
 }  // namespace backstop

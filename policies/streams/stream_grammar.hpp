@@ -5,8 +5,8 @@
 
 #include "policies/dialects/inner_error.hpp"
 #include "policies/dialects/usage.hpp"
+#include "policies/framing/framer.hpp"
 #include "policies/reasons.hpp"
-#include "policies/streams/sse_framer.hpp"
 #include "policies/text/json_view.hpp"
 
 namespace backstop {
@@ -46,12 +46,14 @@ std::string error_body_of(std::string_view data);
 
 /// How one kind of event stream is read, and how it is made to raise.
 struct StreamGrammar {
-  EventKind (*read)(const SseEvent& event, StreamState& state);
+  EventKind (*read)(const Event& event, StreamState& state);
   std::string (*own_error)(const Problem& problem);  // as the JSON of an error answer
-  std::string_view error_opening;                    // what goes before an error object, to make the SDKs raise on it
-  bool by_lines = false;                             // NDJSON, and not server-sent events
-  bool may_idle_when_done = false;                   // its servers may keep it open after its finish reasons
-  std::span<const std::string_view> choices_keys;    // the ends of those that ask for several answers
+  std::string_view error_name;                       // of the event that the SDKs raise on, where they need one
+  MakeFramer framer = sse_framer;
+  bool may_idle_when_done = false;                 // its servers may keep it open after its finish reasons
+  std::span<const std::string_view> choices_keys;  // the ends of those that ask for several answers
+
+  bool is_by_lines() const { return framer == line_framer; }
 
   /// The event for the error in the JSON of an error answer.
   std::string error_event(std::string_view body) const;

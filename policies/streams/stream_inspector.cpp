@@ -13,7 +13,7 @@ bool is_whole_json(std::string_view text) {
 }
 
 /// Of the events that we do not know, one that names itself is some note beside the answer, unless it is a delta.
-bool may_hold_output(const SseEvent& unknown) {
+bool may_hold_output(const Event& unknown) {
   const JsonView data(unknown.data);
   const auto name = unknown.name.empty() ? data["type"].text() : unknown.name;
   return name.empty() || mentions(name, {"delta"}) || data["delta"].is_set();
@@ -33,7 +33,7 @@ bool StreamInspector::take_events(std::string& unread, std::string& out) {
       unread.clear();
       return true;
     }
-    const auto event = grammar_->by_lines ? framer_.next_line(rest) : framer_.next(rest);
+    const auto event = framer_->next(rest);
     if (!event) break;
     if (take(*event, rest.substr(0, event->size), out) != EventKind::ping) active = true;
     taken += event->size;
@@ -44,7 +44,7 @@ bool StreamInspector::take_events(std::string& unread, std::string& out) {
 
 void StreamInspector::take_last_event(std::string& unread, std::string& out) {
   if (has_second_generation()) return;
-  const SseEvent event = grammar_->by_lines ? SseEvent{.data = trim(unread)} : framer_.parse(unread);
+  const Event event = framer_->last(unread);
   const bool complete = trim(event.data) == "[DONE]" || is_whole_json(event.data) || is_whole_json(unread);
   const bool is_padding = trim(unread).empty() || unread.starts_with(':');
   const bool had_failed = error_.has_value();
@@ -57,9 +57,9 @@ void StreamInspector::take_last_event(std::string& unread, std::string& out) {
     unread.clear();
   } else if (!error_ || error_->form == InnerError::Form::fumbled) {
     if (saw_final_ || is_foreign() || (is_whole() && (complete || is_padding))) {
-      const bool is_open_event = complete && !is_foreign() && !grammar_->by_lines && !event.data.empty();
+      const bool is_open_event = complete && !is_foreign() && !event.data.empty();
       out += unread;
-      if (is_open_event) out += unread.ends_with('\n') ? "\n" : "\n\n";  // or the SDKs would drop it
+      if (is_open_event) out += framer_->closing_of(unread);
       unread.clear();
     }
   }
@@ -80,13 +80,12 @@ bool StreamInspector::is_whole() const {
 StreamInspector::Form StreamInspector::form_of(std::string_view start) const {
   const BodyStart begun = start_of(start);
   if (begun == BodyStart::undecided) return Form::undecided;
-  const bool is_expected = begun == BodyStart::object || (begun == BodyStart::events && !grammar_->by_lines);
-  return is_expected ? Form::expected : Form::other;
+  return framer_->may_start(begun) ? Form::expected : Form::other;
 }
 
-EventKind StreamInspector::take(SseEvent event, std::string_view bytes, std::string& out) {
+EventKind StreamInspector::take(Event event, std::string_view bytes, std::string& out) {
   // JSON outside any event is the error of a vendor that failed mid-stream, or a plain answer under the wrong type.
-  const bool is_bare = !grammar_->by_lines && event.data.empty() && is_whole_json(bytes);
+  const bool is_bare = event.data.empty() && is_whole_json(bytes);
   const JsonView bare = is_bare ? JsonView(bytes) : JsonView();
   const JsonView bare_error = (bare.is_array() ? bare.front() : bare)["error"];
   auto kind = EventKind::unknown;

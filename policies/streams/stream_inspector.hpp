@@ -43,12 +43,12 @@ class StreamInspector {
   enum class Form { undecided, expected, other };
 
   Form form_of(std::string_view start) const;
-  EventKind take(SseEvent event, std::string_view bytes, std::string& out);
+  EventKind take(Event event, std::string_view bytes, std::string& out);
   void note(EventKind kind);
 
   const StreamGrammar* grammar_;
   std::size_t choices_;  // that the request asked for
-  SseFramer framer_;
+  std::unique_ptr<Framer> framer_ = grammar_->framer();
   StreamState state_;
   std::optional<InnerError> error_;
   Form form_ = Form::undecided;  // of its first bytes

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "policies/streams/sse_framer.hpp"
+#include "policies/framing/framer.hpp"
 #include "policies/text/json_view.hpp"
 #include "proxy/async/loop.hpp"
 
@@ -24,9 +24,9 @@ Task<std::optional<Response>> fetch(Transport& transport, Request request) {
 
 /// Like every vendor SDK, it raises on an error event, and takes any other end for the end.
 Result read_events(std::string_view bytes) {
-  SseFramer framer;
+  const auto framer = sse_framer();
   std::string text;
-  while (const auto event = framer.next(bytes)) {
+  while (const auto event = framer->next(bytes)) {
     const JsonView data(event->data);
     if (data["error"].exists()) return {"raises: the stream was cut"};
     text += data["choices"].front()["delta"]["content"].text();

@@ -1,8 +1,8 @@
 #include <rapidcheck.h>
 
+#include "policies/framing/framer.hpp"
 #include "policies/gate/budget.hpp"
 #include "policies/retry/backoff.hpp"
-#include "policies/streams/sse_framer.hpp"
 #include "policies/text/strings.hpp"
 #include "proxy/http/parser.hpp"
 #include "proxy/http/writer.hpp"
@@ -78,13 +78,13 @@ TEST(Property, EventsAreFoundHoweverTheyAreSplitAndTheirLinesEnd) {
       data = "x" + any_text("data: []{}");
       bytes.append("data: ").append(data).append(ending).append(ending);
     }
-    SseFramer framer;
+    const auto framer = sse_framer();
     std::vector<std::string> found;
     for (std::string unread; !bytes.empty();) {
       const auto count = any(1, 30);
       unread.append(bytes, 0, count);
       bytes.erase(0, count);
-      while (const auto event = framer.next(unread)) {
+      while (const auto event = framer->next(unread)) {
         if (!event->data.empty()) found.emplace_back(event->data);
         unread.erase(0, event->size);
       }

@@ -50,10 +50,11 @@ void EventBody::read_foreign(std::string_view bytes) {
   const Operation& operation = call_.operation();
   if (!foreign_reader_) {
     const BodyStart start = start_of(bytes);
-    const bool is_plain = start == BodyStart::markup || (start == BodyStart::object && !operation.stream->by_lines);
-    const Json json = operation.stream->by_lines ? Json::lines
-                      : operation.always_streams ? Json::one_document
-                                                 : Json::unknown;
+    const bool is_plain =
+        start == BodyStart::markup || (start == BodyStart::object && !operation.stream->is_by_lines());
+    const Json json = operation.stream->is_by_lines() ? Json::lines
+                      : operation.always_streams      ? Json::one_document
+                                                      : Json::unknown;
     foreign_reader_ = is_plain && operation.is_inference() ? plain_answer_reader(call_.dialect())
                                                            : std::make_unique<GenericStream>(json, true);
   }

@@ -23,7 +23,7 @@ bool is_mislabelled_stream(const Call& call, const Response& response, std::stri
   const BodyStart begun = start_of(start);
   if (begun == BodyStart::other) return !response.has_media_type("application/json");
   const StreamGrammar* grammar = call.operation().stream;
-  const bool has_more_lines = grammar != nullptr && grammar->by_lines && JsonView(start)["done"].raw() == "false";
+  const bool has_more_lines = grammar != nullptr && grammar->is_by_lines() && JsonView(start)["done"].raw() == "false";
   return begun == BodyStart::events || has_more_lines;
 }
 

@@ -1,8 +1,9 @@
-#include "policies/streams/sse_framer.hpp"
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "policies/framing/framer.hpp"
 #include "policies/text/strings.hpp"
 
 namespace backstop {
@@ -20,7 +21,29 @@ std::size_t line_end(std::string_view text, std::size_t from) {
   return text.size();
 }
 
+class SseFramer final : public Framer {
+ public:
+  // A vendor's error may come as bare JSON.
+  bool may_start(BodyStart start) const override { return start == BodyStart::events || start == BodyStart::object; }
+
+  std::optional<Event> next(std::string_view unread) override;
+  Event last(std::string_view bytes) override;
+  std::string_view closing_of(std::string_view bytes) const override { return bytes.ends_with('\n') ? "\n" : "\n\n"; }
+
+  std::string write(std::string_view name, std::string_view data) const override {
+    return fmt::format("{}data: {}\n\n", name.empty() ? "" : fmt::format("event: {}\n", name), data);
+  }
+
+ private:
+  std::size_t searched_ = 0;
+  bool line_is_empty_ = true;
+  bool after_cr_ = false;  // the last byte searched was a CR, so an LF would belong to it
+  std::string joined_data_;
+};
+
 }  // namespace
+
+std::unique_ptr<Framer> sse_framer() { return std::make_unique<SseFramer>(); }
 
 BodyStart start_of(std::string_view bytes) {
   // The mark's bytes go singly, since they may arrive so.
@@ -36,11 +59,11 @@ BodyStart start_of(std::string_view bytes) {
   return BodyStart::other;
 }
 
-std::optional<SseEvent> SseFramer::next(std::string_view unread) {
+std::optional<Event> SseFramer::next(std::string_view unread) {
   while (searched_ < unread.size()) {
     if (std::exchange(after_cr_, false) && unread[searched_] == '\n') {
       // The late half of the CRLF that closed the previous event is passed on by itself.
-      if (searched_ == 0) return SseEvent{.size = 1};
+      if (searched_ == 0) return Event{.size = 1};
       ++searched_;
       continue;
     }
@@ -54,20 +77,13 @@ std::optional<SseEvent> SseFramer::next(std::string_view unread) {
     searched_ += crlf ? 2 : 1;
     // A comment need not wait for a blank line, which a keep-alive may never send.
     if (std::exchange(line_is_empty_, true) || unread.front() == ':')
-      return parse(unread.substr(0, std::exchange(searched_, 0)));
+      return last(unread.substr(0, std::exchange(searched_, 0)));
   }
   return std::nullopt;
 }
 
-std::optional<SseEvent> SseFramer::next_line(std::string_view unread) {
-  const auto end = unread.find('\n', searched_);
-  searched_ = end == std::string_view::npos ? unread.size() : 0;
-  if (end == std::string_view::npos) return std::nullopt;
-  return SseEvent{.size = end + 1, .data = trim(unread.substr(0, end))};
-}
-
-SseEvent SseFramer::parse(std::string_view bytes) {
-  SseEvent event{.size = bytes.size()};
+Event SseFramer::last(std::string_view bytes) {
+  Event event{.size = bytes.size()};
   bytes = without_byte_order_mark(bytes);
   int data_lines = 0;
   for (std::size_t start = 0; start < bytes.size();) {
