@@ -42,6 +42,7 @@ class Payload {
   bool has(std::uint64_t end) const { return !pacing_ || (file_ ? size_ - buffered_ : size_) >= end; }
   bool is_complete() const { return has(size()); }
   Task<> until_it_has(std::uint64_t end) const;
+  void want_all() const { until_it_has(size()).start(); }
 
   /// Some of the bytes from `offset` on. They may lie in `buffer`.
   std::string_view read(std::uint64_t offset, std::string& buffer) const;

@@ -20,6 +20,7 @@ Response own_error(Call& call, const Problem& problem, bool sdk_may_retry) {
   return sdk_may_retry ? error_response(call.dialect(), problem, GaveUp::deadline) : refusal(call.dialect(), problem);
 }
 
+/// Gives whether a call may begin.
 Task<bool> wait_for_memory(Call& call) {
   const Duration patience =
       std::min({Duration{5s}, call.timeouts().total, call.caller.timer().timeout.value_or(1h) / 2});
@@ -83,38 +84,46 @@ Task<std::optional<Response>> Session::answer(Call& call) {
     call.trace.error = problem->code;  // the message may quote the request
     co_return refusal(call.dialect(), *problem);
   }
-  if (!call.take_memory()) co_return out_of_memory(call);
-  if (!memory_pool.has_room_for(Need::new_call)) {
-    const bool has_memory = co_await wait_for_memory(call);
-    if (!has_memory) co_return out_of_memory(call);
-  }
-  const BodyTerms terms{host_.settings->limits.request_body, call.deadline(), call.may_pace_upload()};
+  bool has_memory = call.take_memory();
+  if (has_memory && !memory_pool.has_room_for(Need::new_call)) has_memory = co_await wait_for_memory(call);
+  if (!has_memory) co_return out_of_memory(call);
+
   Task<Response> handling;
-  auto expecting = host_.router->expect_body(call);
-  auto receiving = connection_.read_body(call.request, terms);
-  if (!receiving.start() && call.request.body) {
-    handling = call.admission.chain->handle(call);
-    co_await either(receiving, handling);
-    call.request.body->until_it_has(call.request.body->size()).start();  // an early answer waits for the rest
-  }
-  const auto problem = co_await receiving;
-  expecting = {};
+  const std::optional<Problem> problem = co_await receive_body(call, handling);
   if (problem && problem->status == 0) co_return answer_to_the_departed(call);
   if (problem) co_return own_error(call, *problem, problem->status == 408);
 
-  if (call.facts.has_large_body()) co_await call.facts.read_whole_body();
-  call.trace.model = call.facts.model();
-  if (!handling) call.enter(Stage::store);
-
-  // A client that times each read begins to only now.
-  if (handling || call.caller.timer().restarts_on_102) call.caller.restart_timer();
-  if (!handling) handling = call.admission.chain->handle(call);
+  if (!handling) {
+    call.enter(Stage::store);
+    handling = call.admission.chain->handle(call);
+  }
   if (!handling.start()) {
     auto gone = call.caller.takes_heartbeats() ? beat_until_gone(call.caller) : connection_.until_gone();
     co_await either(handling, gone);
   }
   if (handling.done()) co_return std::move(*handling.boxed_result());
   co_return answer_to_the_departed(call);
+}
+
+/// An upload that is paced is read only as the upstream takes it, so for that it starts `handling`.
+Task<std::optional<Problem>> Session::receive_body(Call& call, Task<Response>& handling) {
+  const auto keeping_earlier_send = host_.router->expect_body(call);
+  const BodyTerms terms{host_.settings->limits.request_body, call.deadline(), call.may_pace_upload()};
+  auto receiving = connection_.read_body(call.request, terms);
+  const bool is_paced = !receiving.start() && call.request.body;
+  if (is_paced) {
+    handling = call.admission.chain->handle(call);
+    co_await either(receiving, handling);
+    call.request.body->want_all();  // an early answer waits for the rest
+  }
+  std::optional<Problem> problem = co_await receiving;
+  if (problem) co_return std::move(problem);
+
+  if (call.facts.has_large_body()) co_await call.facts.read_whole_body();
+  call.trace.model = call.facts.model();
+  // A client that times each read begins to only now.
+  if (is_paced || call.caller.timer().restarts_on_102) call.caller.restart_timer();
+  co_return std::nullopt;
 }
 
 Task<> Session::beat_until_gone(Caller& caller) {

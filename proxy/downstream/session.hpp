@@ -43,6 +43,7 @@ class Session {
  private:
   Task<> serve(std::shared_ptr<Call> call);
   Task<std::optional<Response>> answer(Call& call);
+  Task<std::optional<Problem>> receive_body(Call& call, Task<Response>& handling);
   Task<> beat_until_gone(Caller& caller);
   Task<> deliver(Call& call, Response& response);
   std::optional<Response> answer_to_the_departed(Call& call) const;
