@@ -34,9 +34,10 @@ find_file(PROTOZERO_HEADER protozero/pbf_writer.hpp REQUIRED)
 include(cmake/components.cmake)
 
 # Each folder is a target, and may include only the folders that it links. `./dev lint` checks that.
-backstop_component(policies policies PUBLIC fmt::fmt INTERFACE $<LINK_ONLY:Boost::json> PRIVATE OpenSSL::Crypto)
-backstop_component(async proxy/async PUBLIC policies Boost::headers Threads::Threads)
-backstop_component(core proxy/core PUBLIC async PRIVATE OpenSSL::Crypto)
+backstop_component(text text PUBLIC fmt::fmt INTERFACE $<LINK_ONLY:Boost::json> PRIVATE OpenSSL::Crypto)
+backstop_component(policies policies PUBLIC text)
+backstop_component(async proxy/async PUBLIC text Boost::headers Threads::Threads)
+backstop_component(core proxy/core PUBLIC async policies PRIVATE OpenSSL::Crypto)
 backstop_component(pipeline proxy/pipeline PUBLIC core PRIVATE ZLIB::ZLIB)
 backstop_component(telemetry proxy/telemetry PUBLIC core PRIVATE spdlog::spdlog ${PROMETHEUS_LIBRARY})
 backstop_component(net proxy/net PUBLIC core telemetry PRIVATE OpenSSL::SSL)

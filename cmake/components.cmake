@@ -45,11 +45,11 @@ function(backstop_sources variable folder)
 endfunction()
 
 function(backstop_share_precompiled_header target)
-  if(target STREQUAL policies)
-    target_precompile_headers(policies PRIVATE <algorithm> <array> <atomic> <bitset> <chrono> <functional> <map>
+  if(target STREQUAL text)
+    target_precompile_headers(text PRIVATE <algorithm> <array> <atomic> <bitset> <chrono> <functional> <map>
                               <memory> <mutex> <optional> <span> <string> <variant> <vector> <fmt/core.h>)
   else()
-    target_precompile_headers(${target} REUSE_FROM policies)
+    target_precompile_headers(${target} REUSE_FROM text)
   endif()
 endfunction()
 

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "policies/callers/access.hpp"
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

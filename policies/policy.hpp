@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "policies/reasons.hpp"
-#include "policies/text/duration.hpp"
+#include "text/duration.hpp"
 
 namespace backstop {
 

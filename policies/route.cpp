@@ -5,7 +5,7 @@
 
 #include "policies/callers/path_secrets.hpp"
 #include "policies/dialects/dialect.hpp"
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 

@@ -8,13 +8,14 @@ status=0
 only() {
   local places
   places=$(IFS='|' && echo "${*:2}")
-  if grep -rnE "$1" policies proxy | grep -vE "^(proxy/)?($places)"; then
+  if grep -rnE "$1" text policies proxy | grep -vE "^(proxy/)?($places)"; then
     echo "^ only these may do that: ${*:2}" >&2
     status=1
   fi
 }
 
 only '#include "proxy/' proxy
+only '#include "policies/' policies 'proxy/[^a]' admin
 only '#include "proxy/cli/' cli
 only '#include "proxy/demo/' demo cli
 only '#include "proxy/server/' server demo cli

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "policies/text/json_view.hpp"
-#include "policies/text/strings.hpp"
+#include "text/json_view.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

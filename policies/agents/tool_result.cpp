@@ -4,8 +4,8 @@
 
 #include <locale>
 
-#include "policies/text/json_view.hpp"
-#include "policies/text/strings.hpp"
+#include "text/json_view.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "policies/reasons.hpp"
-#include "policies/text/duration.hpp"
+#include "text/duration.hpp"
 
 namespace backstop {
 

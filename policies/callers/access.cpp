@@ -1,7 +1,7 @@
 #include "policies/callers/access.hpp"
 
 #include "policies/route.hpp"
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

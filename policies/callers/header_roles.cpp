@@ -5,7 +5,7 @@
 #include <string>
 
 #include "policies/route.hpp"
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

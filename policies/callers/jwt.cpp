@@ -6,9 +6,9 @@
 #include <set>
 
 #include "policies/callers/header_roles.hpp"
-#include "policies/text/base64.hpp"
-#include "policies/text/json_view.hpp"
-#include "policies/text/strings.hpp"
+#include "text/base64.hpp"
+#include "text/json_view.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

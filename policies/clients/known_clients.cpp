@@ -1,6 +1,6 @@
 #include "policies/clients/known_clients.hpp"
 
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -1,7 +1,7 @@
 #include "policies/clients/resend_marks.hpp"
 
-#include "policies/text/strings.hpp"
 #include "policies/timeouts.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

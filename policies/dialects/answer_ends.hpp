@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "policies/dialects/usage.hpp"
-#include "policies/text/byte_size.hpp"
+#include "text/byte_size.hpp"
 
 namespace backstop {
 

@@ -2,7 +2,7 @@
 
 #include "policies/dialects/model_name.hpp"
 #include "policies/targets/fallback.hpp"
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

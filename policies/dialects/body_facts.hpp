@@ -3,7 +3,7 @@
 #include <string>
 
 #include "policies/retry/side_effects.hpp"
-#include "policies/text/text_edit.hpp"
+#include "text/text_edit.hpp"
 
 namespace backstop {
 

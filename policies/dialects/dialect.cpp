@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "policies/streams/stream_grammar.hpp"
-#include "policies/text/duration.hpp"
+#include "text/duration.hpp"
 
 namespace backstop {
 

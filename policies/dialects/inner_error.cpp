@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 

@@ -4,7 +4,7 @@
 #include "policies/dialects/dialect.hpp"
 #include "policies/route.hpp"
 #include "policies/streams/grammars.hpp"
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::openai {
 namespace {

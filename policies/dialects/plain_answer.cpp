@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "policies/streams/grammars.hpp"
-#include "policies/text/byte_size.hpp"
-#include "policies/text/json_slicer.hpp"
-#include "policies/text/strings.hpp"
+#include "text/byte_size.hpp"
+#include "text/json_slicer.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

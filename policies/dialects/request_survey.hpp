@@ -3,7 +3,7 @@
 #include <string>
 
 #include "policies/dialects/body_facts.hpp"
-#include "policies/text/json_slicer.hpp"
+#include "text/json_slicer.hpp"
 
 namespace backstop {
 

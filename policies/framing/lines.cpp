@@ -1,5 +1,5 @@
 #include "policies/framing/framer.hpp"
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

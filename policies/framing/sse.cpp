@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "policies/framing/framer.hpp"
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

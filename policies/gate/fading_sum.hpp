@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "policies/text/duration.hpp"
+#include "text/duration.hpp"
 
 namespace backstop {
 

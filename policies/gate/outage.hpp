@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "policies/text/duration.hpp"
+#include "text/duration.hpp"
 
 namespace backstop {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <stdexcept>
 
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "policies/text/duration.hpp"
+#include "text/duration.hpp"
 
 namespace backstop {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "policies/text/duration.hpp"
+#include "text/duration.hpp"
 
 namespace backstop {
 

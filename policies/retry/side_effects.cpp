@@ -1,7 +1,7 @@
 #include "policies/retry/side_effects.hpp"
 
 #include "policies/idempotency.hpp"
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

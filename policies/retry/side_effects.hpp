@@ -4,7 +4,7 @@
 
 #include "policies/dialects/dialect.hpp"
 #include "policies/policy.hpp"
-#include "policies/text/json_view.hpp"
+#include "text/json_view.hpp"
 
 namespace backstop {
 

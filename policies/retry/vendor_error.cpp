@@ -1,6 +1,6 @@
 #include "policies/retry/vendor_error.hpp"
 
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "policies/text/json_view.hpp"
+#include "text/json_view.hpp"
 
 namespace backstop {
 

@@ -1,7 +1,7 @@
 #include "policies/retry/verdict.hpp"
 
 #include "policies/retry/known_errors.hpp"
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

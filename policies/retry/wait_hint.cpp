@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ctime>
 
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "policies/retry/vendor_error.hpp"
-#include "policies/text/duration.hpp"
+#include "text/duration.hpp"
 
 namespace backstop {
 

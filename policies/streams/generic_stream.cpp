@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "policies/text/byte_size.hpp"
-#include "policies/text/strings.hpp"
+#include "text/byte_size.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -8,7 +8,7 @@
 #include "policies/dialects/answer_reader.hpp"
 #include "policies/framing/framer.hpp"
 #include "policies/streams/known_endings.hpp"
-#include "policies/text/json_nesting.hpp"
+#include "text/json_nesting.hpp"
 
 namespace backstop {
 

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "policies/route.hpp"
-#include "policies/text/json_view.hpp"
-#include "policies/text/strings.hpp"
+#include "text/json_view.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 

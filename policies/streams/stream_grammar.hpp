@@ -7,7 +7,7 @@
 #include "policies/dialects/usage.hpp"
 #include "policies/framing/framer.hpp"
 #include "policies/reasons.hpp"
-#include "policies/text/json_view.hpp"
+#include "text/json_view.hpp"
 
 namespace backstop {
 

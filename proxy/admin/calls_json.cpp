@@ -1,6 +1,6 @@
-#include "policies/text/strings.hpp"
 #include "proxy/admin/json_parts.hpp"
 #include "proxy/admin/status.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "policies/dialects/usage.hpp"
-#include "policies/text/duration.hpp"
+#include "text/duration.hpp"
 
 namespace backstop {
 

@@ -1,6 +1,6 @@
-#include "policies/text/strings.hpp"
 #include "proxy/admin/status.hpp"
 #include "proxy/downstream/client_connection.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
 #include "policies/callers/path_secrets.hpp"
-#include "policies/text/strings.hpp"
 #include "proxy/admin/json_parts.hpp"
 #include "proxy/admin/status.hpp"
 #include "proxy/settings/keys.hpp"
 #include "proxy/telemetry/version.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 

@@ -7,8 +7,8 @@
 #include <mutex>
 #include <vector>
 
-#include "policies/text/duration.hpp"
 #include "proxy/async/task.hpp"
+#include "text/duration.hpp"
 
 namespace backstop {
 

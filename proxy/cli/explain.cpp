@@ -5,9 +5,9 @@
 #include "policies/retry/side_effects.hpp"
 #include "policies/retry/worst_case.hpp"
 #include "policies/targets/fallback.hpp"
-#include "policies/text/strings.hpp"
 #include "proxy/cli/commands.hpp"
 #include "proxy/settings/keys.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -1,9 +1,9 @@
 #include <fmt/chrono.h>
 
-#include "policies/text/strings.hpp"
 #include "proxy/cli/commands.hpp"
 #include "proxy/net/event_loop.hpp"
 #include "proxy/store/key_register.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -3,12 +3,12 @@
 #include <CLI/CLI.hpp>
 
 #include "policies/idempotency.hpp"
-#include "policies/text/strings.hpp"
 #include "proxy/cli/commands.hpp"
 #include "proxy/demo/demo.hpp"
 #include "proxy/net/tls.hpp"
 #include "proxy/settings/keys.hpp"
 #include "proxy/telemetry/version.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -1,7 +1,7 @@
 #include "proxy/cli/options.hpp"
 
-#include "policies/text/strings.hpp"
 #include "proxy/settings/addresses.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "policies/dialects/dialect.hpp"
-#include "policies/text/strings.hpp"
 #include "proxy/settings/addresses.hpp"
 #include "proxy/settings/value.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -2,10 +2,10 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
-#include "policies/text/strings.hpp"
 #include "proxy/cli/commands.hpp"
 #include "proxy/cli/process.hpp"
 #include "proxy/cli/run_environment.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "policies/dialects/dialect.hpp"
-#include "policies/text/strings.hpp"
 #include "proxy/cli/other_servers.hpp"
 #include "proxy/settings/addresses.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "policies/text/byte_size.hpp"
+#include "text/byte_size.hpp"
 
 namespace backstop {
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "policies/dialects/dialect.hpp"
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "policies/text/text_edit.hpp"
 #include "proxy/async/signal.hpp"
 #include "proxy/core/memory_lease.hpp"
 #include "proxy/core/spool_file.hpp"
+#include "text/text_edit.hpp"
 
 namespace backstop {
 

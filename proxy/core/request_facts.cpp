@@ -1,6 +1,6 @@
 #include "proxy/core/request_facts.hpp"
 
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -5,10 +5,10 @@
 
 #include <system_error>
 
-#include "policies/text/byte_size.hpp"
 #include "proxy/async/background.hpp"
 #include "proxy/async/task.hpp"
 #include "proxy/core/descriptors.hpp"
+#include "text/byte_size.hpp"
 
 namespace backstop {
 namespace {

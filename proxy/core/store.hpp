@@ -4,9 +4,9 @@
 #include <string>
 
 #include "policies/idempotency.hpp"
-#include "policies/text/duration.hpp"
 #include "proxy/async/task.hpp"
 #include "proxy/core/spool.hpp"
+#include "text/duration.hpp"
 
 namespace backstop {
 

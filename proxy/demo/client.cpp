@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "policies/framing/framer.hpp"
-#include "policies/text/json_view.hpp"
 #include "proxy/async/loop.hpp"
+#include "text/json_view.hpp"
 
 namespace backstop::demo {
 namespace {

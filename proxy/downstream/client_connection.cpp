@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "policies/dialects/dialect.hpp"
-#include "policies/text/strings.hpp"
 #include "proxy/core/fact_headers.hpp"
 #include "proxy/http/writer.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

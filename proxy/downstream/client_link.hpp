@@ -1,7 +1,7 @@
 #pragma once
 
-#include "policies/text/duration.hpp"
 #include "proxy/core/message.hpp"
+#include "text/duration.hpp"
 
 namespace backstop {
 

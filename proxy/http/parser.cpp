@@ -5,7 +5,7 @@
 #include <boost/beast/http/status.hpp>
 #include <variant>
 
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace beast = boost::beast;

@@ -1,7 +1,7 @@
 #include "proxy/http/reader.hpp"
 
-#include "policies/text/strings.hpp"
 #include "proxy/net/event_loop.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "policies/text/byte_size.hpp"
 #include "proxy/net/event_loop.hpp"
+#include "text/byte_size.hpp"
 
 namespace backstop {
 namespace {

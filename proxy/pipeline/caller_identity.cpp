@@ -7,8 +7,8 @@
 #include "policies/callers/credentials.hpp"
 #include "policies/callers/header_roles.hpp"
 #include "policies/callers/jwt.hpp"
-#include "policies/text/strings.hpp"
 #include "proxy/core/sha256.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -5,7 +5,7 @@
 #include "policies/callers/credentials.hpp"
 #include "policies/callers/path_secrets.hpp"
 #include "policies/clients/unit_warning.hpp"
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "policies/text/duration.hpp"
 #include "proxy/settings/value.hpp"
+#include "text/duration.hpp"
 
 namespace backstop {
 

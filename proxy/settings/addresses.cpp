@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "policies/callers/access.hpp"
-#include "policies/text/json_view.hpp"
-#include "policies/text/strings.hpp"
+#include "text/json_view.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "policies/text/byte_size.hpp"
+#include "text/byte_size.hpp"
 
 namespace backstop {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "policies/policy.hpp"
-#include "policies/text/strings.hpp"
 #include "proxy/settings/value.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 

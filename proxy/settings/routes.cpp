@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "policies/dialects/dialect.hpp"
-#include "policies/text/strings.hpp"
 #include "proxy/net/tls.hpp"
 #include "proxy/settings/addresses.hpp"
 #include "proxy/settings/mapping.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

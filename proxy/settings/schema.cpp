@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
-#include "policies/text/json_view.hpp"
-#include "policies/text/strings.hpp"
 #include "proxy/settings/keys.hpp"
+#include "text/json_view.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

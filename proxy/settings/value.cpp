@@ -5,8 +5,8 @@
 
 #include <fstream>
 
-#include "policies/text/byte_size.hpp"
-#include "policies/text/strings.hpp"
+#include "text/byte_size.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -11,7 +11,7 @@
 #include <optional>
 #include <sstream>
 
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

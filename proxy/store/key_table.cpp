@@ -9,7 +9,7 @@
 #include <system_error>
 #include <vector>
 
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "policies/text/json_view.hpp"
 #include "proxy/telemetry/log.hpp"
+#include "text/json_view.hpp"
 
 namespace backstop {
 namespace {

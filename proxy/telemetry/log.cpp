@@ -9,10 +9,10 @@
 #include <thread>
 
 #include "policies/bounded_table.hpp"
-#include "policies/text/byte_size.hpp"
-#include "policies/text/duration.hpp"
-#include "policies/text/json_view.hpp"
-#include "policies/text/strings.hpp"
+#include "text/byte_size.hpp"
+#include "text/duration.hpp"
+#include "text/json_view.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::log {
 namespace {

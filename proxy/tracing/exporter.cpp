@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
-#include "policies/text/strings.hpp"
 #include "proxy/telemetry/log.hpp"
 #include "proxy/telemetry/version.hpp"
 #include "proxy/tracing/otlp.hpp"
 #include "proxy/upstream/http_transport.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 

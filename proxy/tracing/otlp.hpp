@@ -4,8 +4,8 @@
 #include <span>
 #include <string>
 
-#include "policies/text/duration.hpp"
 #include "policies/trace_context.hpp"
+#include "text/duration.hpp"
 
 namespace backstop {
 

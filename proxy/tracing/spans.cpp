@@ -1,7 +1,7 @@
 #include "proxy/tracing/spans.hpp"
 
-#include "policies/text/strings.hpp"
 #include "proxy/tracing/otlp.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 

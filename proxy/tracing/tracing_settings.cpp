@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "policies/text/byte_size.hpp"
-#include "policies/text/strings.hpp"
 #include "proxy/settings/addresses.hpp"
 #include "proxy/telemetry/version.hpp"
+#include "text/byte_size.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 

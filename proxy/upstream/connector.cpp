@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "policies/text/base64.hpp"
 #include "proxy/core/descriptors.hpp"
 #include "proxy/http/reader.hpp"
+#include "text/base64.hpp"
 
 namespace backstop {
 namespace {

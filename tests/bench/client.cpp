@@ -11,10 +11,10 @@
 #include <deque>
 #include <iostream>
 
-#include "policies/text/strings.hpp"
 #include "proxy/http/reader.hpp"
 #include "proxy/net/dialer.hpp"
 #include "proxy/settings/value.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 namespace {

@@ -5,10 +5,10 @@
 
 #include <iostream>
 
-#include "policies/text/strings.hpp"
 #include "proxy/downstream/client_connection.hpp"
 #include "proxy/net/event_loop.hpp"
 #include "proxy/settings/value.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 namespace {

@@ -1,10 +1,10 @@
 // A duration or a size is refused with a one-line message, or is read back as it is shown.
 #include <stdexcept>
 
-#include "policies/text/byte_size.hpp"
-#include "policies/text/duration.hpp"
-#include "policies/text/strings.hpp"
 #include "tests/fuzz/fuzz.hpp"
+#include "text/byte_size.hpp"
+#include "text/duration.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 

@@ -2,8 +2,8 @@
 
 #include "policies/dialects/answer_ends.hpp"
 #include "policies/retry/verdict.hpp"
-#include "policies/text/strings.hpp"
 #include "tests/fuzz/fuzz.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 

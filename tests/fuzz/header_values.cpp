@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "policies/gate/shadow_bucket.hpp"
-#include "policies/text/strings.hpp"
 #include "policies/trace_context.hpp"
 #include "tests/fuzz/fuzz.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 

@@ -1,10 +1,10 @@
 // Any bytes on a connection give messages that can be written on without changing their framing.
 #include <sys/socket.h>
 
-#include "policies/text/strings.hpp"
 #include "proxy/http/reader.hpp"
 #include "proxy/net/event_loop.hpp"
 #include "tests/fuzz/fuzz.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 namespace {

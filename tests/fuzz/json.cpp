@@ -6,8 +6,8 @@
 #include "policies/dialects/plain_answer.hpp"
 #include "policies/retry/side_effects.hpp"
 #include "policies/targets/fallback.hpp"
-#include "policies/text/strings.hpp"
 #include "tests/fuzz/fuzz.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 namespace {

@@ -1,9 +1,9 @@
 // A fingerprint ignores the boundary, and nothing else.
-#include "policies/text/strings.hpp"
 #include "proxy/pipeline/dedupe/fingerprint.hpp"
 #include "tests/fuzz/fuzz.hpp"
 #include "tests/support/sidecar.hpp"
 #include "tests/support/virtual_loop.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 namespace {

@@ -1,7 +1,7 @@
 // Any policy file gives one-line errors with a position, or routes that can be shown.
-#include "policies/text/strings.hpp"
 #include "proxy/settings/keys.hpp"
 #include "tests/fuzz/fuzz.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 

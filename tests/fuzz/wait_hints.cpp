@@ -1,9 +1,9 @@
 // Whatever a vendor or an SDK says about time, it comes out positive and bounded, or not at all.
 #include "policies/retry/verdict.hpp"
 #include "policies/retry/wait_hint.hpp"
-#include "policies/text/strings.hpp"
 #include "policies/timeouts.hpp"
 #include "tests/fuzz/fuzz.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 

@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "policies/text/strings.hpp"
 #include "tests/simulation/world/faults.hpp"
+#include "text/strings.hpp"
 
 int main(int argc, char** argv) {
   using namespace backstop;

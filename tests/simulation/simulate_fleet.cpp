@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
-#include "policies/text/strings.hpp"
 #include "tests/simulation/world/batch.hpp"
 #include "tests/simulation/world/fleet.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 namespace {

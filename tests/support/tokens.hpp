@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "policies/text/base64.hpp"
+#include "text/base64.hpp"
 
 namespace backstop::test {
 

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "policies/text/duration.hpp"
+#include "text/duration.hpp"
 
 /// GoogleTest finds this by argument-dependent lookup.
 namespace std::chrono {

@@ -3,10 +3,10 @@
 #include "policies/framing/framer.hpp"
 #include "policies/gate/budget.hpp"
 #include "policies/retry/backoff.hpp"
-#include "policies/text/strings.hpp"
 #include "proxy/http/parser.hpp"
 #include "proxy/http/writer.hpp"
 #include "tests/unit/checks.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 namespace {

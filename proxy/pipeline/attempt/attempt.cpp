@@ -1,5 +1,4 @@
 // One try at one target, under its timeouts.
-#include "policies/text/strings.hpp"
 #include "proxy/pipeline/attempt/attempt_note.hpp"
 #include "proxy/pipeline/attempt/authorize.hpp"
 #include "proxy/pipeline/attempt/confirm_answer.hpp"
@@ -7,6 +6,7 @@
 #include "proxy/pipeline/attempt/rewrite.hpp"
 #include "proxy/pipeline/chain.hpp"
 #include "proxy/pipeline/failure_text.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

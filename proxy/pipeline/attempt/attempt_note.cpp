@@ -1,6 +1,6 @@
 #include "proxy/pipeline/attempt/attempt_note.hpp"
 
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

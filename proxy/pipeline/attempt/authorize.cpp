@@ -4,7 +4,7 @@
 
 #include "policies/callers/credentials.hpp"
 #include "policies/callers/vendor_keys.hpp"
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "policies/dialects/plain_answer.hpp"
 #include "policies/streams/generic_stream.hpp"
-#include "policies/text/strings.hpp"
 #include "proxy/pipeline/attempt/judge_answer.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

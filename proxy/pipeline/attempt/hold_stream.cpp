@@ -1,12 +1,12 @@
 #include "proxy/pipeline/attempt/hold_stream.hpp"
 
 #include "policies/streams/generic_stream.hpp"
-#include "policies/text/strings.hpp"
 #include "proxy/pipeline/attempt/event_body.hpp"
 #include "proxy/pipeline/attempt/gunzip.hpp"
 #include "proxy/pipeline/attempt/judge_answer.hpp"
 #include "proxy/pipeline/attempt/read_ahead.hpp"
 #include "proxy/pipeline/failure_text.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

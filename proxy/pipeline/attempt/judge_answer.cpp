@@ -1,8 +1,8 @@
 #include "proxy/pipeline/attempt/judge_answer.hpp"
 
-#include "policies/text/strings.hpp"
 #include "proxy/pipeline/attempt/gunzip.hpp"
 #include "proxy/pipeline/attempt/read_along.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

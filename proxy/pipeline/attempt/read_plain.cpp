@@ -3,13 +3,13 @@
 #include "policies/dialects/plain_answer.hpp"
 #include "policies/streams/generic_stream.hpp"
 #include "policies/streams/stream_grammar.hpp"
-#include "policies/text/strings.hpp"
 #include "proxy/pipeline/attempt/gunzip.hpp"
 #include "proxy/pipeline/attempt/hold_stream.hpp"
 #include "proxy/pipeline/attempt/judge_answer.hpp"
 #include "proxy/pipeline/attempt/read_ahead.hpp"
 #include "proxy/pipeline/attempt/timed_body.hpp"
 #include "proxy/pipeline/failure_text.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

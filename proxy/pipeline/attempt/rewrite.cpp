@@ -3,7 +3,7 @@
 #include "policies/callers/credentials.hpp"
 #include "policies/callers/header_roles.hpp"
 #include "policies/callers/jwt.hpp"
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -1,6 +1,6 @@
 #include "proxy/pipeline/attempt/timed_body.hpp"
 
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 

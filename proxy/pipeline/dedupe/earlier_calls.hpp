@@ -4,8 +4,8 @@
 #include <map>
 #include <mutex>
 
-#include "policies/text/byte_size.hpp"
 #include "proxy/async/loop.hpp"
+#include "text/byte_size.hpp"
 
 namespace backstop {
 

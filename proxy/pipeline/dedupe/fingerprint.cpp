@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "policies/text/strings.hpp"
 #include "proxy/async/loop.hpp"
 #include "proxy/core/sha256.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

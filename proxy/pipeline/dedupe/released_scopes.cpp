@@ -4,7 +4,7 @@
 
 #include "policies/callers/cookies.hpp"
 #include "policies/callers/credentials.hpp"
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "policies/text/strings.hpp"
 #include "proxy/core/fact_headers.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "policies/text/strings.hpp"
 #include "proxy/core/sha256.hpp"
 #include "proxy/pipeline/caller_identity.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

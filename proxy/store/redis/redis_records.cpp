@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <openssl/sha.h>
 
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

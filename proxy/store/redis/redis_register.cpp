@@ -1,8 +1,8 @@
 #include <stdexcept>
 
-#include "policies/text/strings.hpp"
 #include "proxy/store/key_register.hpp"
 #include "proxy/store/redis/redis_records.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -1,9 +1,9 @@
 #include "proxy/store/redis/redis_store.hpp"
 
-#include "policies/text/strings.hpp"
 #include "proxy/store/redis/redis_records.hpp"
 #include "proxy/store/stores.hpp"
 #include "proxy/telemetry/log.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <stdexcept>
 
-#include "policies/text/strings.hpp"
 #include "proxy/core/store.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -1,6 +1,6 @@
 // What nghttp2 tells an Http2Connection, and asks of it.
-#include "policies/text/strings.hpp"
 #include "proxy/upstream/http2/http2_connection.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <numbers>
 
-#include "policies/text/json_view.hpp"
 #include "tests/simulation/world/dice.hpp"
 #include "tests/support/virtual_loop.hpp"
+#include "text/json_view.hpp"
 
 namespace backstop::test {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "policies/text/strings.hpp"
 #include "tests/simulation/world/dice.hpp"
 #include "tests/support/wire.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 namespace {

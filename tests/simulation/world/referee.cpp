@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "policies/text/json_view.hpp"
-#include "policies/text/strings.hpp"
 #include "tests/simulation/world/flaky_store.hpp"
 #include "tests/support/virtual_loop.hpp"
+#include "text/json_view.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 

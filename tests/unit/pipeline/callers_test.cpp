@@ -1,8 +1,8 @@
 // Nobody gets another's answer, by a key, a rejoin, a remembered failure or a job.
 
-#include "policies/text/strings.hpp"
 #include "tests/support/tokens.hpp"
 #include "tests/unit/pipeline/pipeline_test.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 namespace {

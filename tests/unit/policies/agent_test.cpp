@@ -1,8 +1,8 @@
 #include "policies/agents/paused_turn.hpp"
 #include "policies/agents/tool_result.hpp"
-#include "policies/text/json_view.hpp"
 #include "proxy/core/payload.hpp"
 #include "tests/unit/checks.hpp"
+#include "text/json_view.hpp"
 
 namespace backstop::test {
 namespace {

@@ -1,9 +1,9 @@
 #include "policies/callers/header_roles.hpp"
 #include "policies/callers/jwt.hpp"
 #include "policies/callers/path_secrets.hpp"
-#include "policies/text/strings.hpp"
 #include "tests/support/tokens.hpp"
 #include "tests/unit/checks.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 namespace {

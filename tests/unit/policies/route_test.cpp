@@ -3,8 +3,8 @@
 #include "policies/callers/access.hpp"
 #include "policies/egress.hpp"
 #include "policies/idempotency.hpp"
-#include "policies/text/strings.hpp"
 #include "tests/unit/checks.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <map>
 
-#include "policies/text/byte_size.hpp"
 #include "tests/unit/checks.hpp"
+#include "text/byte_size.hpp"
 
 namespace backstop::test {
 namespace {

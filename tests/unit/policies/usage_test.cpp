@@ -2,9 +2,9 @@
 #include "policies/dialects/plain_answer.hpp"
 #include "policies/streams/grammars.hpp"
 #include "policies/streams/stream_inspector.hpp"
-#include "policies/text/strings.hpp"
 #include "tests/support/wire.hpp"
 #include "tests/unit/checks.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 namespace {

@@ -1,10 +1,10 @@
-#include "policies/text/base64.hpp"
+#include "text/base64.hpp"
 
 #include <openssl/evp.h>
 
 #include <algorithm>
 
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

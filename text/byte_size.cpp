@@ -1,11 +1,11 @@
-#include "policies/text/byte_size.hpp"
+#include "text/byte_size.hpp"
 
 #include <fmt/core.h>
 
 #include <array>
 #include <stdexcept>
 
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "policies/text/text_edit.hpp"
+#include "text/text_edit.hpp"
 
 namespace backstop {
 

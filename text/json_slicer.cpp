@@ -1,9 +1,9 @@
-#include "policies/text/json_slicer.hpp"
+#include "text/json_slicer.hpp"
 
 #include <utility>
 
-#include "policies/text/json_view.hpp"
-#include "policies/text/strings.hpp"
+#include "text/json_view.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {

@@ -1,4 +1,4 @@
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 #include <fmt/format.h>
 

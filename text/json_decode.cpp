@@ -1,6 +1,6 @@
 #include <boost/json/parse.hpp>
 
-#include "policies/text/json_view.hpp"
+#include "text/json_view.hpp"
 
 namespace backstop {
 

@@ -1,11 +1,11 @@
-#include "policies/text/json_view.hpp"
+#include "text/json_view.hpp"
 
 #include <fmt/core.h>
 
 #include <bit>
 #include <boost/endian/conversion.hpp>
 
-#include "policies/text/strings.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {
