@@ -39,6 +39,6 @@ only '#include <nghttp2/' upstream/http2
 only '#include <protozero/' tracing/otlp
 only '#include <sqlite3' store
 # No decision reads the trace, so the pipeline's lists of attempts and waits are written in one place each.
-only 'trace\.(attempts|waits)' core/call.cpp pipeline/attempt/attempt_note pipeline/attempt/judge_answer.cpp telemetry admin tracing
+only 'trace\.(attempts|waits)' core/call.cpp pipeline/attempt/attempt_note pipeline/response/judge_answer.cpp telemetry admin tracing
 only '_clock::now|random_device' net/event_loop telemetry/log.cpp
 exit $status

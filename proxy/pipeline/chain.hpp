@@ -3,7 +3,7 @@
 #include "proxy/core/layer.hpp"
 #include "proxy/core/limits.hpp"
 #include "proxy/core/transport.hpp"
-#include "proxy/pipeline/layers/retry.hpp"
+#include "proxy/pipeline/retry/retry_loop.hpp"
 #include "proxy/pipeline/shared_state.hpp"
 
 namespace backstop {

@@ -5,9 +5,9 @@
 #include "policies/agents/tool_result.hpp"
 #include "policies/streams/generic_stream.hpp"
 #include "proxy/core/fact_headers.hpp"
-#include "proxy/pipeline/attempt/gunzip.hpp"
-#include "proxy/pipeline/attempt/read_along.hpp"
 #include "proxy/pipeline/failure_text.hpp"
+#include "proxy/pipeline/response/gunzip.hpp"
+#include "proxy/pipeline/response/read_along.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {

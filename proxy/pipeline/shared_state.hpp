@@ -3,12 +3,12 @@
 #include "proxy/core/named_table.hpp"
 #include "proxy/core/store.hpp"
 #include "proxy/pipeline/attempt/current_secrets.hpp"
-#include "proxy/pipeline/dedupe/job.hpp"
-#include "proxy/pipeline/dedupe/keyed_flights.hpp"
-#include "proxy/pipeline/dedupe/resend_notes.hpp"
-#include "proxy/pipeline/gate/gate_table.hpp"
-#include "proxy/pipeline/gate/in_flight_limit.hpp"
-#include "proxy/pipeline/gate/shared_budget.hpp"
+#include "proxy/pipeline/attempt/gate/gate_table.hpp"
+#include "proxy/pipeline/attempt/gate/in_flight_limit.hpp"
+#include "proxy/pipeline/call/dedupe/job.hpp"
+#include "proxy/pipeline/call/dedupe/keyed_flights.hpp"
+#include "proxy/pipeline/call/dedupe/resend_notes.hpp"
+#include "proxy/pipeline/retry/shared_budget.hpp"
 
 namespace backstop {
 

@@ -1,5 +1,5 @@
 // A fingerprint ignores the boundary, and nothing else.
-#include "proxy/pipeline/dedupe/fingerprint.hpp"
+#include "proxy/pipeline/call/dedupe/fingerprint.hpp"
 #include "tests/fuzz/fuzz.hpp"
 #include "tests/support/sidecar.hpp"
 #include "tests/support/virtual_loop.hpp"

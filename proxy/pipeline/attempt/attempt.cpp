@@ -1,11 +1,11 @@
 // One try at one target, under its timeouts.
 #include "proxy/pipeline/attempt/attempt_note.hpp"
 #include "proxy/pipeline/attempt/authorize.hpp"
-#include "proxy/pipeline/attempt/confirm_answer.hpp"
 #include "proxy/pipeline/attempt/inject_fault.hpp"
 #include "proxy/pipeline/attempt/rewrite.hpp"
 #include "proxy/pipeline/chain.hpp"
 #include "proxy/pipeline/failure_text.hpp"
+#include "proxy/pipeline/response/confirm_answer.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
