@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "policies/dialects/request_survey.hpp"
+#include "policies/requests/request_survey.hpp"
 
 namespace backstop {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "policies/streams/grammars.hpp"
+#include "policies/vendors/grammars.hpp"
 #include "text/byte_size.hpp"
 #include "text/json_slicer.hpp"
 #include "text/strings.hpp"

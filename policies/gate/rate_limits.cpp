@@ -3,34 +3,11 @@
 #include <cstdint>
 #include <stdexcept>
 
+#include "policies/vendors/tables.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
 namespace {
-
-struct LimitHeaders {
-  Metered metered;
-  std::string_view limit;
-  std::string_view remaining;
-  std::string_view reset;
-  std::string_view period;
-};
-
-// clang-format off
-constexpr auto limit_headers = std::to_array<LimitHeaders>({
-    // OpenAI, Azure, Groq and xAI
-    {requests_sent, "x-ratelimit-limit-requests", "x-ratelimit-remaining-requests", "x-ratelimit-reset-requests", "x-ratelimit-renewalperiod-requests"},
-    {all_tokens, "x-ratelimit-limit-tokens", "x-ratelimit-remaining-tokens", "x-ratelimit-reset-tokens", "x-ratelimit-renewalperiod-tokens"},
-    // Anthropic, whose limits all refill steadily in a minute, so that their reset times add nothing
-    {requests_sent, "anthropic-ratelimit-requests-limit", "anthropic-ratelimit-requests-remaining"},
-    {all_tokens, "anthropic-ratelimit-tokens-limit", "anthropic-ratelimit-tokens-remaining"},
-    {input_tokens, "anthropic-ratelimit-input-tokens-limit", "anthropic-ratelimit-input-tokens-remaining"},
-    {output_tokens, "anthropic-ratelimit-output-tokens-limit", "anthropic-ratelimit-output-tokens-remaining"},
-    // Mistral
-    {requests_sent, "x-ratelimit-limit-req-minute", "x-ratelimit-remaining-req-minute"},
-    {all_tokens, "x-ratelimit-limit-tokens-minute", "x-ratelimit-remaining-tokens-minute"},
-});
-// clang-format on
 
 /// As in "6m0s", or a bare number of seconds.
 std::optional<Duration> positive_time(std::string_view text) {
@@ -50,15 +27,17 @@ std::optional<Duration> positive_time(std::string_view text) {
 
 RateLimits read_rate_limits(const std::function<std::string_view(std::string_view)>& header) {
   RateLimits limits;
-  for (const LimitHeaders& names : limit_headers) {
-    const auto limit = parse_number<std::uint64_t>(header(names.limit));
-    const auto remaining = limit > 0U ? parse_number<std::uint64_t>(header(names.remaining)) : std::nullopt;
-    if (!remaining) continue;
-    LimitReading& reading = limits.at(names.metered).emplace();
-    reading.limit = static_cast<double>(std::max(*limit, *remaining));
-    reading.remaining = static_cast<double>(*remaining);
-    if (!names.reset.empty()) reading.reset = positive_time(header(names.reset));
-    if (!names.period.empty()) reading.period = positive_time(header(names.period)).value_or(reading.period);
+  for (const VendorTables* vendor : all_vendor_tables) {
+    for (const LimitHeaders& names : vendor->limit_headers) {
+      const auto limit = parse_number<std::uint64_t>(header(names.limit));
+      const auto remaining = limit > 0U ? parse_number<std::uint64_t>(header(names.remaining)) : std::nullopt;
+      if (!remaining) continue;
+      LimitReading& reading = limits.at(names.metered).emplace();
+      reading.limit = static_cast<double>(std::max(*limit, *remaining));
+      reading.remaining = static_cast<double>(*remaining);
+      if (!names.reset.empty()) reading.reset = positive_time(header(names.reset));
+      if (!names.period.empty()) reading.period = positive_time(header(names.period)).value_or(reading.period);
+    }
   }
   // Beside its parts, Anthropic's total is only their sum.
   if (limits[input_tokens]) limits[all_tokens].reset();

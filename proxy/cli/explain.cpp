@@ -2,7 +2,7 @@
 
 #include "policies/dialects/dialect.hpp"
 #include "policies/idempotency.hpp"
-#include "policies/retry/side_effects.hpp"
+#include "policies/requests/side_effects.hpp"
 #include "policies/retry/worst_case.hpp"
 #include "policies/targets/fallback.hpp"
 #include "proxy/cli/commands.hpp"

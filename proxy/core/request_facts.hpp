@@ -2,7 +2,7 @@
 
 #include <bitset>
 
-#include "policies/dialects/request_survey.hpp"
+#include "policies/requests/request_survey.hpp"
 #include "proxy/core/admission.hpp"
 #include "proxy/core/message.hpp"
 

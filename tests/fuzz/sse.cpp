@@ -1,8 +1,8 @@
 // However a stream is split, the same bytes are relayed and the verdict is the same.
 #include <tuple>
 
-#include "policies/streams/grammars.hpp"
 #include "policies/streams/stream_inspector.hpp"
+#include "policies/vendors/grammars.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 namespace backstop::test {

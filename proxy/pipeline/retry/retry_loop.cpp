@@ -1,7 +1,7 @@
 #include "proxy/pipeline/retry/retry_loop.hpp"
 
+#include "policies/requests/side_effects.hpp"
 #include "policies/retry/retry_state.hpp"
-#include "policies/retry/side_effects.hpp"
 #include "proxy/pipeline/attempt/pick.hpp"
 
 namespace backstop {

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "policies/dialects/dialect.hpp"
-#include "policies/dialects/model_name.hpp"
 #include "policies/dialects/plain_answer.hpp"
+#include "policies/requests/model_name.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace backstop::test {

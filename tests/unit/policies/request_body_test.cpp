@@ -1,4 +1,4 @@
-#include "policies/retry/side_effects.hpp"
+#include "policies/requests/side_effects.hpp"
 #include "policies/targets/fallback.hpp"
 #include "tests/unit/checks.hpp"
 

@@ -1,4 +1,4 @@
-#include "policies/dialects/request_survey.hpp"
+#include "policies/requests/request_survey.hpp"
 
 #include "tests/unit/checks.hpp"
 

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "policies/dialects/dialect.hpp"
-#include "policies/streams/grammars.hpp"
+#include "policies/vendors/grammars.hpp"
 #include "tests/support/wire.hpp"
 #include "tests/unit/checks.hpp"
 

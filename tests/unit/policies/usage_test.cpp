@@ -1,7 +1,7 @@
 #include "policies/dialects/answer_ends.hpp"
 #include "policies/dialects/plain_answer.hpp"
-#include "policies/streams/grammars.hpp"
 #include "policies/streams/stream_inspector.hpp"
+#include "policies/vendors/grammars.hpp"
 #include "tests/support/wire.hpp"
 #include "tests/unit/checks.hpp"
 #include "text/strings.hpp"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "policies/retry/side_effects.hpp"
+#include "policies/requests/side_effects.hpp"
 #include "proxy/core/sha256.hpp"
 #include "proxy/pipeline/call/dedupe/released_scopes.hpp"
 #include "proxy/pipeline/caller_identity.hpp"

@@ -1,6 +1,6 @@
-#include "policies/dialects/body_facts.hpp"
+#include "policies/requests/body_facts.hpp"
 
-#include "policies/dialects/model_name.hpp"
+#include "policies/requests/model_name.hpp"
 #include "policies/targets/fallback.hpp"
 #include "text/strings.hpp"
 

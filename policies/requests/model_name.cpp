@@ -1,4 +1,4 @@
-#include "policies/dialects/model_name.hpp"
+#include "policies/requests/model_name.hpp"
 
 #include <cstring>
 

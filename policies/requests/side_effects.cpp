@@ -1,4 +1,4 @@
-#include "policies/retry/side_effects.hpp"
+#include "policies/requests/side_effects.hpp"
 
 #include "policies/idempotency.hpp"
 #include "text/strings.hpp"

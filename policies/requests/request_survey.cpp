@@ -1,6 +1,6 @@
-#include "policies/dialects/request_survey.hpp"
+#include "policies/requests/request_survey.hpp"
 
-#include "policies/dialects/model_name.hpp"
+#include "policies/requests/model_name.hpp"
 
 namespace backstop {
 

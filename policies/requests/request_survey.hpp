@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "policies/dialects/body_facts.hpp"
+#include "policies/requests/body_facts.hpp"
 #include "text/json_slicer.hpp"
 
 namespace backstop {

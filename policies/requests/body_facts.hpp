@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "policies/retry/side_effects.hpp"
+#include "policies/requests/side_effects.hpp"
 #include "text/text_edit.hpp"
 
 namespace backstop {
