@@ -64,7 +64,9 @@ set_target_properties(backstop PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/backstop
 install(TARGETS backstop)
 install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/backstop)
 
-include(cmake/package.cmake)
+if(NOT APPLE)
+  include(cmake/package.cmake)
+endif()
 
 if(BACKSTOP_TESTS OR BACKSTOP_PROFILE)
   add_subdirectory(tests/bench)

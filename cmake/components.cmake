@@ -2,7 +2,7 @@
 
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers)
-add_link_options(LINKER:--as-needed)
+add_link_options($<$<PLATFORM_ID:Linux>:LINKER:--as-needed>)
 
 # In a unity build g++ takes each source file for a header.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
@@ -22,7 +22,11 @@ else()
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     add_compile_options(-mstringop-strategy=libcall)  # or short copies become `rep movs`, which is slow to start
   endif()
-  add_link_options(LINKER:--gc-sections LINKER:-z,relro,-z,now)
+  if(APPLE)
+    add_link_options(LINKER:-dead_strip)
+  else()
+    add_link_options(LINKER:--gc-sections LINKER:-z,relro,-z,now)
+  endif()
 endif()
 
 if(BACKSTOP_PROFILE STREQUAL generate)

@@ -32,6 +32,7 @@ only '#include "proxy/telemetry/' telemetry net store settings tracing admin ser
 only '#include "proxy/core/' core pipeline telemetry net http upstream store settings downstream tracing admin server demo cli
 
 only '#include (<boost/asio|"proxy/net/asio)' 'net/asio.hpp' 'net/.*.cpp'
+only '__APPLE__|__linux__|__GLIBC__|<sys/(epoll|inotify|eventfd|timerfd)|<malloc.h>' core/host.cpp
 only '#include <boost/beast' http/parser.cpp
 only '#include <yaml-cpp/' settings/yaml.cpp
 only '#include <(spdlog|prometheus)/' telemetry

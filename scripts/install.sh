@@ -24,7 +24,7 @@ install_packages() {
 
 install_build_packages() {
   local packages
-  mapfile -t packages <scripts/build-packages.txt
+  read -r -a packages < <(xargs <scripts/build-packages.txt)
   # Debian 12's unversioned Boost is too old. Later releases have no 1.81, and their own will do.
   grep -qs bookworm /etc/os-release || packages=("${packages[@]/1.81/}")
   install_packages "${packages[@]}" ccache

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cmath>
+#include <cstdlib>
 #include <numeric>
 
 namespace backstop {
@@ -40,6 +42,17 @@ bool may_contain(std::string_view text, std::string_view word) {
     found |= static_cast<unsigned char>((text[i] == wanted[0]) & (text[i + middle] == wanted[1]) &
                                         (text[i + last] == wanted[2]));
   return found != 0;
+}
+
+template <>
+std::optional<double> parse_number(std::string_view text) {
+  // strtod would take spaces, a plus and hexadecimal too.
+  if (text.empty() || text.starts_with('+') || text.find_first_not_of("0123456789.eE+-") != std::string_view::npos)
+    return std::nullopt;
+  const std::string digits(text);
+  char* stop = nullptr;
+  const double value = std::strtod(digits.c_str(), &stop);
+  return *stop == 0 && std::isfinite(value) ? std::optional{value} : std::nullopt;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

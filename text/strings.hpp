@@ -107,4 +107,8 @@ std::optional<Number> parse_number(std::string_view text) {
   return error == std::errc{} && stop == end ? std::optional{value} : std::nullopt;
 }
 
+/// Not every standard library has from_chars for a double.
+template <>
+std::optional<double> parse_number(std::string_view text);
+
 }  // namespace backstop

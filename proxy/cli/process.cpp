@@ -1,18 +1,24 @@
 #include "proxy/cli/process.hpp"
 
 #include <fmt/core.h>
-#include <malloc.h>
 #include <sys/resource.h>
+#include <sys/select.h>
 
 #include <thread>
 
 #include "proxy/cli/admin_request.hpp"
+#include "proxy/core/host.hpp"
 #include "proxy/net/socket.hpp"
 
 namespace backstop {
 namespace {
 
 constexpr Duration shutdown_poll = 10ms;
+
+/// By number. Asio's signal_set would not tell who sent one, and `run` must know.
+std::array<siginfo_t, NSIG> caught_signals;
+
+void note_signal(int number, siginfo_t* info, void* /*context*/) { caught_signals.at(number) = *info; }
 
 void prepare_data_dir(const std::filesystem::path& directory) {
   std::error_code error;
@@ -29,35 +35,45 @@ void prepare_data_dir(const std::filesystem::path& directory) {
 
 }  // namespace
 
-HeldSignals::HeldSignals(std::initializer_list<int> numbers) {
-  sigemptyset(&held_);
-  for (const int number : numbers) sigaddset(&held_, number);
+HeldSignals::HeldSignals(std::initializer_list<int> numbers) : numbers_(numbers) {
   // These two are blocked and never asked for, so that a closed pipe or a file size limit is only an error code.
-  sigset_t blocked = held_;
+  sigset_t blocked;
+  sigemptyset(&blocked);
   sigaddset(&blocked, SIGPIPE);
   sigaddset(&blocked, SIGXFSZ);
+  for (const int number : numbers) sigaddset(&blocked, number);
   pthread_sigmask(SIG_BLOCK, &blocked, &mask_before_);
 }
 
 siginfo_t HeldSignals::wait(Duration at_most) const {
+  // The handlers are set only now, so that a command started before inherits what we were told to ignore.
+  struct sigaction action {};
+  action.sa_sigaction = note_signal;
+  action.sa_flags = SA_SIGINFO;
+  sigset_t mask;
+  pthread_sigmask(SIG_BLOCK, nullptr, &mask);
+  for (const int number : numbers_) {
+    ::sigaction(number, &action, nullptr);
+    sigdelset(&mask, number);
+  }
+  const auto has_come = [](const siginfo_t& signal) { return signal.si_signo != 0; };
   const timespec limit{at_most / 1s, (at_most % 1s).count()};
-  siginfo_t caught{};
-  return sigtimedwait(&held_, &caught, &limit) < 0 ? siginfo_t{} : caught;
+  if (std::ranges::none_of(caught_signals, has_come)) ::pselect(0, nullptr, nullptr, nullptr, &limit, &mask);
+  const auto caught = std::ranges::find_if(caught_signals, has_come);  // NOLINT(readability-qualified-auto)
+  return caught == caught_signals.end() ? siginfo_t{} : std::exchange(*caught, {});
 }
 
 void raise_descriptor_limit() {
   rlimit descriptors{};
   if (::getrlimit(RLIMIT_NOFILE, &descriptors) != 0) return;
-  descriptors.rlim_cur = descriptors.rlim_max;
+  constexpr rlim_t most_on_macos = 10'240;  // which calls its hard limit infinite
+  const bool is_infinite = descriptors.rlim_max == RLIM_INFINITY;
+  descriptors.rlim_cur = is_infinite ? std::max(descriptors.rlim_cur, most_on_macos) : descriptors.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &descriptors);
 }
 
 std::unique_ptr<Server> start_server(const Options& options, const Overrides& more) {
-#ifdef __GLIBC__
-  // By default glibc hands each large prompt's buffer back to the kernel, and faults the next one in page by page.
-  mallopt(M_MMAP_THRESHOLD, 2 * mib);   // NOLINT(concurrency-mt-unsafe): no other thread runs yet
-  mallopt(M_TRIM_THRESHOLD, 16 * mib);  // NOLINT(concurrency-mt-unsafe)
-#endif
+  host::tune_malloc();
   Loader loader = [options, more](Context context) { return load(options, more, std::move(context)); };
   LoadedSettings loaded = loader({});
   if (loaded.errors.empty()) prepare_data_dir(loaded.settings.data_dir);

@@ -18,7 +18,7 @@ class HeldSignals {
   const sigset_t& mask_before() const { return mask_before_; }
 
  private:
-  sigset_t held_{};
+  std::vector<int> numbers_;
   sigset_t mask_before_{};
 };
 

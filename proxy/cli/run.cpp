@@ -5,6 +5,7 @@
 #include "proxy/cli/commands.hpp"
 #include "proxy/cli/process.hpp"
 #include "proxy/cli/run_environment.hpp"
+#include "proxy/core/host.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -40,8 +41,8 @@ int wait_for(pid_t child, const HeldSignals& signals) {
   while (::waitpid(child, &status, WNOHANG) == 0) {
     const siginfo_t caught = signals.wait();
     // A terminal sends Ctrl-C to the command as well, and a second one would cut its clean-up short.
-    const bool from_terminal = caught.si_code == SI_KERNEL && caught.si_signo != SIGHUP;
-    if (caught.si_signo != 0 && caught.si_signo != SIGCHLD && !from_terminal) ::kill(child, caught.si_signo);
+    if (caught.si_signo != 0 && caught.si_signo != SIGCHLD && !host::came_from_keyboard(caught))
+      ::kill(child, caught.si_signo);
   }
   return WIFSIGNALED(status) ? killed_status_base + WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -8,6 +8,8 @@
 #include "proxy/settings/addresses.hpp"
 #include "text/strings.hpp"
 
+extern char** environ;  // NOLINT(readability-redundant-declaration): only some systems declare it
+
 namespace backstop {
 namespace {
 

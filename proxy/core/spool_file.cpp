@@ -8,6 +8,7 @@
 #include "proxy/async/background.hpp"
 #include "proxy/async/task.hpp"
 #include "proxy/core/descriptors.hpp"
+#include "proxy/core/host.hpp"
 #include "text/byte_size.hpp"
 
 namespace backstop {
@@ -55,7 +56,7 @@ void SpoolFile::read(std::uint64_t offset, std::span<char> into) const {
 }
 
 void SpoolFile::forget_before(std::uint64_t end) {
-  if (file_) ::fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, static_cast<off_t>(end));
+  if (file_) host::free_start_of(file_.get(), end);
 }
 
 void SpoolFile::inspect(const std::function<void(std::string_view)>& inspector) const {

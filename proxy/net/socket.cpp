@@ -5,6 +5,7 @@
 #include <netinet/tcp.h>
 
 #include "proxy/core/descriptors.hpp"
+#include "proxy/core/host.hpp"
 #include "proxy/net/asio.hpp"
 #include "proxy/telemetry/log.hpp"
 
@@ -26,7 +27,7 @@ void tune(TcpSocket& socket) {
   socket.set_option(tcp::no_delay(true), ignored);
   // NATs drop a connection that is silent for a few minutes, which is how a long generation looks.
   socket.set_option(TcpSocket::keep_alive(true), ignored);
-  set_tcp_option(socket, TCP_KEEPIDLE, 30);
+  set_tcp_option(socket, host::keep_alive_idle, 30);
   set_tcp_option(socket, TCP_KEEPINTVL, 15);
   set_tcp_option(socket, TCP_KEEPCNT, 4);
 }

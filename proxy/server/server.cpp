@@ -4,10 +4,9 @@
 #include <unistd.h>
 
 #include "proxy/admin/status.hpp"
+#include "proxy/core/host.hpp"
 #include "proxy/core/spool_file.hpp"
 #include "proxy/net/socket.hpp"
-#include "proxy/server/file_events.hpp"
-#include "proxy/server/memory_return.hpp"
 #include "proxy/server/policy_watch.hpp"
 #include "proxy/server/worker.hpp"
 #include "proxy/store/redis/redis_store.hpp"
@@ -38,6 +37,23 @@ void log_doubts(const LoadedSettings& loaded) {
 }
 
 Task<> first_of(AnyTask& one, AnyTask& other) { co_await either(one, other); }
+
+/// Ends when watched files may have changed. It misses what another machine does to a network file system.
+Task<> until_touched(const FileDescriptor& watch) {
+  if (!watch) co_await sleep_until(never);
+  co_await until_readable(watch.get());
+  for (std::array<char, 4096> events{}; ::read(watch.get(), events.data(), events.size()) > 0;) {
+  }
+}
+
+/// When a burst is over. Left alone, malloc keeps whatever lies under a live block.
+void return_freed_memory() {
+  const std::uint64_t leased = memory_pool.leased;
+  const std::uint64_t peak = memory_pool.peak;
+  if (leased > peak / 2 || peak - leased < 4 * mib) return;
+  host::trim_malloc();
+  memory_pool.peak = leased;
+}
 
 void warn_of_faults(const Settings& settings) {
   for (const Route& route : settings.routes) {
@@ -158,9 +174,11 @@ class Server::Parts {
   }
 
   Task<> until_reload_is_due() {
-    FileEvents events(watch_.files());
+    std::vector<std::filesystem::path> paths;
+    for (const auto& [path, stamp] : watch_.files()) paths.push_back(path);
+    const FileDescriptor watched = host::watch_files(paths);
     while (!watch_.is_due(now())) {
-      auto changed = events.next();
+      auto changed = until_touched(watched);
       auto requested = reload_requested_.next();
       auto news = first_of(changed, requested);
       const bool has_news = co_await done_by(news, now() + watch_.next_look());

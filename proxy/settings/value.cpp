@@ -5,6 +5,7 @@
 
 #include <fstream>
 
+#include "proxy/core/host.hpp"
 #include "text/byte_size.hpp"
 #include "text/strings.hpp"
 
@@ -24,8 +25,8 @@ std::string file_stamp(const std::filesystem::path& path) {
   struct stat status {};
   if (::stat(path.c_str(), &status) != 0) return "missing";
   if (!S_ISREG(status.st_mode)) return "special";  // a pipe can be read only once
-  return fmt::format("{} {} {} {}.{}", status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                     status.st_ctim.tv_nsec);
+  const timespec changed = host::change_time(status);
+  return fmt::format("{} {} {} {}.{}", status.st_dev, status.st_ino, status.st_size, changed.tv_sec, changed.tv_nsec);
 }
 
 std::string Context::read_file(const std::filesystem::path& path, std::size_t limit) {

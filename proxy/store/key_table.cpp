@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <array>
 #include <system_error>
 #include <vector>
 
+#include "proxy/core/host.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -46,7 +46,12 @@ std::string create_private(const std::filesystem::path& path) {
 }
 
 struct flock byte_of(std::int64_t owner, short type) {
-  return {.l_type = type, .l_whence = SEEK_SET, .l_start = owner, .l_len = 1};
+  struct flock byte {};  // whose members are in another order on each system
+  byte.l_type = type;
+  byte.l_whence = SEEK_SET;
+  byte.l_start = owner;
+  byte.l_len = 1;
+  return byte;
 }
 
 std::int64_t expiry(const Claim& claim, std::int64_t now) { return now + claim.ttl / 1ms; }
@@ -72,7 +77,10 @@ bool OwnerLocks::is_locked(std::int64_t owner) const {
   return ::fcntl(observer_.get(), F_OFD_GETLK, &byte) != 0 || byte.l_type != F_UNLCK;
 }
 
-void OwnerLocks::set_exclusive(bool exclusive) { ::flock(holder_.get(), exclusive ? LOCK_EX : LOCK_UN); }
+void OwnerLocks::set_exclusive(bool exclusive) {
+  auto byte = byte_of(std::numeric_limits<std::int64_t>::max() - 1, exclusive ? F_WRLCK : F_UNLCK);  // past every owner
+  ::fcntl(holder_.get(), F_OFD_SETLKW, &byte);
+}
 
 KeyTable::KeyTable(const std::filesystem::path& directory, std::uint64_t capacity)
     : file_(directory / "keys.db"),
@@ -88,9 +96,7 @@ KeyTable::KeyTable(const std::filesystem::path& directory, std::uint64_t capacit
       FileDescriptor(::open(directory.c_str(), O_RDONLY | O_CLOEXEC)).get());  // or the files themselves may be lost
 }
 
-std::error_code KeyTable::sync() const {
-  return ::fdatasync(log_.get()) == 0 ? std::error_code() : std::error_code(errno, std::generic_category());
-}
+std::error_code KeyTable::sync() const { return host::flush_to_disk(log_.get()); }
 
 void KeyTable::set_up() {
   const auto version = database_.integer("PRAGMA user_version");
