@@ -11,12 +11,14 @@ target_compile_definitions(unit_tests PRIVATE BACKSTOP_SOURCE_DIR="${PROJECT_SOU
 target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h> <fmt/core.h>)
 add_test(NAME unit_tests COMMAND unit_tests)
 
+add_executable(simulation_tests simulation/simulation_test.cpp)
+target_link_libraries(simulation_tests PRIVATE simulation GTest::gmock_main)
+add_test(NAME simulation_tests COMMAND simulation_tests)
+
 foreach(program simulate_faults simulate_fleet)
   add_executable(${program} simulation/${program}.cpp)
   target_link_libraries(${program} PRIVATE simulation)
 endforeach()
-
-
 
 # Without libFuzzer the targets are still there for clang-tidy, so that they cannot rot.
 backstop_sources(fuzz_sources tests/fuzz)

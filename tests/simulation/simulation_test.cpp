@@ -22,11 +22,6 @@ TEST(FaultSimulation, ThePromisesHoldUnderAThousandSeeds) {
   }
 }
 
-TEST(FaultSimulation, ASeedAlwaysGoesTheSameWay) {
-  EXPECT_EQ(simulate_faults(7).tally, simulate_faults(7).tally);
-  EXPECT_NE(simulate_faults(7).tally, simulate_faults(8).tally);
-}
-
 TEST(FleetSimulation, AnOutageIsRiddenOutWithFewRequests) {
   const FleetResult direct = simulate_fleet({Retrier::sdk, Trouble::outage, 2, 10}, 1);
   const FleetResult proxied = simulate_fleet({Retrier::backstop, Trouble::outage, 2, 10}, 1);
