@@ -5,7 +5,7 @@ import pytest
 import trustme
 
 from tests.harness.http2 import node_front
-from tests.harness.proxy import Proxy, clean_environment
+from tests.harness.proxy import QUICK, Proxy, clean_environment
 from tests.harness.vendor import Vendor
 
 for name in os.environ.keys() - clean_environment().keys():
@@ -60,8 +60,7 @@ def serve(way_to_vendor, ca_file, tmp_path, cleanup):
     def start(route=None, variables=None, wrapper=(), **top_level):
         keys = {**way_to_vendor, "ca_file": ca_file, **(route or {})}
         policy = {
-            "defaults": {"retry": {"backoff": {"base": "10ms"}}},
-            "shutdown": {"drain": "1s"},
+            **QUICK,
             "routes": {
                 name: {k: v for k, v in keys.items() if v is not None} for name in ("openai", "anthropic", "gemini")
             },

@@ -15,6 +15,7 @@ import yaml
 
 ROOT = Path(__file__).parents[2]
 BINARY = os.environ.get("BACKSTOP", str(ROOT / "build/release/backstop"))
+QUICK = {"defaults": {"retry": {"backoff": {"base": "10ms"}}}, "shutdown": {"drain": "1s"}}
 CHAT = "/openai/v1/chat/completions"
 BATCHES = "/openai/v1/batches"
 

@@ -1,10 +1,12 @@
 """All six SDKs, with Python's both sync and async, through the real binary to a TLS vendor."""
 
 import re
+import uuid
 
 import pytest
 
 from tests.harness.dialects import DIALECTS, GEMINI
+from tests.harness.proxy import QUICK, Proxy
 from tests.harness.vendor import after, reply, stream
 from tests.sdk.clients import RUNTIMES, call
 from tests.sdk.scenarios import RESENDS, SCENARIOS, TIMEOUTS, route_of, upload_steps
@@ -17,15 +19,37 @@ CASES = [
 ]
 
 
+@pytest.fixture(scope="session")
+def shared_proxy(tmp_path_factory):
+    with Proxy(
+        tmp_path_factory.mktemp("proxy"), {**QUICK, "routes": {"none": {"upstream": "http://127.0.0.1:9"}}}
+    ) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def own_route(shared_proxy, way_to_vendor, ca_file):
+    """Gives the URL of a new route to `vendor`. Under ASan, a reload costs far less than a start."""
+
+    def add(dialect):
+        name = uuid.uuid4().hex
+        keys = {**way_to_vendor, "vendor": dialect, "ca_file": ca_file, **TIMEOUTS}
+        shared_proxy.policy["routes"] = {name: keys}
+        shared_proxy.reload()
+        return f"{shared_proxy.url}/{name}"
+
+    return add
+
+
 def base_url(proxy, api):
     return f"{proxy.url}/{route_of(api)}{DIALECTS[api].base_path}"
 
 
 @pytest.mark.parametrize(("api", "scenario"), CASES, ids=lambda each: getattr(each, "name", each))
 @every_runtime
-def test_scenario(serve, vendor, runtime, api, scenario):
+def test_scenario(own_route, vendor, runtime, api, scenario):
     vendor.play(*scenario.steps(DIALECTS[api]))
-    outcome = call(runtime, api, scenario.action, base_url(serve(TIMEOUTS), api), scenario.timeout)
+    outcome = call(runtime, api, scenario.action, own_route(route_of(api)) + DIALECTS[api].base_path, scenario.timeout)
     assert re.fullmatch(scenario.outcome, outcome)
     assert len(vendor.seen) == scenario.requests
 
