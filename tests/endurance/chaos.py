@@ -112,7 +112,9 @@ def main(folder, stack):
     print(f"Twice: {twice}, of which Redis had kept {len(repeated_though_kept)}")
     assert not repeated_though_kept
     # After each failover, a Sentinel set has no replica for a good while.
-    assert len(kept) > len(executed) / 10, "too few keys were seen kept for this to show anything"
+    assert len(kept) > len(executed) / (5 if SETUP == "sentinel" else 2), (
+        "too few keys were seen kept for this to show anything"
+    )
 
 
 with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as processes:

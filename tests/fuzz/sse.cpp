@@ -20,10 +20,26 @@ auto inspect(const StreamGrammar& grammar, std::string_view bytes, std::size_t p
   const auto added = std::string_view(all).substr(std::min(all.size(), bytes.size()));
   require(inspector.error() || inspector.has_second_generation() ||
           (all.starts_with(bytes) && std::string_view("\n\n").starts_with(added)));
-  // The LF of a split CRLF may follow the error event that we add, where it is a harmless blank line.
-  if (inspector.error()) std::erase(relayed, '\n');
-  return std::tuple{relayed, inspector.is_whole(), inspector.has_content(), inspector.error().has_value(),
-                    inspector.stop_reason()};
+  return std::pair{relayed, std::tuple{inspector.error().has_value(), inspector.is_whole(), inspector.has_content(),
+                                       inspector.stop_reason()}};
+}
+
+/// The LF of a split CRLF may follow the error event that we add, where it is a harmless blank line.
+bool differ_only_in_late_line_feeds(std::string_view whole, std::string_view split) {
+  for (char before = '\n'; !whole.empty() || !split.empty();) {
+    if (!whole.empty() && split.starts_with(whole.front())) {
+      before = whole.front();
+      whole.remove_prefix(1);
+      split.remove_prefix(1);
+    } else if (before == '\r' && whole.starts_with('\n')) {
+      whole.remove_prefix(1);
+    } else if (before == '\n' && split.starts_with('\n')) {
+      split.remove_prefix(1);
+    } else {
+      return false;
+    }
+  }
+  return true;
 }
 
 }  // namespace
@@ -31,7 +47,11 @@ auto inspect(const StreamGrammar& grammar, std::string_view bytes, std::size_t p
 void fuzz(std::string_view input) {
   const std::size_t piece_size = take_piece_size(input);
   for (const auto* grammar : {&chat_stream, &responses_stream, &messages_stream, &gemini_stream, &ollama_stream}) {
-    require(inspect(*grammar, input, input.size()) == inspect(*grammar, input, piece_size));
+    const auto [whole, verdict] = inspect(*grammar, input, input.size());
+    const auto [split, verdict_when_split] = inspect(*grammar, input, piece_size);
+    const bool has_error = std::get<0>(verdict);
+    require(verdict == verdict_when_split);
+    require(whole == split || (has_error && differ_only_in_late_line_feeds(whole, split)));
   }
 }
 

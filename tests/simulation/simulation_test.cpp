@@ -31,6 +31,10 @@ TEST(FleetSimulation, AnOutageIsRiddenOutWithFewRequests) {
   EXPECT_GT(proxied.success(), 0.99);
 }
 
+TEST(FleetSimulation, BusyClientsSpareAVendorThatIsDown) {
+  EXPECT_LT(simulate_fleet({Retrier::backstop, Trouble::outage, 10, 3}, 1).trouble_requests_per_call, 1.25);
+}
+
 TEST(FleetSimulation, PartialFailuresCostLittleTimeAndNoSuccess) {
   for (const Trouble trouble : {Trouble::some_500s, Trouble::some_429s, Trouble::many_529s, Trouble::bad_request}) {
     const FleetResult proxied = simulate_fleet({Retrier::backstop, trouble, 2, 8}, 1);
@@ -39,11 +43,11 @@ TEST(FleetSimulation, PartialFailuresCostLittleTimeAndNoSuccess) {
   }
 }
 
-TEST(FleetSimulation, ASharedLimitDrawsHalfThe429sForMoreSuccesses) {
+TEST(FleetSimulation, ASharedLimitDrawsFiveTimesFewer429sForMoreSuccesses) {
   for (const Trouble limit : {Trouble::window_limit, Trouble::bucket_limit}) {
-    const FleetResult direct = simulate_fleet({Retrier::sdk, limit, 2, 10}, 1);
-    const FleetResult proxied = simulate_fleet({Retrier::backstop, limit, 2, 10}, 1);
-    EXPECT_GT(direct.rate_limited, 2 * proxied.rate_limited);
+    const FleetResult direct = simulate_fleet({Retrier::sdk, limit, 2, 20}, 1);
+    const FleetResult proxied = simulate_fleet({Retrier::backstop, limit, 2, 20}, 1);
+    EXPECT_GT(direct.rate_limited, 5 * proxied.rate_limited);
     EXPECT_GT(proxied.success(), direct.success());
   }
 }
