@@ -18,6 +18,6 @@ compile() {
 export -f compile
 export ZIG_GLOBAL_CACHE_DIR=$PWD/$folder/cache
 # In the build's own batches, which parse the libraries' headers far less often.
-printf '%s\0' build/release/CMakeFiles/*.dir/Unity/*.cxx proxy/telemetry/version.cpp |
-  xargs -0 -n 1 -P "$(nproc)" bash -c 'compile "$@"' bash
+sed -nE '/cmake_pch|\/tests\//d; s/^ *"file": "(.*)",?$/\1/p' build/release/compile_commands.json |
+  xargs -d '\n' -n 1 -P "$(nproc)" bash -c 'compile "$@"' bash
 echo "every file compiles for macOS"

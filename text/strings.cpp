@@ -38,9 +38,11 @@ bool may_contain(std::string_view text, std::string_view word) {
   const std::array wanted{word[0], word[middle], word[last]};
   unsigned char found = 0;
   // With no branch, the compiler takes many bytes at a time.
-  for (std::size_t i = 0; i + last < text.size(); ++i)
-    found |= static_cast<unsigned char>((text[i] == wanted[0]) & (text[i + middle] == wanted[1]) &
-                                        (text[i + last] == wanted[2]));
+  for (std::size_t i = 0; i + last < text.size(); ++i) {
+    const auto differences = static_cast<unsigned char>((text[i] ^ wanted[0]) | (text[i + middle] ^ wanted[1]) |
+                                                        (text[i + last] ^ wanted[2]));
+    found |= static_cast<unsigned char>(differences == 0);
+  }
   return found != 0;
 }
 

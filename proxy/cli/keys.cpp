@@ -28,7 +28,7 @@ Task<> list_keys(const Options& options, std::string_view state) {
   fmt::print(stderr, "{:16}  {:15}  {}\n", "ID", "STATE", "EXPIRES");
   for (const ListedKey& key : keys) {
     if (!state.empty() && state != state_of(key)) continue;
-    const auto expiry = fmt::format("{:%FT%TZ}", fmt::gmtime(std::chrono::system_clock::to_time_t(key.expires)));
+    const auto expiry = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time_t{key.expires.time_since_epoch() / 1s}));
     fmt::print("{}  {:15}  {}\n", key.hex.substr(0, key_id_length), state_of(key),
                key.state == KeyState::running ? "-" : expiry);
   }
