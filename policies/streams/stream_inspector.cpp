@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "text/byte_size.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -35,6 +36,8 @@ bool StreamInspector::take_events(std::string& unread, std::string& out) {
     }
     const auto event = framer_->next(rest);
     if (!event) break;
+    // Or the events after a huge one would make `out` grow, which is a third copy of it.
+    if (event->size > 1 * mib) out.reserve(out.size() + rest.size() + 1 * mib);
     if (take(*event, rest.substr(0, event->size), out) != EventKind::ping) active = true;
     taken += event->size;
   }
