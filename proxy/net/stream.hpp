@@ -14,6 +14,8 @@ struct HandshakeError {
 /// A connection, plain or TLS. It keeps no buffer while it is idle. One task may read while another writes.
 class Stream {
  public:
+  static constexpr std::size_t own_memory = 4 * kib;  // with the tasks that serve it
+
   explicit Stream(Socket socket) : socket_(std::move(socket)) {}
   Stream(const Stream&) = delete;
 
@@ -60,7 +62,7 @@ class Stream {
   Socket socket_;
   TlsConnection tls_{nullptr, nullptr};
   std::string unsent_;
-  MemoryLease own_memory_{4 * kib};
+  MemoryLease own_memory_{own_memory};
   MemoryLease unsent_memory_;
   std::size_t sent_without_waiting_ = 0;
   std::string* tls_output_ = &unsent_;

@@ -89,8 +89,13 @@ Task<> Worker::accept(FileDescriptor listening, std::vector<Worker*> workers) {
 }
 
 void Worker::adopt(FileDescriptor socket, bool has_room) {
-  thread_.post([this, has_room, socket = std::make_shared<FileDescriptor>(std::move(socket))] {
-    Loop::current().spawn(serve(std::move(*socket), has_room));
+  struct Handover {
+    FileDescriptor socket;
+    MemoryLease lease{Stream::own_memory};  // or a whole burst would be accepted before any of it counted
+  };
+  thread_.post([this, has_room, handover = std::make_shared<Handover>(Handover{std::move(socket)})] {
+    handover->lease.release();
+    Loop::current().spawn(serve(std::move(handover->socket), has_room));
   });
 }
 
