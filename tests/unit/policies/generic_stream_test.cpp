@@ -77,7 +77,7 @@ TEST(GenericStream, AnyNameForAnEndClosesItButThatOfAPart) {
   };
   for (const auto& [start, part, end] : streams) {
     EXPECT_TRUE(is_cut(start + part)) << part;
-    EXPECT_FALSE(is_cut(start + part + end)) << end;
+    EXPECT_FALSE(is_cut(fmt::format("{}{}{}", start, part, end))) << end;
   }
 }
 
