@@ -102,10 +102,10 @@ TimePoint Loop::next_timer() const {
 void Loop::fire_due_timers() {
   const TimePoint time = now();
   if (time < next_timer()) return;
-  // After a pause, answers that came in time may be waiting in their sockets, so those are read first. Never twice in a
-  // row, or a loop that is always late would fire no timer.
-  is_catching_up_ = !is_catching_up_ && time >= next_timer() + shortest_pause;
-  if (is_catching_up_) timers_held_until_ = time + time_to_catch_up;
+  // After a pause, answers that came in time may be waiting in their sockets, so those are read first. No timer is held
+  // twice, or a loop that is always late would fire none.
+  const TimePoint due = timers_.begin()->due_;
+  if (time >= due + shortest_pause && due > timers_held_until_) timers_held_until_ = time + time_to_catch_up;
   for (; next_timer() <= time; timers_.erase(timers_.begin())) schedule(timers_.begin()->waiter_);
 }
 

@@ -118,7 +118,6 @@ class Loop {
   std::shared_ptr<Mailbox> mailbox_;
   boost::intrusive::multiset<Timer, boost::intrusive::constant_time_size<false>> timers_;
   TimePoint timers_held_until_;
-  bool is_catching_up_ = false;
   UnlinkingList<Waiter> ready_;
   UnlinkingList<Waiter> spawned_;
 };

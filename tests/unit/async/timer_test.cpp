@@ -51,6 +51,15 @@ TEST_F(Timers, AfterAPauseNoDeadlinePassesUntilWhatCameHasBeenRead) {
   EXPECT_THAT(times, ElementsAre(5100ms));
 }
 
+TEST_F(Timers, APauseIsNoticedThoughTheLastOneEndedWithNoTimerLeft) {
+  for (int pause = 0; pause < 2; ++pause) {
+    const auto task = set(1s);
+    loop.freeze(5s);
+    loop.step();
+  }
+  EXPECT_THAT(rung, IsEmpty());
+}
+
 TEST_F(Timers, ALoopThatIsAlwaysLateStillFiresThem) {
   const auto task = set(1s);
   for (int turn = 0; turn < 2; ++turn) {
