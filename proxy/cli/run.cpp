@@ -41,8 +41,8 @@ int wait_for(pid_t child, const HeldSignals& signals) {
   while (::waitpid(child, &status, WNOHANG) == 0) {
     const siginfo_t caught = signals.wait();
     // A terminal sends Ctrl-C to the command as well, and a second one would cut its clean-up short.
-    if (caught.si_signo != 0 && caught.si_signo != SIGCHLD && !host::came_from_keyboard(caught))
-      ::kill(child, caught.si_signo);
+    const bool has_it_too = host::came_from_keyboard(caught) && ::getpgid(child) == ::getpgrp();
+    if (caught.si_signo != 0 && caught.si_signo != SIGCHLD && !has_it_too) ::kill(child, caught.si_signo);
   }
   return WIFSIGNALED(status) ? killed_status_base + WTERMSIG(status) : WEXITSTATUS(status);
 }
