@@ -111,7 +111,9 @@ void Loop::fire_due_timers() {
 
 void Timer::await_suspend(std::coroutine_handle<> task) {
   waiter_.task = task;
-  if (due_ != never) Loop::current().timers_.insert(*this);
+  if (due_ == never) return;
+  due_ = std::max(due_, now());  // or one that is set late would look like a pause
+  Loop::current().timers_.insert(*this);
 }
 
 void Timer::await_resume() {

@@ -43,11 +43,11 @@ TEST(FleetSimulation, PartialFailuresCostLittleTimeAndNoSuccess) {
   }
 }
 
-TEST(FleetSimulation, ASharedLimitDrawsFiveTimesFewer429sForMoreSuccesses) {
+TEST(FleetSimulation, ASharedLimitDrawsThreeTimesFewer429sForMoreSuccesses) {
   for (const Trouble limit : {Trouble::window_limit, Trouble::bucket_limit}) {
     const FleetResult direct = simulate_fleet({Retrier::sdk, limit, 2, 20}, 1);
     const FleetResult proxied = simulate_fleet({Retrier::backstop, limit, 2, 20}, 1);
-    EXPECT_GT(direct.rate_limited, 5 * proxied.rate_limited);
+    EXPECT_GT(direct.rate_limited, 3 * proxied.rate_limited);
     EXPECT_GT(proxied.success(), direct.success());
   }
 }

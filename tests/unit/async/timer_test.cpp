@@ -69,6 +69,12 @@ TEST_F(Timers, ALoopThatIsAlwaysLateStillFiresThem) {
   EXPECT_THAT(times, ElementsAre(10s));
 }
 
+TEST_F(Timers, OneThatIsSetForThePastIsNoPause) {
+  const std::array tasks{set(-1s), set(3ms)};
+  loop.run_out();
+  EXPECT_THAT(times, ElementsAre(0s, 3ms));
+}
+
 TEST_F(Timers, ALittleLatenessIsNoPause) {
   const auto task = set(1s);
   loop.freeze(1049ms);
