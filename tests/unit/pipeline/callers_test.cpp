@@ -148,6 +148,14 @@ TEST_F(Callers, AKeptCallGoesOnlyToItsOwnResend) {
   }
 }
 
+TEST_F(Callers, AResendThatCannotRejoinGetsNoNewAllowance) {
+  configure("retry: {max_attempts: 3}");
+  vendor.play({json(500), json(500), json(200).after(1h), json(500)});
+  call_and_leave(sdk_send(chat, "0", {"Authorization", jwt()}), 10s);
+  EXPECT_EQ(call(sdk_send(chat, "1", {"Authorization", jwt(R"("sub":"ann")", 2)})).status, 500);
+  EXPECT_EQ(requests(), 4U);
+}
+
 TEST_F(Callers, AFailureInDoubtGoesOnlyToItsOwnResend) {
   answer_with(500);
   call(sdk_send(batches, "0", {"x-shop", "a"}));

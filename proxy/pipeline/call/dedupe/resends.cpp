@@ -78,8 +78,9 @@ class Resends final : public Handler {
     // Another context's doubt stays, for its own resend to find.
     const auto may_take = [&](const FailedCall& note) { return note.in_doubt.empty() || note.context == context; };
     if (const auto taken = failed_calls_.take(name, may_take)) {
+      const int known_attempts = call.earlier.attempts;
       call.earlier = taken->sends;
-      call.earlier.attempts = std::max(call.earlier.attempts, call.admission.marks.count);
+      call.earlier.attempts = std::max(call.earlier.attempts, known_attempts);
       call.trace.is_resend = true;
       // Direct, such a client would sleep between its tries, outside its timer. So no wait may outlast that again.
       if (call.earlier.left_while_held && call.admission.marks.count > taken->count)
