@@ -156,6 +156,13 @@ TEST_F(Callers, AResendThatCannotRejoinGetsNoNewAllowance) {
   EXPECT_EQ(requests(), 4U);
 }
 
+TEST_F(Callers, AnUnmarkedResendInAnotherContextGetsNoNewAllowance) {
+  configure("retry: {max_attempts: 2}");
+  vendor.play({json(429), json(500), json(429)});
+  for (const int issue : {1, 2}) call(post(batches, "{}", {{"Authorization", jwt(R"("sub":"ann")", issue)}}));
+  EXPECT_EQ(requests(), 3U);
+}
+
 TEST_F(Callers, AFailureInDoubtGoesOnlyToItsOwnResend) {
   answer_with(500);
   call(sdk_send(batches, "0", {"x-shop", "a"}));

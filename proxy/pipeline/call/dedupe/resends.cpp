@@ -85,6 +85,11 @@ class Resends final : public Handler {
       // Direct, such a client would sleep between its tries, outside its timer. So no wait may outlast that again.
       if (call.earlier.left_while_held && call.admission.marks.count > taken->count)
         call.caller.assume_timeout(*call.earlier.learnt_timeout);
+    } else {
+      // It may be that call's resend under a refreshed token, so it gets no new allowance.
+      failed_calls_.change(name, std::not_fn(may_take), [&](const FailedCall& other, TimePoint& /*until*/) {
+        call.earlier.attempts = std::max(call.earlier.attempts, other.sends.attempts);
+      });
     }
     co_return co_await run(call);
   }
