@@ -40,8 +40,6 @@ struct AttemptRecord {
   std::uint64_t span = 0;
   bool may_be_billed = false;  // it gave no answer that we used, yet the vendor may have worked on it
 
-  bool has_result() const { return status != 0 || cause; }
-
   /// The status, the cause's name, "cancelled" or "under_way".
   std::string result() const;
 };
