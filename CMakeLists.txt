@@ -35,7 +35,7 @@ include(cmake/components.cmake)
 
 # Each folder is a target, and may include only the folders that it links. `./dev lint` checks that.
 backstop_component(text text PUBLIC fmt::fmt INTERFACE $<LINK_ONLY:Boost::json> PRIVATE OpenSSL::Crypto)
-backstop_component(policies policies PUBLIC text)
+backstop_component(policies policies PUBLIC text PRIVATE ZLIB::ZLIB)
 backstop_component(async proxy/async PUBLIC text Boost::headers Threads::Threads)
 backstop_component(core proxy/core PUBLIC async policies PRIVATE OpenSSL::Crypto)
 backstop_component(pipeline proxy/pipeline PUBLIC core PRIVATE ZLIB::ZLIB)

@@ -104,6 +104,19 @@ std::string percent_decode(std::string_view text) {
   return result;
 }
 
+std::string percent_encode(std::string_view text, std::string_view kept) {
+  std::string result;
+  result.reserve(text.size());
+  for (const char c : text) {
+    if (is_letter(c) || is_digit(c) || contains("-._~", {&c, 1}) || contains(kept, {&c, 1})) {
+      result += c;
+    } else {
+      result += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+    }
+  }
+  return result;
+}
+
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates) {
   // A word that is part of a candidate ("attempts") is closer than its edit distance says.
   const auto distance = [word = word.substr(0, 64)](std::string_view candidate) {

@@ -95,6 +95,9 @@ std::string to_hex(std::string_view bytes);
 
 std::string percent_decode(std::string_view text);
 
+/// Escapes all but letters, digits, "-._~" and the characters in `kept`.
+std::string percent_encode(std::string_view text, std::string_view kept = {});
+
 /// The candidate that `word` is most likely a misspelling of.
 std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
 

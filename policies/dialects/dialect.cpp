@@ -2,12 +2,15 @@
 
 #include <array>
 
+#include "policies/retry/vendor_error.hpp"
+#include "policies/streams/stream_grammar.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
 
 std::span<const Dialect* const> all_dialects() {
-  static const std::array dialects{&openai_dialect(), &anthropic_dialect(), &gemini_dialect(), &generic_dialect()};
+  static const std::array dialects{&openai_dialect(), &anthropic_dialect(), &gemini_dialect(), &bedrock_dialect(),
+                                   &generic_dialect()};
   return dialects;
 }
 
@@ -27,8 +30,16 @@ Operation operation_of(const Dialect& dialect, std::string_view path) {
   if (&dialect != &generic_dialect()) return operation;
   // On an API that we do not know, only an unmistakable path picks a grammar, and none makes a call repeatable.
   const bool unmistakable =
+      (operation.stream != nullptr && operation.stream->is_binary()) ||
       ends_with_any(path, {"/chat/completions", "/v1/responses", "/v1/messages", ":streamGenerateContent"});
   return unmistakable ? Operation{Work::unknown, operation.stream, operation.always_streams} : Operation{};
+}
+
+std::string in_shape_of(const Dialect& dialect, int status, std::string_view body, std::string_view type) {
+  if (dialect.is_own_error(JsonView(body))) return std::string(body);
+  const VendorError error(body, type);
+  return dialect.error_body(
+      {status, error.name.empty() ? "upstream_error" : std::string_view(error.name), error.words});
 }
 
 bool ends_with_any(std::string_view path, std::initializer_list<std::string_view> endings) {

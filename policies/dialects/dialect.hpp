@@ -4,6 +4,7 @@
 
 #include "policies/streams/stream_grammar.hpp"
 #include "text/duration.hpp"
+#include "text/json_view.hpp"
 
 namespace backstop {
 
@@ -52,11 +53,15 @@ class Dialect {
 
   /// The JSON that makes the vendor's SDKs raise their usual exception.
   virtual std::string error_body(const Problem& problem) const = 0;
+
+  /// Whether an error answer has that shape.
+  virtual bool is_own_error(JsonView /*body*/) const { return true; }
 };
 
 const Dialect& openai_dialect();
 const Dialect& anthropic_dialect();
 const Dialect& gemini_dialect();
+const Dialect& bedrock_dialect();
 const Dialect& generic_dialect();
 
 std::span<const Dialect* const> all_dialects();
@@ -64,6 +69,9 @@ const Dialect* find_dialect(std::string_view name);
 
 /// What a POST to this path is. Servers speak one another's APIs, so any vendor's endpoints count on a vendor's route.
 Operation operation_of(const Dialect& dialect, std::string_view path);
+
+/// An error answer of any vendor as this one's SDKs expect it. AWS gives the error's `type` in a header.
+std::string in_shape_of(const Dialect& dialect, int status, std::string_view body, std::string_view type = {});
 
 bool ends_with_any(std::string_view path, std::initializer_list<std::string_view> endings);
 

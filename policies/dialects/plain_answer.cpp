@@ -60,12 +60,12 @@ class Findings {
       status_ = value.text();
     } else if (key == "object" || key == "type") {
       is_error_ |= value.text() == "error";
-    } else if (key == "stop_reason" || key == "done_reason") {
+    } else if (key == "stop_reason" || key == "stopReason" || key == "done_reason") {
       note_finish(value.text());
     } else if (key == "incomplete_details" || key == "promptFeedback") {
       note_finish(value[key == "promptFeedback" ? "blockReason" : "reason"].text());
     } else if (key == "output" || key == "outputs" || key == "steps" || key == "data" || key == "text" ||
-               key == "results") {
+               key == "results" || key == "images") {
       has_output_ |= value.is_array() || value.is_object() || value.is_string();
     } else if (key == "code") {
       has_code_ = true;

@@ -26,7 +26,11 @@ constexpr auto count_names = std::to_array<CountName>({
   {"candidatesTokenCount", completion}, {"thoughtsTokenCount", thoughts},
   {"total_input_tokens", prompt}, {"total_tool_use_tokens", tool_prompt}, {"total_cached_tokens", cached_part},
   {"total_output_tokens", completion}, {"total_thought_tokens", thoughts},
-  // Ollama
+  // Bedrock's Converse, Nova, and the metrics of any model
+    {"inputTokens", prompt}, {"outputTokens", completion}, {"cacheReadInputTokens", cache_read}, {"cacheWriteInputTokens", cache_write},
+    {"inputTokenCount", prompt}, {"outputTokenCount", completion},
+    {"cacheReadInputTokenCount", cache_read}, {"cacheWriteInputTokenCount", cache_write},
+    // Ollama
   {"prompt_eval_count", prompt}, {"eval_count", completion},
 });
 // clang-format on
@@ -49,6 +53,15 @@ void UsageCounter::read(std::string_view name, JsonView count) {
   if (!number || *number < 0 || *number > std::numeric_limits<std::int32_t>::max()) return;
   if (*number > 0) counts_.at(known->part) = static_cast<std::int32_t>(*number);
   has_any_ = true;
+}
+
+std::optional<Usage> usage_in_headers(const std::function<std::string_view(std::string_view)>& header) {
+  UsageCounter counter;
+  counter.read("inputTokens", JsonView(header("x-amzn-bedrock-input-token-count")));
+  counter.read("outputTokens", JsonView(header("x-amzn-bedrock-output-token-count")));
+  counter.read("cacheReadInputTokens", JsonView(header("x-amzn-bedrock-cache-read-input-token-count")));
+  counter.read("cacheWriteInputTokens", JsonView(header("x-amzn-bedrock-cache-write-input-token-count")));
+  return counter.usage();
 }
 
 std::optional<Usage> UsageCounter::usage() const {

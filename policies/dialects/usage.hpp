@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 
 #include "text/json_view.hpp"
@@ -50,5 +51,8 @@ class UsageCounter {
   std::array<std::int32_t, parts> counts_{};
   bool has_any_ = false;
 };
+
+/// As Bedrock gives it for a model whose answer does not. `header` gives an answer's header, or nothing.
+std::optional<Usage> usage_in_headers(const std::function<std::string_view(std::string_view)>& header);
 
 }  // namespace backstop

@@ -13,6 +13,8 @@ struct Event {
   std::string_view name;
   std::string_view data;
   bool is_error_field = false;  // its data came as "error:", which older llama.cpp sends and no SDK reads
+  bool is_exception = false;    // by the headers of its frame
+  bool is_corrupt = false;      // so that neither it nor anything after it can be read
 };
 
 /// What a body's first bytes show it to be.
@@ -48,5 +50,8 @@ std::unique_ptr<Framer> sse_framer();
 
 /// NDJSON, where each line is the data of an event.
 std::unique_ptr<Framer> line_framer();
+
+/// AWS's binary frames. What it writes is an exception.
+std::unique_ptr<Framer> aws_event_framer();
 
 }  // namespace backstop

@@ -18,7 +18,7 @@ constexpr std::array lasting_faults{quota, content_refusal, context_length, auth
 /// Broad names, which count only inside a 200: some gateways put them under any status.
 constexpr std::array errors_with_no_status{
   KnownError{{overload, 529}, "*overload*,slow_down,capacity_exceeded"},
-  KnownError{{rate_limit, 429}, "*rate_limit*,*ratelimit*,too_many_requests,resource_exhausted,*quota*"},
+  KnownError{{rate_limit, 429}, "*rate_limit*,*ratelimit*,too_many_requests,resource_exhausted,*quota*,throttl*,modelnotready*"},
   KnownError{{auth, 401}, "authentication_error,unauthenticated,unauthorized"},
   KnownError{{auth, 403}, "permission_error,permission_denied,forbidden"},
   KnownError{{not_found, 404}, "*not_found*"},
@@ -27,7 +27,8 @@ constexpr std::array errors_with_no_status{
   KnownError{{bad_request, 400}, "invalid*,badrequest*,bad_request,failed_precondition,out_of_range,*_user_error"},
   KnownError{{overload, 529}, "", "overloaded"},
   KnownError{{unavailable, 503}, "*unavailable*,insufficient_system_resource"},
-  KnownError{{timeout, 504}, "*timeout*,deadline_exceeded"},
+  KnownError{{timeout, 408}, "modeltimeoutexception"},
+    KnownError{{timeout, 504}, "*timeout*,deadline_exceeded"},
 };
 // clang-format on
 
@@ -41,9 +42,7 @@ constexpr std::array<Meaning, 8> status_meanings{{{auth, 401},
                                                   {overload, 529}}};
 
 bool fits(const KnownError& known, const VendorError& error, int status) {
-  const auto has_code = [&](std::string_view pattern) {
-    return std::ranges::any_of(error.codes, [&](const std::string& code) { return matches_glob(pattern, code); });
-  };
+  const auto has_code = [&](std::string_view pattern) { return error.has_code(pattern); };
   const auto has_words = [&](std::string_view words) { return status < 500 && contains(error.message, words); };
   return std::ranges::any_of(split(known.codes, ','), has_code) ||
          std::ranges::any_of(split(known.words, '|'), has_words) || (known.test != nullptr && known.test(error));
@@ -70,6 +69,10 @@ Meaning meaning_of(int status) {
 Meaning meaning_of(const VendorError& error, int status) {
   const bool inside = status < 400;
   if (inside) status = error.status.value_or(0);
+  if (error.has_code("model*errorexception")) {  // Bedrock passes on the model's own
+    const auto original = parse_number<int>(error.fields["originalStatusCode"].label());
+    status = original >= 400 && original < 600 ? *original : 503;
+  }
   if (const KnownError* known = lasting_error(error, status)) {
     return {known->meaning.fault, status >= 400 && status < 500 ? status : known->meaning.status};
   }

@@ -1,5 +1,6 @@
 #include "policies/retry/vendor_error.hpp"
 
+#include "policies/route.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -15,33 +16,36 @@ bool is_a_name(std::string_view label) {
 
 }  // namespace
 
-VendorError::VendorError(std::string_view body) {
+VendorError::VendorError(std::string_view body, std::string_view type) {
   JsonView answer(without_byte_order_mark(body));
   if (answer.is_array()) answer = answer.front();  // as Google's streaming endpoints send it
-  if (!answer.is_object()) {
-    message = to_lower(body.substr(0, longest_plain_message));
-    return;
+  if (answer.is_object()) {
+    fields = answer["error"].is_object() ? answer["error"] : answer["detail"].is_object() ? answer["detail"] : answer;
+  } else {
+    words = body.substr(0, longest_plain_message);
   }
-
-  fields = answer["error"].is_object() ? answer["error"] : answer["detail"].is_object() ? answer["detail"] : answer;
-  for (const JsonView text : {fields["message"], fields["error"], fields["detail"]}) {
-    if (message.empty()) message = to_lower(text.decoded());
+  for (const auto* key : {"message", "Message", "originalMessage", "error", "detail"}) {
+    if (words.empty()) words = fields[key].decoded();
   }
+  message = to_lower(words);
 
-  std::vector<JsonView> labels{fields["code"],
-                               fields["type"],
-                               fields["status"],
-                               fields["status_code"],
-                               fields["details"]["error_code"],
-                               fields["innererror"]["code"]};
-  for (const JsonView info : details("ErrorInfo")) labels.push_back(info["reason"]);
-  for (const JsonView label : labels) {
-    if (label.label().empty()) continue;
-    codes.push_back(to_lower(label.label()));
-    const auto number = parse_number<int>(label.label());
-    if (is_a_name(label.label()) && (name.empty() || parse_number<int>(name))) name = label.label();
+  type = before(type.empty() ? answer["__type"].text() : type, ':');
+  std::vector labels{type.substr(type.rfind('#') + 1)};
+  for (const JsonView label : {fields["code"], fields["type"], fields["status"], fields["status_code"],
+                               fields["details"]["error_code"], fields["innererror"]["code"]})
+    labels.push_back(label.label());
+  for (const JsonView info : details("ErrorInfo")) labels.push_back(info["reason"].label());
+  for (const std::string_view label : labels) {
+    if (label.empty()) continue;
+    codes.push_back(to_lower(label));
+    const auto number = parse_number<int>(label);
+    if (is_a_name(label) && (name.empty() || parse_number<int>(name))) name = label;
     if (!status && number >= 400 && number < 600) status = number;
   }
+}
+
+bool VendorError::has_code(std::string_view pattern) const {
+  return std::ranges::any_of(codes, [&](const std::string& code) { return matches_glob(pattern, code); });
 }
 
 std::vector<JsonView> VendorError::details(std::string_view type) const {

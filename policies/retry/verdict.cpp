@@ -69,7 +69,7 @@ Verdict::Kind kind_of(Cause cause, bool sent) {
 }  // namespace
 
 Verdict judge(const ErrorAnswer& answer, const Policy& policy, WallTime now) {
-  const VendorError error(answer.body);
+  const VendorError error(answer.body, answer.type);
   const bool inside = answer.status < 400;
   Meaning meaning = answer.from_llm_vendor || inside ? meaning_of(error, answer.status) : meaning_of(answer.status);
   // Credit that calls under way are holding comes back, as when a rate limit refills.

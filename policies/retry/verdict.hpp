@@ -66,6 +66,7 @@ struct ErrorAnswer {
   HintHeaders hints;
   std::string_view should_retry;  // the vendor's x-should-retry
   bool from_llm_vendor = true;    // and not a generic API, whose errors we do not know
+  std::string_view type;          // its x-amzn-errortype
 };
 
 Verdict judge(const ErrorAnswer& answer, const Policy& policy, WallTime now);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "policies/retry/vendor_error.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -33,6 +34,8 @@ std::string error_body_of(std::string_view data) {
 }
 
 std::string StreamGrammar::error_event(std::string_view body) const {
+  if (is_binary())
+    return framer()->write(error_name, fmt::format(R"({{"message":{}}})", json_quote(VendorError(body).words)));
   const auto given = JsonView(body)["error"].raw();
   std::string error(given.empty() ? "{}" : given);
   std::erase_if(error, [](char c) { return c == '\n' || c == '\r'; });

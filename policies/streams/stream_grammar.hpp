@@ -29,6 +29,9 @@ struct StreamState {
   std::optional<std::size_t> generation;  // a hash of its id
   bool has_second_generation = false;     // which a gateway that retries by itself may splice on
   bool saw_output = false;
+  bool is_of_known_model = false;  // on an endpoint that serves many
+  bool may_end_anywhere = false;   // since it is not
+  bool awaits_usage = false;       // which comes after the final event
   UsageCounter usage;
   std::optional<InnerError> error;  // set by the event just read
 
@@ -54,6 +57,7 @@ struct StreamGrammar {
   std::span<const std::string_view> choices_keys;  // the ends of those that ask for several answers
 
   bool is_by_lines() const { return framer == line_framer; }
+  bool is_binary() const { return framer == aws_event_framer; }
 
   /// The event for the error in the JSON of an error answer.
   std::string error_event(std::string_view body) const;

@@ -20,12 +20,32 @@ bool may_hold_output(const Event& unknown) {
   return name.empty() || mentions(name, {"delta"}) || data["delta"].is_set();
 }
 
+class EventReader final : public AnswerReader {
+ public:
+  explicit EventReader(const StreamGrammar& grammar) : inspector_(grammar) {}
+
+  void add(std::string_view piece) override {
+    std::string events;
+    if (!inspector_.break_inside()) inspector_.take_events(unread_ += piece, events);
+  }
+
+  AnswerSummary summary() override { return inspector_.summary(); }
+
+ private:
+  StreamInspector inspector_;
+  std::string unread_;
+};
+
 }  // namespace
+
+std::unique_ptr<AnswerReader> event_reader(const StreamGrammar& grammar) {
+  return std::make_unique<EventReader>(grammar);
+}
 
 bool StreamInspector::take_events(std::string& unread, std::string& out) {
   bool active = false;
   std::size_t taken = 0;
-  while (!has_second_generation()) {
+  while (!break_inside()) {
     const auto rest = std::string_view(unread).substr(taken);
     if (form_ == Form::undecided) form_ = form_of(rest);
     if (form_ == Form::other) {
@@ -35,7 +55,8 @@ bool StreamInspector::take_events(std::string& unread, std::string& out) {
       return true;
     }
     const auto event = framer_->next(rest);
-    if (!event) break;
+    is_corrupt_ = event && event->is_corrupt;
+    if (!event || is_corrupt_) break;
     // Or the events after a huge one would make `out` grow, which is a third copy of it.
     if (event->size > 1 * mib) out.reserve(out.size() + rest.size() + 1 * mib);
     if (take(*event, rest.substr(0, event->size), out) != EventKind::ping) active = true;
@@ -46,15 +67,16 @@ bool StreamInspector::take_events(std::string& unread, std::string& out) {
 }
 
 void StreamInspector::take_last_event(std::string& unread, std::string& out) {
-  if (has_second_generation()) return;
+  if (break_inside()) return;
   const Event event = framer_->last(unread);
+  if (event.is_corrupt) return;  // half a frame is of use to no client
   const bool complete = trim(event.data) == "[DONE]" || is_whole_json(event.data) || is_whole_json(unread);
   const bool is_padding = trim(unread).empty() || unread.starts_with(':');
   const bool had_failed = error_.has_value();
 
   std::string last;
   if (complete) take(event, unread, last);
-  if (has_second_generation()) return;
+  if (break_inside()) return;
   if (error_ && !had_failed && error_->form != InnerError::Form::fumbled) {
     error_->form = InnerError::Form::silent;  // an SDK may never see an event that is not closed
     unread.clear();
@@ -75,8 +97,9 @@ void StreamInspector::raise_error(std::string& out) {
 }
 
 bool StreamInspector::is_whole() const {
-  return saw_final_ || (state_.choices_begun.count() >= std::max<std::size_t>(choices_, 1) &&
-                        state_.choices_begun == state_.choices_finished);
+  return saw_final_ || state_.may_end_anywhere ||
+         (state_.choices_begun.count() >= std::max<std::size_t>(choices_, 1) &&
+          state_.choices_begun == state_.choices_finished);
 }
 
 /// Bytes that cannot be this kind of stream are none of our business, such as a web page or another protocol.
@@ -88,7 +111,7 @@ StreamInspector::Form StreamInspector::form_of(std::string_view start) const {
 
 EventKind StreamInspector::take(Event event, std::string_view bytes, std::string& out) {
   // JSON outside any event is the error of a vendor that failed mid-stream, or a plain answer under the wrong type.
-  const bool is_bare = event.data.empty() && is_whole_json(bytes);
+  const bool is_bare = event.data.empty() && !grammar_->is_binary() && is_whole_json(bytes);
   const JsonView bare = is_bare ? JsonView(bytes) : JsonView();
   const JsonView bare_error = (bare.is_array() ? bare.front() : bare)["error"];
   auto kind = EventKind::unknown;
@@ -98,7 +121,7 @@ EventKind StreamInspector::take(Event event, std::string_view bytes, std::string
     const bool is_filler = event.name == "ping" || (event.data.empty() && event.name.empty());
     kind = is_filler ? EventKind::ping : grammar_->read(event, state_);
   }
-  if (has_second_generation()) return kind;
+  if (break_inside()) return kind;
   note(kind);
   if (kind == EventKind::unknown && may_hold_output(event)) has_content_ = true;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "policies/dialects/answer_reader.hpp"
 #include "policies/streams/stream_grammar.hpp"
 
 namespace backstop {
@@ -23,8 +24,14 @@ class StreamInspector {
   bool has_content() const { return has_content_; }
   bool saw_final_event() const { return saw_final_; }
 
-  /// Nothing of it is relayed, and the stream counts as cut there.
-  bool has_second_generation() const { return state_.has_second_generation; }
+  /// Whether it may still have its usage to give, after that event.
+  bool awaits_usage() const { return state_.awaits_usage; }
+
+  /// What has made the rest of the stream worthless. None of that is relayed, and the stream counts as cut there.
+  std::optional<Cause> break_inside() const {
+    if (is_corrupt_) return Cause::bad_response;
+    return state_.has_second_generation ? std::optional{Cause::second_generation} : std::nullopt;
+  }
 
   /// Whether the stream could end here with nothing missing, errors aside.
   bool is_whole() const;
@@ -38,6 +45,7 @@ class StreamInspector {
 
   std::optional<Usage> usage() const { return state_.usage.usage(); }
   const std::string& stop_reason() const { return state_.stop_reason; }
+  AnswerSummary summary() const { return {stop_reason(), error_, usage()}; }
 
  private:
   enum class Form { undecided, expected, other };
@@ -57,6 +65,10 @@ class StreamInspector {
   bool saw_final_ = false;
   bool saw_known_ = false;
   bool saw_unknown_ = false;
+  bool is_corrupt_ = false;
 };
+
+/// Reads a stream by its grammar, only for its summary.
+std::unique_ptr<AnswerReader> event_reader(const StreamGrammar& grammar);
 
 }  // namespace backstop

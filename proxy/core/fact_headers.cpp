@@ -22,6 +22,8 @@ void write_facts(ResponseHead& head) {
   if (const int status = head.gave_up->final_status.value_or(head.status); status != head.status) {
     headers.set(original_status_header, std::to_string(std::exchange(head.status, status)));
     head.reason.clear();
+    if (headers.find(aws_error_header))
+      headers.set(aws_error_header, "GaveUpException");  // AWS's SDKs retry by name too
   }
   headers.set("Backstop-Gave-Up", name_of(head.gave_up->reason));
 }

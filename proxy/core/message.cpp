@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "policies/dialects/dialect.hpp"
+#include "text/json_view.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -11,11 +12,19 @@ bool ResponseHead::has_media_type(std::string_view type) const {
   return iequals(trim(before(headers.get("content-type"), ';')), type);
 }
 
+void Response::set_error(std::string json) {
+  stream.reset();
+  body = std::move(json);
+  headers.remove("content-encoding");
+  headers.set("Content-Type", "application/json");
+  const auto type = JsonView(body)["__type"].text();
+  if (!type.empty() && !headers.find(aws_error_header)) headers.add(aws_error_header, printable(type));
+}
+
 Response error_response(const Dialect& dialect, const Problem& problem, GaveUp reason) {
   Response response;
   response.status = problem.status;
-  response.headers.add("Content-Type", "application/json");
-  response.body = dialect.error_body({problem.status, problem.code, fmt::format("Backstop: {}", problem.message)});
+  response.set_error(dialect.error_body({problem.status, problem.code, fmt::format("Backstop: {}", problem.message)}));
   response.gave_up = {reason};
   response.own_error = problem.code;
   return response;

@@ -13,6 +13,8 @@ namespace backstop {
 
 class Dialect;
 
+inline constexpr std::string_view aws_error_header = "x-amzn-errortype";
+
 /// A request without its framing and hop-by-hop headers. Copies share the body.
 struct Request {
   std::string method;
@@ -97,6 +99,9 @@ struct ResponseHead {
 struct Response : ResponseHead {
   Response() = default;
   explicit Response(ResponseHead head) : ResponseHead(std::move(head)) {}
+
+  /// Makes this JSON its whole body, with the headers that describe it.
+  void set_error(std::string json);
 
   std::string body;
   MemoryLease lease;             // for `body`

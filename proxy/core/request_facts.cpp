@@ -45,7 +45,7 @@ const BodyFacts& RequestFacts::knowing(Topic topic) {
 
 const std::string& RequestFacts::model() {
   if (model_) return *model_;
-  std::string_view name = admission_.route->dialect->model_in_path(request_.path());
+  std::string name = percent_decode(admission_.route->dialect->model_in_path(request_.path()));
   if (name.empty() && admission_.operation.is_inference()) name = knowing(Topic::model).model;
   return model_.emplace(printable(name, longest_model_name));
 }

@@ -4,6 +4,7 @@
 
 #include "policies/agents/tool_result.hpp"
 #include "policies/streams/generic_stream.hpp"
+#include "policies/streams/stream_inspector.hpp"
 #include "proxy/core/fact_headers.hpp"
 #include "proxy/pipeline/failure_text.hpp"
 #include "proxy/pipeline/response/gunzip.hpp"
@@ -37,7 +38,10 @@ void lead_urls_back(const Call& call, Headers& headers, bool client_uses_tls) {
 
 /// Notes what a shared answer had cost.
 void note_savings(Call& call, Response& response) {
-  auto reader = std::make_unique<GenericStream>(GenericStream::Json::unknown, true);
+  const StreamGrammar* grammar = call.operation().stream;
+  auto reader = response.inspected && grammar != nullptr && grammar->is_binary()
+                    ? event_reader(*grammar)
+                    : std::make_unique<GenericStream>(GenericStream::Json::unknown, true);
   if (response.stream) {
     return read_along(response, std::move(reader), [&call](const AnswerSummary& summary) {
       call.trace.saved = summary.usage;
@@ -47,18 +51,16 @@ void note_savings(Call& call, Response& response) {
   std::string buffer;
   reader->add(legible_body(response, buffer));
   call.trace.saved = reader->summary().usage;
+  if (!call.trace.saved)
+    call.trace.saved = usage_in_headers([&](std::string_view name) { return response.headers.get(name); });
 }
 
 void as_tool_result(Call& call, Response& response) {
-  Headers& headers = response.headers;
   std::string buffer;
   const ToolFailure failure{response.status, response.gave_up->reason,
                             response.gave_up->may_have_acted && !call.repeatable(), response.verdict.hint,
                             legible_body(response, buffer)};
-  response.body = tool_result_block(call.request.headers.get("backstop-tool-use-id"), failure);
-  response.stream.reset();
-  headers.remove("content-encoding");
-  headers.set("Content-Type", "application/json");
+  response.set_error(tool_result_block(call.request.headers.get("backstop-tool-use-id"), failure));
 }
 
 }  // namespace

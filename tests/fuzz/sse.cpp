@@ -18,7 +18,7 @@ auto inspect(const StreamGrammar& grammar, std::string_view bytes, std::size_t p
   inspector.take_last_event(unread, relayed);
   const std::string all = relayed + unread;
   const auto added = std::string_view(all).substr(std::min(all.size(), bytes.size()));
-  require(inspector.error() || inspector.has_second_generation() ||
+  require(inspector.error() || inspector.break_inside().has_value() ||
           (all.starts_with(bytes) && std::string_view("\n\n").starts_with(added)));
   return std::pair{relayed, std::tuple{inspector.error().has_value(), inspector.is_whole(), inspector.has_content(),
                                        inspector.stop_reason()}};

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <boost/crc.hpp>
 #include <string>
+
+#include "text/base64.hpp"
 
 /// Events as the vendors send them.
 namespace backstop::test::wire {
@@ -34,6 +37,39 @@ inline std::string message_error(std::string_view type) {
 inline std::string gemini_text(std::string_view text, std::string_view more = "") {
   return data_event(fmt::format(R"({{"candidates":[{{"content":{{"parts":[{{"text":"{}"}}]}}{}}}]}})", text, more));
 }
+inline std::string big_endian(std::size_t value, unsigned width) {
+  std::string bytes;
+  while (width-- > 0) bytes += static_cast<char>(value >> (8 * width));
+  return bytes;
+}
+
+inline std::string aws_frame_of(std::string_view headers, std::string_view payload) {
+  const auto with_checksum = [](const std::string& bytes) {
+    boost::crc_32_type checksum;
+    checksum.process_bytes(bytes.data(), bytes.size());
+    return bytes + big_endian(checksum.checksum(), 4);
+  };
+  std::string frame =
+      with_checksum(big_endian(16 + headers.size() + payload.size(), 4) + big_endian(headers.size(), 4));
+  return with_checksum(frame.append(headers).append(payload));
+}
+
+/// One of Bedrock's frames. `kind` is "event" or "exception".
+inline std::string aws_frame(std::string_view name, std::string_view payload = "{}", std::string_view kind = "event") {
+  const auto header = [](std::string_view key, std::string_view value) {
+    return fmt::format("{}{}\7{}{}", big_endian(key.size(), 1), key, big_endian(value.size(), 2), value);
+  };
+  return aws_frame_of(header(fmt::format(":{}-type", kind), name) + header(":message-type", kind), payload);
+}
+
+inline std::string aws_exception(std::string_view type, std::string_view payload = R"({"message":"No."})") {
+  return aws_frame(type, payload, "exception");
+}
+
+inline std::string aws_chunk(std::string_view json) {
+  return aws_frame("chunk", fmt::format(R"({{"bytes":"{}"}})", to_base64(json)));
+}
+
 inline std::string gemini_finish() { return gemini_text("", R"(,"finishReason":"STOP")"); }
 
 }  // namespace backstop::test::wire

@@ -6,17 +6,18 @@ namespace {
 
 /// Where the policy sets no timeout for it, a hang would last ten minutes, which nobody would sit through.
 constexpr Duration hang_without_timeout = 1min;
+constexpr std::size_t shortest_frame = 64;
 
 Response made_up_error(const Dialect& dialect, int status, std::string_view code) {
   Response response;
   response.status = status;
-  response.headers.add("Content-Type", "application/json");
+
   if (status == 429) response.headers.add("Retry-After", "1");
-  response.body = dialect.error_body({status, code, "Backstop: this failure was injected (faults)"});
+  response.set_error(dialect.error_body({status, code, "Backstop: this failure was injected (faults)"}));
   return response;
 }
 
-/// Gives a line at a time, so that it can break off just after the first content.
+/// Gives a line, or a part of a binary frame, at a time, so that it can break off just after the first content.
 class DoomedBody final : public Body {
  public:
   DoomedBody(std::unique_ptr<Body> inner, const Call& call) : inner_(std::move(inner)), call_(call) {}
@@ -24,7 +25,7 @@ class DoomedBody final : public Body {
   Task<Progress> read(std::string& out) override {
     if (unread_.empty() && rest_.goes_on() && !call_.history.shows_content) rest_ = co_await inner_->read(unread_);
     if (unread_.empty() || call_.history.shows_content) co_return Progress{Progress::cut, Cause::dropped};
-    const std::size_t length = std::min(unread_.find('\n'), unread_.size() - 1) + 1;
+    const std::size_t length = std::min({unread_.find('\n'), unread_.size() - 1, shortest_frame}) + 1;
     out.append(unread_, 0, length);
     unread_.erase(0, length);
     co_return Progress{};

@@ -19,7 +19,7 @@ constexpr Duration finishing_time = 5s;
 }  // namespace
 
 EventBody::~EventBody() {
-  if (last_.goes_on()) note_summary(call_, attempt_, summary());
+  if (last_.goes_on()) note_summary(call_, attempt_, inspector_.summary());
 }
 
 Task<Progress> EventBody::read(std::string& out) {
@@ -43,8 +43,6 @@ Task<Progress> EventBody::read(std::string& out) {
   co_return last_;
 }
 
-AnswerSummary EventBody::summary() const { return {inspector_.stop_reason(), inspector_.error(), inspector_.usage()}; }
-
 void EventBody::read_foreign(std::string_view bytes) {
   using Json = GenericStream::Json;
   const Operation& operation = call_.operation();
@@ -63,16 +61,17 @@ void EventBody::read_foreign(std::string_view bytes) {
 
 Duration EventBody::longest_silence() const {
   const Duration idle = call_.timeouts().idle;
+  if (inspector_.awaits_usage()) return std::min(finishing_time, idle);
   if (inspector_.saw_final_event() || inspector_.error()) return std::min(closing_time, idle);
   return call_.operation().stream->may_idle_when_done && inspector_.is_whole() ? std::min(finishing_time, idle) : idle;
 }
 
 Progress EventBody::progress_after(Progress framing, std::string& out) {
-  const bool is_spliced = inspector_.has_second_generation();
-  if (framing.goes_on() && !is_spliced) {
+  const std::optional<Cause> break_inside = inspector_.break_inside();
+  if (framing.goes_on() && !break_inside) {
     if (!inspector_.saw_final_event()) return {Progress::more};
-    note_summary(call_, attempt_, summary());  // its client may not stay for the end
-    return {.flow = Progress::closing, .usage = inspector_.usage()};
+    note_summary(call_, attempt_, inspector_.summary());  // its client may not stay for the end
+    return {.flow = inspector_.awaits_usage() ? Progress::more : Progress::closing, .usage = inspector_.usage()};
   }
 
   const auto& error = inspector_.error();
@@ -87,14 +86,14 @@ Progress EventBody::progress_after(Progress framing, std::string& out) {
   const bool went_quiet = framing.flow == Progress::cut && framing.cause == Cause::idle_timeout;
   const bool ended_well = framing.flow == Progress::end || (went_quiet && call_.operation().stream->may_idle_when_done);
   const bool whole = inspector_.saw_final_event() || (inspector_.is_whole() && unread_.empty() && ended_well);
-  AnswerSummary found = summary();
-  found.is_cut = !whole || is_spliced;
+  AnswerSummary found = inspector_.summary();
+  found.is_cut = !whole || break_inside;
   Progress ending = judge_ending(call_, attempt_, found, Progress::cut);
   if (has_failed) {
     inspector_.raise_error(out);
     ending.raises = true;
-  } else if (is_spliced) {
-    ending.cause = Cause::second_generation;
+  } else if (break_inside) {
+    ending.cause = *break_inside;
   } else if (!whole && framing.flow == Progress::cut) {
     ending.cause = framing.cause;
   }

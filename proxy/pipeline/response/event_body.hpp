@@ -22,7 +22,6 @@ class EventBody final : public TimedBody {
   const StreamInspector& inspector() const { return inspector_; }
 
  private:
-  AnswerSummary summary() const;
   void read_foreign(std::string_view bytes);
   Duration longest_silence() const;
   Progress progress_after(Progress framing, std::string& out);

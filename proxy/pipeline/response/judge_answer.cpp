@@ -12,7 +12,8 @@ Verdict judge_with(const Call& call, int status, const Headers& headers, std::st
                            body,
                            {headers.get("retry-after-ms"), headers.get("retry-after"), headers.get("date")},
                            headers.get("x-should-retry"),
-                           &call.dialect() != &generic_dialect()};
+                           &call.dialect() != &generic_dialect(),
+                           headers.get(aws_error_header)};
   return judge(answer, call.policy(), Loop::current().wall_now());
 }
 
@@ -63,11 +64,9 @@ void fail_answer(Call& call, Response& response, InnerError error) {
 
   response.status = response.verdict.status;
   response.reason.clear();
-  response.stream.reset();
   response.inspected = false;
-  response.body = std::move(error.body);
-  response.headers.remove("content-encoding");
-  response.headers.set("Content-Type", "application/json");
+  const bool is_for_aws_sdk = &call.dialect() == &bedrock_dialect() && call.request.path().starts_with("/model/");
+  response.set_error(is_for_aws_sdk ? in_shape_of(call.dialect(), response.status, error.body) : std::move(error.body));
   if (!response.verdict.hint || response.verdict.hint_in_body) {
     for (const auto* name : {"retry-after", "retry-after-ms"}) response.headers.remove(name);
   }

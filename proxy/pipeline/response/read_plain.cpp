@@ -35,10 +35,8 @@ bool is_unfinished_json(const Response& response) {
 
 /// An error's status and hint stand though its body is lost.
 void replace_cut_error(const Call& call, Response& response, Cause cause) {
-  response.stream.reset();
-  response.body = call.dialect().error_body({response.status, name_of(cause), "Backstop: " + describe(cause, call)});
-  response.headers.remove("content-encoding");
-  response.headers.set("Content-Type", "application/json");
+  response.set_error(
+      call.dialect().error_body({response.status, name_of(cause), "Backstop: " + describe(cause, call)}));
 }
 
 Task<AnswerSummary> summarize_in_turns(const Call& call, const Response& response) {
@@ -94,6 +92,8 @@ Task<std::optional<Failure>> read_plain(Call& call, Response& response, TimePoin
   } else {
     summary = co_await summarize_in_turns(call, response);
   }
+  if (!summary.usage)
+    summary.usage = usage_in_headers([&](std::string_view name) { return response.headers.get(name); });
   note_summary(call, response.attempt, summary);
   response.usage = summary.usage;
   response.stop_reason = printable(summary.stop_reason, Trace::longest_stop_reason);
