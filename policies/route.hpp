@@ -51,6 +51,11 @@ struct Upstream {
 
 /// Where an attempt can go: an upstream, with the credential and the model to use there.
 struct Target : Upstream {
+  const Dialect* dialect = nullptr;
+  std::string region;
+  std::string default_region;  // where neither the policy nor a request names one
+  std::string project;
+  bool is_at_vendor = false;  // on the vendor's own host, since the policy names no upstream
   std::vector<HeaderSetting> request_headers;
   std::string model;         // in place of the caller's
   bool is_fallback = false;  // which gets none of the caller's credentials

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "policies/route.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -19,6 +20,7 @@ constexpr auto vendor_hosts = std::to_array<Mark>({
     {"openrouter.ai", "OpenRouter"}, {"api.groq.com", "Groq"}, {"api.x.ai", "xAI"}, {"api.mistral.ai", "Mistral"},
     {"api.deepseek.com", "DeepSeek"}, {"api.together.xyz", "Together"}, {"api.cerebras.ai", "Cerebras"},
     {"api.perplexity.ai", "Perplexity"}, {"api.moonshot.ai", "Moonshot"}, {"api.fireworks.ai", "Fireworks"}, {"api.z.ai", "Z.ai"},
+    {"bedrock*.amazonaws.com", "AWS"}, {"bedrock*.api.aws", "AWS"}, {"*aiplatform*.googleapis.com", "Google"},
 });
 
 // A bare sk- is used by many.
@@ -31,7 +33,8 @@ constexpr auto key_starts = std::to_array<Mark>({
 }  // namespace
 
 std::string_view vendor_at(std::string_view host) {
-  const auto* found = std::ranges::find_if(vendor_hosts, [host](const Mark& mark) { return iequals(mark.text, host); });
+  const auto* found = std::ranges::find_if(
+      vendor_hosts, [name = to_lower(host)](const Mark& mark) { return matches_glob(mark.text, name); });
   return found == vendor_hosts.end() ? std::string_view{} : found->vendor;
 }
 

@@ -9,8 +9,12 @@
 namespace backstop {
 
 std::span<const Dialect* const> all_dialects() {
-  static const std::array dialects{&openai_dialect(), &anthropic_dialect(), &gemini_dialect(), &bedrock_dialect(),
-                                   &generic_dialect()};
+  static const std::vector dialects = [] {
+    std::vector all{&openai_dialect(),  &anthropic_dialect(), &gemini_dialect(),
+                    &bedrock_dialect(), &vertex_dialect(),    &generic_dialect()};
+    std::ranges::copy(look_alike_dialects(), std::back_inserter(all));
+    return all;
+  }();
   return dialects;
 }
 
@@ -23,7 +27,7 @@ const Dialect* find_dialect(std::string_view name) {
 
 Operation operation_of(const Dialect& dialect, std::string_view path) {
   Operation operation = dialect.operation(path);
-  for (const Dialect* other : all_dialects()) {
+  for (const Dialect* other : {&openai_dialect(), &anthropic_dialect(), &gemini_dialect(), &bedrock_dialect()}) {
     if (operation.work != Work::unknown) break;
     if (const Operation its = other->operation(path); its.work != Work::unknown) operation = its;
   }
@@ -40,6 +44,11 @@ std::string in_shape_of(const Dialect& dialect, int status, std::string_view bod
   const VendorError error(body, type);
   return dialect.error_body(
       {status, error.name.empty() ? "upstream_error" : std::string_view(error.name), error.words});
+}
+
+std::string_view segment_after(std::string_view path, std::string_view opening) {
+  const auto at = path.find(opening);
+  return at == std::string_view::npos ? std::string_view{} : before(path.substr(at + opening.size()), '/');
 }
 
 bool ends_with_any(std::string_view path, std::initializer_list<std::string_view> endings) {

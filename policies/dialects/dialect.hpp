@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "policies/streams/stream_grammar.hpp"
 #include "text/duration.hpp"
@@ -30,6 +31,12 @@ struct Operation {
   bool only_counts() const { return work == Work::counting; }
 };
 
+/// Where in a cloud a request is meant to go, as far as it says.
+struct Place {
+  std::string_view region;
+  std::string_view service;  // where a region has several hosts
+};
+
 /// One vendor's ways. The defaults suit an API that we know nothing about.
 class Dialect {
  public:
@@ -37,6 +44,17 @@ class Dialect {
 
   virtual std::string_view name() const = 0;
   virtual std::string_view default_upstream() const { return {}; }
+
+  /// The dialect that it copies, or else itself.
+  virtual const Dialect& family() const { return *this; }
+
+  /// What stands for /v1 in the paths of its OpenAI endpoint.
+  virtual std::string_view openai_path() const { return "/v1"; }
+
+  /// A cloud has a host for each place, and no default upstream.
+  virtual bool is_cloud() const { return false; }
+  virtual Place place_in(std::string_view /*path*/) const { return {}; }
+  virtual std::string host_at(Place /*place*/) const { return {}; }
 
   /// The variable that the vendor's SDKs take their base URL from, and the version that they expect it to end in.
   virtual std::string_view base_url_variable() const { return {}; }
@@ -62,7 +80,11 @@ const Dialect& openai_dialect();
 const Dialect& anthropic_dialect();
 const Dialect& gemini_dialect();
 const Dialect& bedrock_dialect();
+const Dialect& vertex_dialect();
 const Dialect& generic_dialect();
+
+/// The well-known servers of OpenAI's API.
+std::vector<const Dialect*> look_alike_dialects();
 
 std::span<const Dialect* const> all_dialects();
 const Dialect* find_dialect(std::string_view name);
@@ -72,6 +94,9 @@ Operation operation_of(const Dialect& dialect, std::string_view path);
 
 /// An error answer of any vendor as this one's SDKs expect it. AWS gives the error's `type` in a header.
 std::string in_shape_of(const Dialect& dialect, int status, std::string_view body, std::string_view type = {});
+
+/// The segment of a path that follows `opening`, as a view into the path. Empty if there is none.
+std::string_view segment_after(std::string_view path, std::string_view opening);
 
 bool ends_with_any(std::string_view path, std::initializer_list<std::string_view> endings);
 

@@ -44,6 +44,7 @@ std::string_view point_at(std::string_view url, const Dialect& dialect, Target& 
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(fmt::format("{} {}", dialect.base_url_variable(), error.what()));
   }
+  upstream.is_at_vendor = false;
   const auto version = dialect.base_url_version();
   if (!upstream.base_path.ends_with(version)) return {};
   upstream.base_path.resize(upstream.base_path.size() - version.size());

@@ -5,6 +5,7 @@
 #include "policies/callers/credentials.hpp"
 #include "policies/callers/path_secrets.hpp"
 #include "policies/clients/unit_warning.hpp"
+#include "policies/targets/regions.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -30,6 +31,14 @@ Priority priority_of(std::optional<std::string_view> header, Priority otherwise)
   if (!lists_token("high,normal", *header))
     throw std::invalid_argument(fmt::format("Backstop-Priority {} is neither high nor normal", in_quotes(*header)));
   return iequals(*header, "high") ? Priority::high : Priority::normal;
+}
+
+std::optional<Problem> check_region(const Route& route, Place place) {
+  if (!place.region.empty() && !is_region_name(place.region))
+    return Problem{400, "bad_region", fmt::format("{} is not the name of a region", in_quotes(place.region))};
+  const Target& target = route.primary();
+  if (target.dialect != &bedrock_dialect() || !target.is_at_vendor || !target.region.empty()) return std::nullopt;
+  return Problem{400, "no_region", "nothing says which region to call: set the route's region, or AWS_REGION"};
 }
 
 std::optional<Problem> read_headers(const Request& request, Admission& admission) {
@@ -58,13 +67,7 @@ std::optional<Problem> read_headers(const Request& request, Admission& admission
 Router::Router(std::vector<Route> routes, AccessPolicy access, const Limits& limits, SharedState& shared,
                const TransportFactory& transports)
     : access_(std::move(access)), shared_(shared) {
-  for (Route& listed : routes) {
-    const auto route = std::make_shared<const Route>(std::move(listed));
-    Transports ways;
-    for (const Target& target : route->targets) ways.push_back(transports(target));
-    Entry& entry = entries_.emplace_back(Entry{route, route->adds_credentials()});
-    for (const Rule& rule : route->rules) entry.chains.push_back(build_chain(*route, rule, limits, shared, ways));
-  }
+  for (Route& route : routes) routes_.emplace_back(std::move(route), limits, shared, transports);
 }
 
 Admission Router::admit(Request& request) const {
@@ -80,26 +83,29 @@ Admission Router::admit(Request& request) const {
   }
 
   Admission admission;
-  const Entry* entry = find_route(request.target, admission.via_http_proxy);
-  if (entry == nullptr) return {.refusal = no_route(request.target)};
+  const ListedRoute* listed = find_route(request.target, admission.via_http_proxy);
+  if (listed == nullptr) return {.refusal = no_route(request.target)};
 
-  const Route& route = *entry->route;
+  const Route& route = listed->route();
   if (route.supplies_v1 && request.target.starts_with("/messages")) request.target.insert(0, "/v1");
   std::string decoded;
   std::string_view path = before(request.target, '?');
   admission.path = printable(without_secrets(path));
   if (contains(path, "%")) path = decoded = percent_decode(path);
   const std::size_t rule = route.match(request.method, path.empty() ? "/" : path);
-  admission.route = entry->route;
-  admission.policy = &route.rules[rule].policy;
-  admission.chain = entry->chains[rule];
+  const Place place = listed->has_places() ? place_of(route, path, request.headers.get("authorization")) : Place{};
+  const auto& served = listed->served_at(is_region_name(place.region) ? place : Place{.service = place.service});
+  admission.route = {served, &served->route};
+  admission.policy = &served->route.rules[rule].policy;
+  admission.chain = {served, served->chains[rule].get()};
   if (request.method == "POST") admission.operation = operation_of(*route.dialect, path);
 
   auto& refusal = admission.refusal;
-  refusal = check_access(request.headers, *entry, admission.via_http_proxy);
+  refusal = check_access(request.headers, *listed, admission.via_http_proxy);
   if (!refusal && (has_parent_segment(path) || contains(before(request.target, '?'), "#"))) {
     refusal = {400, "bad_path", "a path may hold neither a '..' segment nor a '#'"};
   }
+  if (!refusal) refusal = check_region(served->route, place);
   if (!refusal) refusal = read_headers(request, admission);
   return admission;
 }
@@ -118,15 +124,15 @@ Task<> Router::expect_body(const Call& call) const {
 }
 
 /// Leaves the target as the part that follows the route.
-const Router::Entry* Router::find_route(std::string& target, bool& via_http_proxy) const {
+const ListedRoute* Router::find_route(std::string& target, bool& via_http_proxy) const {
   if (!target.starts_with('/')) {
     // A client that takes us for its HTTP_PROXY names a whole URL: an upstream's, or our own.
-    for (const Entry& entry : entries_) {
-      const auto rest = entry.route->primary().remainder_of(target);
+    for (const ListedRoute& listed : routes_) {
+      const auto rest = listed.route().primary().remainder_of(target);
       if (!rest) continue;
       target = std::string(*rest);
       via_http_proxy = true;
-      return &entry;
+      return &listed;
     }
     const auto address = after(after(target, '/'), '/');
     const auto authority = before(address, '/');
@@ -134,16 +140,16 @@ const Router::Entry* Router::find_route(std::string& target, bool& via_http_prox
     target = std::string(address.substr(authority.size()));
   }
   const auto name = before(before(after(target, '/'), '/'), '?');
-  const auto found =
-      std::ranges::find(entries_, name, [](const Entry& entry) -> std::string_view { return entry.route->name; });
-  if (found == entries_.end()) return nullptr;
+  const auto found = std::ranges::find(
+      routes_, name, [](const ListedRoute& listed) -> std::string_view { return listed.route().name; });
+  if (found == routes_.end()) return nullptr;
   target.erase(0, 1 + name.size());
   return &*found;
 }
 
 Problem Router::no_route(std::string_view target) const {
   std::string names;
-  for (const Entry& entry : entries_) names += (names.empty() ? "" : ", ") + entry.route->base_url_path();
+  for (const ListedRoute& listed : routes_) names += (names.empty() ? "" : ", ") + listed.route().base_url_path();
   if (!target.starts_with('/')) {
     return {
         403, "not_an_open_proxy",
@@ -154,7 +160,7 @@ Problem Router::no_route(std::string_view target) const {
       fmt::format("there is no route for {}: base_url must end in one of {}", printable(before(target, '?')), names)};
 }
 
-std::optional<Problem> Router::check_access(Headers& headers, const Entry& entry, bool via_http_proxy) const {
+std::optional<Problem> Router::check_access(Headers& headers, const ListedRoute& listed, bool via_http_proxy) const {
   if (!access_.token.empty()) {
     // An SDK that can set nothing else sends the token as its API key. It goes no further.
     const std::size_t count = headers.size();
@@ -165,7 +171,7 @@ std::optional<Problem> Router::check_access(Headers& headers, const Entry& entry
     return Problem{401, "token_required",
                    "this proxy needs its access.token: send it as the API key, or in Backstop-Token"};
   }
-  if (!entry.adds_credentials) return std::nullopt;
+  if (!listed.adds_credentials()) return std::nullopt;
   const auto host = headers.get("host");
   if (is_foreign_origin(access_, {host, headers.get("origin"), headers.get("sec-fetch-site")})) {
     return Problem{403, "foreign_origin",

@@ -2,6 +2,7 @@
 
 #include "policies/callers/access.hpp"
 #include "proxy/pipeline/chain.hpp"
+#include "proxy/pipeline/served_route.hpp"
 
 namespace backstop {
 
@@ -18,18 +19,12 @@ class Router {
   Task<> expect_body(const Call& call) const;
 
  private:
-  struct Entry {
-    std::shared_ptr<const Route> route;
-    bool adds_credentials = false;
-    std::vector<std::shared_ptr<Handler>> chains;  // one for each rule
-  };
-
-  const Entry* find_route(std::string& target, bool& via_http_proxy) const;
+  const ListedRoute* find_route(std::string& target, bool& via_http_proxy) const;
   bool is_rebound(const Request& request) const;
   Problem no_route(std::string_view target) const;
-  std::optional<Problem> check_access(Headers& headers, const Entry& entry, bool via_http_proxy) const;
+  std::optional<Problem> check_access(Headers& headers, const ListedRoute& listed, bool via_http_proxy) const;
 
-  std::vector<Entry> entries_;
+  std::vector<ListedRoute> routes_;
   AccessPolicy access_;
   SharedState& shared_;
 };

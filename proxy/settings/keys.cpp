@@ -138,7 +138,9 @@ const std::vector<Key<Target>>& upstream_keys() {
   using T = Table<Target>;
   static const std::vector keys{
     Key<Target>{{"upstream", "The URL that calls go to. It may carry a path.", R"({"type":"string"})"}, read_upstream_url, &Target::url},
-    T::key("http2", FIELD(http2), boolean(), "Offer HTTP/2 to an https:// upstream, so that calls share connections."),
+    T::key("region", FIELD(region), region_name(), "Picks the host of bedrock or vertex. By default, each request's own."),
+      T::key("project", FIELD(project), project_name(), "Replaces the project in a path to vertex."),
+      T::key("http2", FIELD(http2), boolean(), "Offer HTTP/2 to an https:// upstream, so that calls share connections."),
     T::key("ca_file", FIELD(extra_roots), certificates(), "PEM roots to trust beside the system's."),
     T::key("cert_file", FIELD(certificate_pem), certificates(), "A PEM certificate chain, for an upstream that wants a client certificate."),
     T::key("key_file", FIELD(key_pem), file_contents(), "That certificate's PEM private key."),

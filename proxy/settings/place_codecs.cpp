@@ -4,6 +4,7 @@
 
 #include "policies/callers/credentials.hpp"
 #include "policies/dialects/dialect.hpp"
+#include "policies/targets/regions.hpp"
 #include "proxy/settings/addresses.hpp"
 
 namespace backstop {
@@ -131,6 +132,28 @@ Codec<std::string> model_name() {
     if (is_made_of(name, "-_.:/@+") && !has_parent_segment(name)) return name;
     throw std::invalid_argument(
         fmt::format("{} is not a model's name: use letters, digits and -_.:/@+", value.quoted()));
+  };
+  return codec;
+}
+
+Codec<std::string> region_name() {
+  auto codec = text();
+  codec.read = [](const Value& value) {
+    std::string name = to_lower(value.text());
+    if (is_region_name(name)) return name;
+    throw std::invalid_argument(
+        fmt::format("{} is not a region: write one such as us-east-1, europe-west4 or global", value.quoted()));
+  };
+  return codec;
+}
+
+Codec<std::string> project_name() {
+  auto codec = text_or_number();
+  codec.read = [](const Value& value) {
+    std::string name = value.text();
+    if (is_made_of(name, "-_.:") && !has_parent_segment(name)) return name;
+    throw std::invalid_argument(
+        fmt::format("{} is not a project's id or number: use letters, digits and dashes", value.quoted()));
   };
   return codec;
 }

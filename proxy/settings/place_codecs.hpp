@@ -16,6 +16,8 @@ Codec<const Dialect*> vendor();
 Codec<std::vector<HeaderSetting>> request_headers();
 Codec<std::vector<std::string>> header_names();
 Codec<std::string> model_name();
+Codec<std::string> region_name();
+Codec<std::string> project_name();
 Codec<std::vector<std::string>> methods();
 Codec<std::string> path_pattern();
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "policies/dialects/dialect.hpp"
+#include "policies/targets/regions.hpp"
 #include "proxy/net/tls.hpp"
 #include "proxy/settings/addresses.hpp"
 #include "proxy/settings/mapping.hpp"
@@ -42,13 +43,41 @@ void check_http2(const Value& value, const Target& upstream, const KeyOrigins& o
   });
 }
 
+/// Puts a target for which the policy names no upstream on its vendor's own host.
+void move_to_vendor(Target& target) {
+  target.is_at_vendor = true;
+  if (target.dialect->is_cloud()) return locate(target, {});
+  if (target.dialect->default_upstream().empty())
+    throw std::invalid_argument("needs 'upstream', such as https://api.example.com, or a 'vendor' that has one");
+  parse_upstream_url(target.dialect->default_upstream(), target);
+}
+
+std::string aws_default_region(const Environment& environment) {
+  for (const auto* name : {"AWS_REGION", "AWS_DEFAULT_REGION"}) {
+    if (std::string region = environment(name).value_or(""); is_region_name(region)) return region;
+  }
+  return {};
+}
+
+void settle_place(const Value& value, Target& target, const KeyOrigins& origins) {
+  if (origins.contains("project") && target.dialect != &vertex_dialect())
+    throw std::invalid_argument("has a project, which only vendor: vertex takes");
+  if (origins.contains("region") && !target.dialect->is_cloud())
+    throw std::invalid_argument("has a region, which only vendor: bedrock and vendor: vertex take");
+  if (target.dialect == &bedrock_dialect()) target.default_region = aws_default_region(value.context().environment);
+  if (origins.contains("upstream")) target.is_at_vendor = false;
+  if (target.is_at_vendor) move_to_vendor(target);
+}
+
 Target read_fallback(const Value& value, const Target& primary, const std::string& scope) {
   Target fallback = primary;
   fallback.request_headers.clear();
   fallback.is_fallback = true;
   KeyOrigins origins;
   Mapping().allow(upstream_keys(), fallback).allow(fallback_keys(), fallback).read(value, scope, origins);
-  fallback.names_url = origins.contains("upstream");
+  fallback.names_url = origins.contains("upstream") || origins.contains("region");
+  fallback.is_at_vendor |= origins.contains("region");
+  value.check(scope, [&] { settle_place(value, fallback, origins); });
   if (!fallback.names_url && !origins.contains("request_headers")) fallback.request_headers = primary.request_headers;
   if (fallback.names_url && !origins.contains("cert_file")) fallback.certificate_pem = fallback.key_pem = "";
   check_client_certificate(value, fallback, origins, scope);
@@ -89,15 +118,13 @@ Route read_route(const Value& value, const Rule& defaults) {
       .defer("fallbacks", fallbacks)
       .defer("rules", rules)
       .read(value, scope, own.origins);
+  primary.dialect = route.dialect;
+  primary.is_at_vendor = true;
 
   value.check(scope, [&] {
     if (!is_route_name(route.name))
       throw std::invalid_argument("its name becomes a path: use only letters, digits, '-', '_' and '.'");
-    if (own.origins.contains("upstream") || value.node().kind == Node::scalar) return;
-    if (route.dialect->default_upstream().empty()) {
-      throw std::invalid_argument("needs 'upstream', such as https://api.example.com, or a 'vendor' that has one");
-    }
-    parse_upstream_url(route.dialect->default_upstream(), primary);
+    if (value.node().kind != Node::scalar) settle_place(value, primary, own.origins);
   });
   check_client_certificate(value, primary, own.origins, scope);
   check_http2(value, primary, own.origins, scope);
@@ -115,10 +142,10 @@ Route read_route(const Value& value, const Rule& defaults) {
 
 std::vector<Route> built_in_routes(const Rule& defaults) {
   std::vector<Route> routes;
-  for (const Dialect* dialect : all_dialects()) {
-    if (dialect->default_upstream().empty()) continue;
+  for (const Dialect* dialect : {&openai_dialect(), &anthropic_dialect(), &gemini_dialect()}) {
     Target upstream;
-    parse_upstream_url(dialect->default_upstream(), upstream);
+    upstream.dialect = dialect;
+    move_to_vendor(upstream);
     routes.push_back({std::string(dialect->name()), dialect, {upstream}, {defaults}});
     routes.back().rules.back().in_flight_limit = dialect->name();
   }

@@ -1,5 +1,7 @@
 #include "proxy/tracing/spans.hpp"
 
+#include <array>
+
 #include "proxy/tracing/otlp.hpp"
 #include "text/strings.hpp"
 
@@ -13,12 +15,22 @@ std::string_view operation_name(const Call& call) {
   if (!call.operation().is_inference() || call.operation().only_counts()) return {};
   if (ends_with_any(path, {":generateContent", ":streamGenerateContent", "/interactions"})) return "generate_content";
   if (ends_with_any(path, {"/embeddings", "/api/embed", ":embedContent", ":batchEmbedContents"})) return "embeddings";
-  if (call.operation().stream == nullptr) return {};
+  if (path.ends_with("/invoke")) return call.operation().work == Work::scoring ? "embeddings" : "chat";
+  if (call.operation().stream == nullptr && !path.ends_with("/converse")) return {};
   return ends_with_any(path, {"/v1/completions", "/api/generate"}) ? "text_completion" : "chat";
 }
 
 std::string_view provider_name(const Dialect& dialect) {
-  return &dialect == &gemini_dialect() ? "gcp.gemini" : dialect.name();
+  constexpr auto in_conventions =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"gemini", "gcp.gemini"},
+                                                                    {"vertex", "gcp.vertex_ai"},
+                                                                    {"bedrock", "aws.bedrock"},
+                                                                    {"mistral", "mistral_ai"},
+                                                                    {"xai", "x_ai"}});
+  for (const auto& [ours, theirs] : in_conventions) {
+    if (ours == dialect.name()) return theirs;
+  }
+  return dialect.name();
 }
 
 void write_call(const Call& call, std::string& out) {

@@ -3,6 +3,7 @@
 #include "policies/callers/credentials.hpp"
 #include "policies/callers/header_roles.hpp"
 #include "policies/callers/jwt.hpp"
+#include "policies/targets/regions.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -37,7 +38,7 @@ std::shared_ptr<const Payload> body_for(Call& call, const Target& target) {
 Request rewrite_request(Call& call, const AttemptPlan& plan) {
   const Target& target = call.target(plan.target);
   const Request& given = call.request;
-  Request request{given.method, given.target, given.headers.copy_to_edit(),
+  Request request{given.method, path_at(target, given.target), given.headers.copy_to_edit(),
                   plan.body ? plan.body : body_for(call, target), given.wants_websocket};
   Headers& headers = request.headers;
   headers.remove_if([](const Headers::Field& field) {
@@ -53,7 +54,9 @@ Request rewrite_request(Call& call, const AttemptPlan& plan) {
   if (call.timeouts().declared) rewrite_timeouts(headers, call);
   if (target.is_fallback) remove_credentials(request);
   const auto named = target.model.empty() ? "" : call.dialect().model_in_path(request.path());
-  if (!named.empty()) request.target = splice(request.target, named, target.model);
+  if (!named.empty())
+    request.target =
+        splice(request.target, named, percent_encode(target.model, target.dialect == &bedrock_dialect() ? "" : ":/@+"));
   return request;
 }
 
