@@ -47,9 +47,10 @@ backstop_component(store proxy/store PUBLIC net PRIVATE SQLite::SQLite3 OpenSSL:
 backstop_component(settings proxy/settings PUBLIC net store PRIVATE yaml-cpp Boost::url)
 backstop_component(downstream proxy/downstream PUBLIC pipeline settings http)
 backstop_component(tracing proxy/tracing PUBLIC settings upstream)
+backstop_component(auth proxy/auth PUBLIC settings upstream PRIVATE OpenSSL::Crypto)
 backstop_component(admin proxy/admin PUBLIC downstream tracing PRIVATE Boost::json)
 backstop_embed(admin proxy/admin/page page_files.inc)
-backstop_component(server proxy/server PUBLIC admin)
+backstop_component(server proxy/server PUBLIC admin auth)
 backstop_component(demo proxy/demo PUBLIC server)
 
 backstop_sources(cli_sources proxy/cli)

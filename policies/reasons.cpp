@@ -14,29 +14,12 @@ struct CauseFacts {
 // These tables are in the order of their enumerations.
 
 constexpr auto causes = std::to_array<CauseFacts>({
-    {"dns_failed", 502},
-    {"connect_failed", 502},
-    {"handshake_failed", 502},
-    {"bad_certificate", 502},
-    {"dropped", 502},
-    {"bad_response", 502},
-    {"second_generation", 502},
-    {"vendor_error", 502},
-    {"connect_timeout", 502},
-    {"attempt_timeout", 504},
-    {"first_token_timeout", 504},
-    {"idle_timeout", 504},
-    {"deadline", 504},
-    {"deadline", 504},
-    {"circuit_open", 503},
-    {"circuit_open", 503},
-    {"cooling_down", 429},
-    {"outage", 503},
-    {"rate_limited", 429},
-    {"shutting_down", 503},
-    {"foreign_key", 401},
-    {"out_of_descriptors", 503},
-    {"out_of_memory", 503},
+    {"dns_failed", 502},      {"connect_failed", 502},  {"handshake_failed", 502},    {"bad_certificate", 502},
+    {"dropped", 502},         {"bad_response", 502},    {"second_generation", 502},   {"vendor_error", 502},
+    {"connect_timeout", 502}, {"attempt_timeout", 504}, {"first_token_timeout", 504}, {"idle_timeout", 504},
+    {"deadline", 504},        {"deadline", 504},        {"circuit_open", 503},        {"circuit_open", 503},
+    {"cooling_down", 429},    {"outage", 503},          {"rate_limited", 429},        {"shutting_down", 503},
+    {"foreign_key", 401},     {"no_credential", 503},   {"out_of_descriptors", 503},  {"out_of_memory", 503},
     {"left_behind", 503},
 });
 
@@ -53,9 +36,9 @@ constexpr std::array<std::string_view, 13> faults{
 
 constexpr std::array<std::string_view, 5> injected_faults{"rate_limit", "overload", "error", "hang", "cut"};
 
-constexpr std::array<std::string_view, 11> waits{
+constexpr std::array<std::string_view, 12> waits{
     "backoff", "retry_after", "retry_after_cap", "fallback",     "cooldown", "circuit_open",
-    "queue",   "duplicate",   "outage",          "rate_limited", "memory",
+    "queue",   "duplicate",   "outage",          "rate_limited", "memory",   "credential",
 };
 
 }  // namespace

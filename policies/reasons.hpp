@@ -44,6 +44,7 @@ enum class Cause {
   rate_limited,
   shutting_down,
   foreign_key,  // another vendor's
+  no_credential,
   out_of_descriptors,
   out_of_memory,
   left_behind,  // by the other readers of a shared answer
@@ -87,6 +88,7 @@ enum class WaitReason {
   outage,
   rate_limited,
   memory,
+  credential,
 };
 
 std::string_view name_of(GaveUp reason);

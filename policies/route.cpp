@@ -51,7 +51,7 @@ std::size_t Route::match(std::string_view method, std::string_view path) const {
 }
 
 bool Target::adds_credentials() const {
-  return !key_pem.empty() || std::ranges::any_of(request_headers, &HeaderSetting::secret);
+  return auth.has_source() || !key_pem.empty() || std::ranges::any_of(request_headers, &HeaderSetting::secret);
 }
 
 bool Route::adds_credentials() const { return std::ranges::any_of(targets, &Target::adds_credentials); }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "policies/policy.hpp"
+#include "policies/targets/auth.hpp"
 
 namespace backstop {
 
@@ -56,10 +57,13 @@ struct Target : Upstream {
   std::string default_region;  // where neither the policy nor a request names one
   std::string project;
   bool is_at_vendor = false;  // on the vendor's own host, since the policy names no upstream
+  Auth auth;
   std::vector<HeaderSetting> request_headers;
-  std::string model;         // in place of the caller's
-  bool is_fallback = false;  // which gets none of the caller's credentials
-  bool names_url = true;     // false for a fallback that goes wherever the primary does
+  std::string model;  // in place of the caller's
+  bool is_fallback = false;
+  bool names_url = true;  // false for a fallback that goes wherever the primary does
+
+  bool gets_callers_credentials() const { return is_fallback ? auth.type == AuthType::caller : !auth.has_source(); }
 
   /// Whether a caller can spend a credential here that it does not hold.
   bool adds_credentials() const;

@@ -20,16 +20,17 @@ only '#include "proxy/cli/' cli
 only '#include "proxy/demo/' demo cli
 only '#include "proxy/server/' server demo cli
 only '#include "proxy/admin/' admin server
+only '#include "proxy/auth/' auth server
 only '#include "proxy/tracing/' tracing admin server
 only '#include "proxy/downstream/' downstream admin server demo
 only '#include "proxy/pipeline/' pipeline downstream admin server
-only '#include "proxy/settings/' settings downstream tracing admin server demo cli
+only '#include "proxy/settings/' settings auth downstream tracing admin server demo cli
 only '#include "proxy/store/' store settings server cli
-only '#include "proxy/upstream/' upstream tracing admin server demo cli
+only '#include "proxy/upstream/' upstream auth tracing admin server demo cli
 only '#include "proxy/http/' http upstream downstream
-only '#include "proxy/net/' net http upstream store settings tracing admin server demo cli
-only '#include "proxy/telemetry/' telemetry net store settings tracing admin server cli
-only '#include "proxy/core/' core pipeline telemetry net http upstream store settings downstream tracing admin server demo cli
+only '#include "proxy/net/' net auth http upstream store settings tracing admin server demo cli
+only '#include "proxy/telemetry/' telemetry auth net store settings tracing admin server cli
+only '#include "proxy/core/' core auth pipeline telemetry net http upstream store settings downstream tracing admin server demo cli
 
 only '#include (<boost/asio|"proxy/net/asio)' 'net/asio.hpp' 'net/.*.cpp'
 only '__APPLE__|__linux__|__GLIBC__|<sys/(epoll|inotify|eventfd|timerfd)|<malloc.h>' core/host.cpp

@@ -10,6 +10,7 @@ from tests.harness.vendor import Vendor
 
 for name in os.environ.keys() - clean_environment().keys():
     del os.environ[name]  # for the SDKs that run in this process
+os.environ.update(clean_environment())
 
 
 def pytest_addoption(parser):

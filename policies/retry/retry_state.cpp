@@ -19,6 +19,7 @@ Stop stop_for(const Verdict& verdict, Stop otherwise) {
 }
 
 Stop stop_at_lasting(const Verdict& verdict, const Situation& situation) {
+  if (verdict.kind == Kind::no_credential) return {GaveUp::not_retryable, false};
   if (verdict.kind == Kind::unlisted) return {GaveUp::not_retryable, !situation.repeatable};
   return {verdict.fault == Fault::quota ? GaveUp::quota_exhausted : GaveUp::not_retryable};
 }

@@ -15,6 +15,13 @@ bool is_refusal(const ErrorAnswer& answer, bool has_hint) {
   return answer.status == (answer.from_llm_vendor ? 498 : 408);
 }
 
+/// AWS says with a 403 what others say with a 401.
+bool disowns_credential(int status, const VendorError& error) {
+  if (status != 400 && status != 403) return status == 401;
+  return error.has_code("expiredtoken*") || error.has_code("unrecognizedclient*") ||
+         (status == 403 && contains(error.message, "token") && contains(error.message, "expired"));
+}
+
 bool is_in(const StatusSet& statuses, int status) {
   const auto index = static_cast<std::size_t>(status);
   return index < statuses.size() && statuses[index];
@@ -46,6 +53,8 @@ Verdict::Kind kind_of(Cause cause, bool sent) {
     case Cause::certificate:
     case Cause::foreign_key:
       return lasting;
+    case Cause::no_credential:
+      return no_credential;
     case Cause::deadline:
     case Cause::shutting_down:
       return out_of_time;
@@ -94,6 +103,8 @@ Verdict judge(const ErrorAnswer& answer, const Policy& policy, WallTime now) {
                            ? rule->then == ErrorRule::Then::fall_back
                            : !verdict.is_passing() && std::ranges::count(policy.failover.when, meaning.fault) > 0;
 
+  verdict.wants_new_credential = disowns_credential(answer.status, error);
+
   // What the vendor may have done follows from the status that it sent, whatever a table or a rule makes of it.
   const bool did_nothing = is_refusal(answer, verdict.hint.has_value());
   if (did_nothing && verdict.kind == in_doubt) verdict.kind = refused;
@@ -110,6 +121,7 @@ Verdict judge(Cause cause, bool sent, const std::optional<Hold>& hold) {
   const bool timed_out = status_of(cause) == 504 || cause == Cause::connect_timeout;
   return {.kind = kind_of(cause, sent),
           .timed_out = timed_out,
+          .falls_back = cause == Cause::no_credential,
           .may_have_acted = sent,
           .signals_outage = cause != Cause::certificate};
 }

@@ -24,11 +24,12 @@ constexpr Duration spread_of(Duration wait, long held_before, Duration at_most) 
 struct Verdict {
   enum class Kind {
     success,
-    unsent,    // no byte left us
-    refused,   // the vendor said that it did nothing
-    in_doubt,  // the vendor may have acted
-    unlisted,  // a status that the policy does not retry
-    lasting,   // a known error that would come again, a bad certificate, or somebody's "do not retry"
+    unsent,         // no byte left us
+    refused,        // the vendor said that it did nothing
+    in_doubt,       // the vendor may have acted
+    unlisted,       // a status that the policy does not retry
+    lasting,        // a known error that would come again, a bad certificate, or somebody's "do not retry"
+    no_credential,  // for this target
     out_of_time,
     too_late,         // our own queue left it no time
     circuit_open,     // held back until the next probe
@@ -49,11 +50,12 @@ struct Verdict {
   bool timed_out = false;   // by one of our own timeouts
   bool falls_back = false;  // as the policy says: this upstream is out, and another may answer
   bool may_have_acted = false;
-  bool signals_outage = false;  // the vendor is down, and not merely busy or displeased
+  bool wants_new_credential = false;  // ours may have expired, and nothing was done
+  bool signals_outage = false;        // the vendor is down, and not merely busy or displeased
 
   bool failed() const { return kind != Kind::success; }
   bool is_passing() const { return kind == Kind::unsent || kind == Kind::refused || kind == Kind::in_doubt; }
-  bool is_final() const { return kind == Kind::unlisted || kind == Kind::lasting; }
+  bool is_final() const { return kind == Kind::unlisted || kind == Kind::lasting || kind == Kind::no_credential; }
   bool held_back() const { return kind >= Kind::circuit_open; }
   /// Held back in a way that has no wait of its own to offer.
   bool turned_away() const { return diverted || kind >= Kind::outage; }

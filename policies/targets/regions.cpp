@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policies/vendors/bedrock/signature.hpp"
 #include "text/json_view.hpp"
 #include "text/strings.hpp"
 
@@ -12,11 +13,9 @@ constexpr std::size_t longest_region_name = 40;
 
 bool has_regional_host(const Target& target) { return target.is_at_vendor && target.dialect->is_cloud(); }
 
-bool lacks_region(const Target& target) { return target.region.empty() && has_regional_host(target); }
-
-/// As in Credential=KEY/DAY/REGION/SERVICE/aws4_request.
-std::string_view region_in_signature(std::string_view authorization) {
-  return authorization.starts_with("AWS4-") ? before(after(after(authorization, '/'), '/'), '/') : std::string_view{};
+bool lacks_region(const Target& target) {
+  const bool signs_blindly = target.auth.type == AuthType::aws && aws_scope_of(target.endpoint.host).region.empty();
+  return target.region.empty() && (has_regional_host(target) || signs_blindly);
 }
 
 }  // namespace

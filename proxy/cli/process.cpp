@@ -36,6 +36,8 @@ void prepare_data_dir(const std::filesystem::path& directory) {
 }  // namespace
 
 HeldSignals::HeldSignals(std::initializer_list<int> numbers) : numbers_(numbers) {
+  std::signal(SIGCHLD, SIG_DFL);  // NOLINT(cert-err33-c): if our parent ignored it, a child's status would be lost
+
   // These two are blocked and never asked for, so that a closed pipe or a file size limit is only an error code.
   sigset_t blocked;
   sigemptyset(&blocked);

@@ -74,7 +74,6 @@ std::string summary_of(const Totals& totals) {
 }  // namespace
 
 int run_command(const Options& options, const std::vector<std::string>& command) {
-  std::signal(SIGCHLD, SIG_DFL);  // NOLINT(cert-err33-c): if our parent ignored it, the command's status would be lost
   const HeldSignals signals{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
   auto server = start_server(options, [job = options.job](Settings& settings) {
     adapt_to_run(settings);

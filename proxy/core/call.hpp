@@ -13,6 +13,7 @@ namespace backstop {
 /// What a call has been through, as far as later decisions turn on it.
 struct History {
   int attempts = 0;
+  int uncounted = 0;  // of those: refusals that only showed us how or where to ask
   TimePoint latest_start;
   std::optional<std::size_t> silent_target;  // of the latest attempt, unless that has had a result
   bool shows_content = false;                // the latest attempt, which under whole delivery is long before it ends
@@ -22,6 +23,8 @@ struct History {
   bool has_waited_for_429 = false;
   Duration held{};  // by outages and pacing
   bool is_rejoined = false;
+
+  int counted() const { return attempts - uncounted; }
 };
 
 /// One request on its way through the pipeline. It lives on one thread, and may outlive its client.
@@ -57,7 +60,7 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
   TimePoint deadline() const { return arrival + timeouts().total; }
   Duration elapsed() const { return now() - arrival; }
 
-  int attempts_in_all_sends() const { return earlier.attempts + history.attempts; }
+  int attempts_in_all_sends() const { return earlier.attempts + history.counted(); }
   /// The same for a call and its resends.
   std::uint64_t lineage() const { return earlier.call != 0 ? earlier.call : id_; }
   /// How long outages and pacing have held it and its earlier sends.

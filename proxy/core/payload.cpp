@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "proxy/async/task.hpp"
+#include "proxy/core/sha256.hpp"
 
 namespace backstop {
 namespace {
@@ -144,6 +145,23 @@ std::string_view Payload::read_edited(std::uint64_t offset, std::string& buffer)
     from = place.end();
   }
   return editing_->original->read(from + offset, buffer);
+}
+
+Task<std::string> Payload::digest() const {
+  if (!digest_.empty()) co_return digest_;
+  if (!is_complete()) co_await until_it_has(size());
+  Sha256 hash;
+  std::string buffer;
+  for (std::uint64_t offset = 0, turn_end = largest_in_memory; offset < size();) {
+    if (offset >= turn_end) {
+      turn_end += largest_in_memory;
+      co_await sleep_for(0s);
+    }
+    const auto piece = read(offset, buffer);
+    hash.add(piece);
+    offset += piece.size();
+  }
+  co_return digest_ = hash.digest();
 }
 
 std::string Payload::text_at(TextPlace place) const {

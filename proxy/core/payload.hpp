@@ -47,6 +47,9 @@ class Payload {
   /// Some of the bytes from `offset` on. They may lie in `buffer`.
   std::string_view read(std::uint64_t offset, std::string& buffer) const;
 
+  /// Its SHA-256, once all of it has come. That is worked out in turns, and once.
+  Task<std::string> digest() const;
+
   /// A part that is known to be small.
   std::string text_at(TextPlace place) const;
 
@@ -81,6 +84,7 @@ class Payload {
   std::exception_ptr disk_error_;  // after which it stays in memory
   std::unique_ptr<Pacing> pacing_;
   std::unique_ptr<Editing> editing_;
+  mutable std::string digest_;
 };
 
 }  // namespace backstop

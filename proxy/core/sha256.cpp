@@ -1,6 +1,7 @@
 #include "proxy/core/sha256.hpp"
 
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
 #include <openssl/sha.h>
 
 #include <array>
@@ -26,6 +27,13 @@ Sha256& Sha256::add_field(std::string_view bytes) { return add(std::to_string(by
 std::string Sha256::digest() {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
   EVP_DigestFinal_ex(context_.get(), bytes.data(), nullptr);
+  return {bytes.begin(), bytes.end()};
+}
+
+std::string hmac_sha256(std::string_view key, std::string_view text) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
+  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), reinterpret_cast<const unsigned char*>(text.data()),
+       text.size(), bytes.data(), nullptr);
   return {bytes.begin(), bytes.end()};
 }
 

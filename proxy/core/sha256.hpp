@@ -24,4 +24,6 @@ class Sha256 {
   std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
 };
 
+std::string hmac_sha256(std::string_view key, std::string_view text);
+
 }  // namespace backstop

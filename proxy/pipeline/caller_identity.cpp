@@ -125,6 +125,7 @@ CallerIdentity identify_caller(const Request& request, const Target& target, con
     for (const HeaderSetting& header : target.request_headers)
       own.add(header.name, scrutiny == Scrutiny::everything ? header.value : head.lasting_part_of(header.value));
     context.add_field(target.url()).add_field(own.text()).add_field(target.certificate_pem);
+    if (target.auth.has_source()) context.add_field(target.auth.stands_for);
   }
   identity.context = context.digest();
   return identity;
@@ -135,7 +136,7 @@ std::string account_of(const Request& request, const Target& target) {
   for (const HeaderSetting& header : target.request_headers) {
     if (header.secret) head.credentials.replace(header.name, with_subjects(header.value));
   }
-  return head.account();
+  return head.account() + target.auth.stands_for;
 }
 
 }  // namespace backstop

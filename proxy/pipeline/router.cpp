@@ -6,6 +6,7 @@
 #include "policies/callers/path_secrets.hpp"
 #include "policies/clients/unit_warning.hpp"
 #include "policies/targets/regions.hpp"
+#include "policies/vendors/bedrock/signature.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -39,6 +40,22 @@ std::optional<Problem> check_region(const Route& route, Place place) {
   const Target& target = route.primary();
   if (target.dialect != &bedrock_dialect() || !target.is_at_vendor || !target.region.empty()) return std::nullopt;
   return Problem{400, "no_region", "nothing says which region to call: set the route's region, or AWS_REGION"};
+}
+
+/// A caller's AWS signature covers our address, so no upstream would take it.
+std::optional<Problem> drop_signature(Headers& headers, const Route& route) {
+  if (!is_aws_signature(headers.get("authorization"))) return std::nullopt;
+  const Target& target = route.primary();
+  if (target.auth.has_source())
+    headers.remove_if([](const Headers::Field& field) { return is_part_of_signature(field.name); });
+  const auto replaces_it = [](const HeaderSetting& header) { return iequals(header.name, "authorization"); };
+  if (route.dialect != &bedrock_dialect() || target.auth.has_source() ||
+      std::ranges::any_of(target.request_headers, replaces_it))
+    return std::nullopt;
+  return Problem{403, "cannot_sign",
+                 fmt::format("this call's AWS signature is for the proxy's address, and Bedrock would refuse it: "
+                             "add auth: aws to route {}, so that the proxy signs it",
+                             route.name)};
 }
 
 std::optional<Problem> read_headers(const Request& request, Admission& admission) {
@@ -106,6 +123,7 @@ Admission Router::admit(Request& request) const {
     refusal = {400, "bad_path", "a path may hold neither a '..' segment nor a '#'"};
   }
   if (!refusal) refusal = check_region(served->route, place);
+  if (!refusal) refusal = drop_signature(request.headers, route);
   if (!refusal) refusal = read_headers(request, admission);
   return admission;
 }

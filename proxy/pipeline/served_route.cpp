@@ -16,6 +16,9 @@ ListedRoute::ListedRoute(Route route, const Limits& limits, SharedState& shared,
       transports_(std::move(transports)),
       adds_credentials_(route_.adds_credentials()),
       has_places_(follows_requests(route_)) {
+  for (Target& target : route_.targets) {
+    if (target.auth.has_source()) target.auth.stands_for = shared.credentials.cache_of(target.auth)->identity();
+  }
   // Now, so that it takes over the budget, the queues and the connections of the policy before it.
   served_at({});
 }

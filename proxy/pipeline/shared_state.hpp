@@ -2,7 +2,8 @@
 
 #include "proxy/core/named_table.hpp"
 #include "proxy/core/store.hpp"
-#include "proxy/pipeline/attempt/current_secrets.hpp"
+#include "proxy/pipeline/attempt/auth/credential_cache.hpp"
+#include "proxy/pipeline/attempt/auth/current_secrets.hpp"
 #include "proxy/pipeline/attempt/gate/gate_table.hpp"
 #include "proxy/pipeline/attempt/gate/in_flight_limit.hpp"
 #include "proxy/pipeline/call/dedupe/job.hpp"
@@ -17,6 +18,7 @@ struct SharedState {
   Store* store = nullptr;
   std::optional<Job> job;
   CurrentSecrets secrets;
+  CredentialTable credentials;
   KeyedFlights flights;
   EarlierCalls<KeptCall> kept_calls;
   EarlierCalls<FailedCall> failed_calls;

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <thread>
+
 #include "proxy/admin/status.hpp"
+#include "proxy/auth/sources.hpp"
 #include "proxy/core/host.hpp"
 #include "proxy/core/spool_file.hpp"
 #include "proxy/net/socket.hpp"
@@ -136,6 +139,8 @@ class Server::Parts {
   }
 
   void share_state() {
+    shared_.credentials.use(credential_sources({process_variable, initial->egress}),
+                            [](const std::function<void()>& fetch) { std::thread(fetch).detach(); });
     if (!initial->job.empty()) shared_.job.emplace(initial->job);
     if (initial->store.kind != StoreSettings::Kind::redis) {
       local_store_ = open_local_store(*initial);

@@ -9,7 +9,7 @@ namespace backstop {
 namespace {
 
 bool lacks_a_key(const Target& upstream) {
-  return upstream.is_fallback && upstream.tls && !upstream.adds_credentials();
+  return upstream.is_fallback && upstream.tls && !upstream.adds_credentials() && !upstream.gets_callers_credentials();
 }
 
 /// The start of a rule's path that the call's path will already have lost, or never had.
@@ -31,7 +31,7 @@ std::vector<std::string> doubts_about_fallbacks(const Route& route) {
   std::vector<std::string> doubts;
   if (route.dialect != &generic_dialect() && std::ranges::any_of(route.targets, lacks_a_key)) {
     doubts.push_back(fmt::format(
-        "a fallback of route {} has no key, and never gets the caller's: give it one in request_headers", route.name));
+        "a fallback of route {} has no key, and never gets the caller's: give it request_headers or auth", route.name));
   }
   if (std::ranges::none_of(route.rules, leaves_a_hung_upstream)) {
     doubts.push_back(

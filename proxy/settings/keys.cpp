@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "policies/dialects/dialect.hpp"
+#include "proxy/settings/auth_keys.hpp"
 #include "proxy/settings/codecs.hpp"
 #include "proxy/settings/error_rules.hpp"
 #include "proxy/settings/place_codecs.hpp"
@@ -144,7 +145,15 @@ const std::vector<Key<Target>>& upstream_keys() {
     T::key("ca_file", FIELD(extra_roots), certificates(), "PEM roots to trust beside the system's."),
     T::key("cert_file", FIELD(certificate_pem), certificates(), "A PEM certificate chain, for an upstream that wants a client certificate."),
     T::key("key_file", FIELD(key_pem), file_contents(), "That certificate's PEM private key."),
-    T::key("request_headers", FIELD(request_headers), request_headers(), "Headers to set on the way out."),
+    T::section("auth", FIELD(auth), "A credential that refreshes, in place of the caller's.", auth_section()),
+      T::key("auth.type", FIELD(auth.type), auth_type(), "Where it comes from."),
+      T::key("auth.profile", FIELD(auth.profile), text_or_number(), "For aws: the profile to use, whatever the variables say."),
+      T::key("auth.service", FIELD(auth.service), service_name(), "For aws: the service to sign for. By default the host's, or else bedrock."),
+      T::key("auth.scope", FIELD(auth.scope), text(), "For azure: what the token is for."),
+      T::key("auth.run", FIELD(auth.run), command_words(), "For command: the program and its arguments. No shell is involved."),
+      T::key("auth.every", FIELD(auth.every), duration(), "For command: how often to run it."),
+      T::key("auth.machine_identity", FIELD(auth.machine_identity), boolean(), "Ask the cloud's metadata service, if no other source is set."),
+      T::key("request_headers", FIELD(request_headers), request_headers(), "Headers to set on the way out."),
   };
   return keys;
 }

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "policies/callers/credentials.hpp"
 #include "policies/dialects/dialect.hpp"
 #include "policies/targets/regions.hpp"
 #include "proxy/net/tls.hpp"
 #include "proxy/settings/addresses.hpp"
+#include "proxy/settings/auth_keys.hpp"
 #include "proxy/settings/mapping.hpp"
 #include "text/strings.hpp"
 
@@ -15,6 +17,8 @@ namespace {
 std::vector<Value> elements_of(const std::optional<Value>& list) {
   return list ? list->elements() : std::vector<Value>{};
 }
+
+bool is_credential(const HeaderSetting& header) { return may_hold_secret(header.name); }
 
 bool is_route_name(std::string_view name) {
   constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyz0123456789-_.";
@@ -62,11 +66,14 @@ std::string aws_default_region(const Environment& environment) {
 void settle_place(const Value& value, Target& target, const KeyOrigins& origins) {
   if (origins.contains("project") && target.dialect != &vertex_dialect())
     throw std::invalid_argument("has a project, which only vendor: vertex takes");
-  if (origins.contains("region") && !target.dialect->is_cloud())
-    throw std::invalid_argument("has a region, which only vendor: bedrock and vendor: vertex take");
-  if (target.dialect == &bedrock_dialect()) target.default_region = aws_default_region(value.context().environment);
+  const bool signs = target.auth.type == AuthType::aws;
+  if (origins.contains("region") && !target.dialect->is_cloud() && !signs)
+    throw std::invalid_argument("has a region, which only vendor: bedrock, vendor: vertex and auth: aws take");
+  if (target.dialect == &bedrock_dialect() || signs)
+    target.default_region = aws_default_region(value.context().environment);
   if (origins.contains("upstream")) target.is_at_vendor = false;
   if (target.is_at_vendor) move_to_vendor(target);
+  settle_auth(target, origins, value.context());
 }
 
 Target read_fallback(const Value& value, const Target& primary, const std::string& scope) {
@@ -76,9 +83,14 @@ Target read_fallback(const Value& value, const Target& primary, const std::strin
   KeyOrigins origins;
   Mapping().allow(upstream_keys(), fallback).allow(fallback_keys(), fallback).read(value, scope, origins);
   fallback.names_url = origins.contains("upstream") || origins.contains("region");
-  fallback.is_at_vendor |= origins.contains("region");
+  fallback.is_at_vendor |= origins.contains("region") && fallback.dialect->is_cloud();
+  if (!origins.contains("auth") && (fallback.names_url || std::ranges::any_of(fallback.request_headers, is_credential)))
+    fallback.auth = {};
   value.check(scope, [&] { settle_place(value, fallback, origins); });
-  if (!fallback.names_url && !origins.contains("request_headers")) fallback.request_headers = primary.request_headers;
+  if (!fallback.names_url && !origins.contains("request_headers")) {
+    fallback.request_headers = primary.request_headers;
+    if (origins.contains("auth")) std::erase_if(fallback.request_headers, is_credential);
+  }
   if (fallback.names_url && !origins.contains("cert_file")) fallback.certificate_pem = fallback.key_pem = "";
   check_client_certificate(value, fallback, origins, scope);
   check_http2(value, fallback, origins, scope);

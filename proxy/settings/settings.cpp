@@ -42,10 +42,11 @@ void judge_as_a_whole(const Settings& settings, std::vector<Diagnostic>& diagnos
   const bool token_may_be_faulty = !diagnostics.empty() && settings.origins.contains("access.token");
   if (const Route* route = token_may_be_faulty ? nullptr : exposed_route(settings)) {
     const KeyOrigins& origins = route->rules.back().origins;
+    const char* adder = "fallbacks";
+    for (const char* key : {"pool", "cert_file", "request_headers", "auth"})
+      adder = origins.contains(key) ? key : adder;
     diagnostics.push_back(
-        {position_of(origins, origins.contains("request_headers") ? "request_headers"
-                              : origins.contains("cert_file")     ? "cert_file"
-                                                                  : "fallbacks"),
+        {position_of(origins, adder),
          fmt::format("route {} adds a key, and anyone who can reach {} could spend it: set access.token, "
                      "listen on 127.0.0.1, or set access.allow_anonymous: true",
                      route->name, to_string(settings.listen))});

@@ -18,14 +18,24 @@ BINARY = os.environ.get("BACKSTOP", str(ROOT / "build/release/backstop"))
 QUICK = {"defaults": {"retry": {"backoff": {"base": "10ms"}}}, "shutdown": {"drain": "1s"}}
 CHAT = "/openai/v1/chat/completions"
 BATCHES = "/openai/v1/batches"
+# So that even a faulty build finds neither a developer's credentials nor a metadata service.
+NO_CLOUD = {
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "CLOUDSDK_CONFIG": os.devnull,
+    "AWS_EC2_METADATA_SERVICE_ENDPOINT": "http://127.0.0.1:9",
+    "AZURE_POD_IDENTITY_AUTHORITY_HOST": "http://127.0.0.1:9",
+    "GCE_METADATA_HOST": "127.0.0.1:9",
+}
 
 
 def clean_environment(**more):
     """Without whatever could send a call anywhere but to a test's own servers."""
     unwanted = re.compile(
-        r"(?i)(.*_proxy|.*_base_url|.*_api_base|.*_api_key|azure_.*|backstop_.*|otel_.*|enable_tool_search)$"
+        r"(?i)(.*_proxy|.*_base_url|.*_api_base|.*_api_key|enable_tool_search"
+        r"|(aws|azure|backstop|cloudsdk|gce|google|identity|otel)_.*)$"
     )
-    return {name: value for name, value in os.environ.items() if not unwanted.match(name)} | more
+    return {name: value for name, value in os.environ.items() if not unwanted.match(name)} | NO_CLOUD | more
 
 
 def command(*arguments, **variables):

@@ -2,6 +2,15 @@
 
 namespace backstop::test {
 
+namespace {
+
+Task<> run_after(Duration time, std::function<void()> job) {
+  co_await sleep_for(time);
+  job();
+}
+
+}  // namespace
+
 Settings settings_of(std::string policy) {
   LoadedSettings loaded = load_settings(std::move(policy), "policy");
   loaded.throw_errors();
@@ -17,6 +26,11 @@ Request post(std::string target, std::string_view body, const std::vector<Header
 Sidecar::Sidecar(const Settings& settings, TransportFactory transports, Store& store)
     : transports_(std::move(transports)) {
   shared.store = &store;
+  const auto source_for = [this](const Auth& auth) {
+    return CredentialSource{auth.profile, [this, auth](WallTime now) { return issue(auth, now); }};
+  };
+  shared.credentials.use(
+      source_for, [this](const std::function<void()>& fetch) { Loop::current().spawn(run_after(fetch_time, fetch)); });
   reload(settings);
 }
 

@@ -21,6 +21,12 @@ class Sidecar final : private Observer {
   /// Ends the calls under way, as at the end of a drain.
   void cut_off();
 
+  /// Stands in for every source of credentials. A fetch takes `fetch_time`.
+  std::function<Credential(const Auth&, WallTime)> issue = [](const Auth&, WallTime) {
+    return Credential{"issued", "id", "secret"};
+  };
+  Duration fetch_time{};
+
   SharedState shared;
   int calls_under_way = 0;
   Trace last_trace;

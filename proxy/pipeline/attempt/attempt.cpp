@@ -1,6 +1,6 @@
 // One try at one target, under its timeouts.
 #include "proxy/pipeline/attempt/attempt_note.hpp"
-#include "proxy/pipeline/attempt/authorize.hpp"
+#include "proxy/pipeline/attempt/auth/authorize.hpp"
 #include "proxy/pipeline/attempt/inject_fault.hpp"
 #include "proxy/pipeline/attempt/rewrite.hpp"
 #include "proxy/pipeline/chain.hpp"
@@ -34,12 +34,33 @@ HeadLimit head_limit(const Call& call, std::optional<TimePoint> first_token) {
 
 class Attempt final : public Sender {
  public:
-  Attempt(const Route& route, Transports transports, const SharedState& shared)
+  Attempt(const Route& route, Transports transports, SharedState& shared)
       : transports_(std::move(transports)), shared_(shared) {
-    for (const Target& target : route.targets) authorizers_.push_back(authorizer_for(target, shared.secrets));
+    for (const Target& target : route.targets) authorizers_.emplace_back(target, shared);
   }
 
   Task<Outcome> send(Call& call, const AttemptPlan& plan) override {
+    return authorizers_[plan.target].has_source() ? send_with_credential(call, plan) : send_once(call, plan, nullptr);
+  }
+
+ private:
+  Task<Outcome> send_with_credential(Call& call, const AttemptPlan& plan) {
+    const Authorizer& authorizer = authorizers_[plan.target];
+    const CredentialCache::Found first = co_await authorizer.obtain(call);
+    if (!first.credential)
+      co_return Failure{Cause::no_credential, false, "auth has no credential to send: " + first.error};
+    auto box = co_await send_once(call, plan, first.credential.get()).boxed();
+    if (!verdict_of(*box).wants_new_credential) co_return std::move(box);
+
+    const CredentialCache::Found second = co_await authorizer.obtain(call, first.credential.get());
+    if (!second.credential || second.credential->is_same_as(*first.credential)) co_return std::move(box);
+    ++call.history.uncounted;
+    AttemptPlan again = plan;
+    again.role = AttemptRecord::Role::retry;
+    co_return co_await send_once(call, again, second.credential.get()).boxed();
+  }
+
+  Task<Outcome> send_once(Call& call, const AttemptPlan& plan, const Credential* credential) {
     if (shared_.cut_off) co_return Failure{Cause::shutting_down, false, describe(Cause::shutting_down, call)};
 
     const TimeoutPolicy& policy = call.policy().timeouts;
@@ -49,7 +70,7 @@ class Attempt final : public Sender {
                       .needs_new_connection = plan.needs_new_connection,
                       .on_sign_of_life = [&call] { call.caller.note_life(); }};
     const std::uint64_t span = call.trace.span ? open_span(*call.trace.span, exchange.request.headers) : 0;
-    std::optional<Failure> failure = co_await authorizers_[plan.target]->authorize(exchange.request);
+    std::optional<Failure> failure = co_await authorizers_[plan.target].authorize(exchange.request, credential);
     if (failure) co_return std::move(*failure);
 
     const auto fault = draw_fault(call.policy().faults);
@@ -79,9 +100,8 @@ class Attempt final : public Sender {
     co_return std::move(box);
   }
 
- private:
   Transports transports_;  // for each target, as the next are
-  std::vector<std::unique_ptr<Authorizer>> authorizers_;
+  std::vector<Authorizer> authorizers_;
   const SharedState& shared_;
 };
 

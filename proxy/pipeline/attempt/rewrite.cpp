@@ -18,6 +18,15 @@ void rewrite_timeouts(Headers& headers, const Call& call) {
   }
 }
 
+/// For the upstream that the caller meant, where only the credential that `auth` replaces must go.
+void remove_vendor_key(Request& request) {
+  if (query_credentials(request.target).starts_with("key=")) request.target = without_query_credentials(request.target);
+  request.headers.remove_if([](const Headers::Field& field) {
+    return lists_token("authorization,x-api-key,api-key,x-goog-api-key,x-goog-user-project,x-amz-security-token",
+                       field.name);
+  });
+}
+
 void remove_credentials(Request& request) {
   request.target = without_query_credentials(request.target);
   request.headers.remove_if([](const Headers::Field& field) {
@@ -52,7 +61,7 @@ Request rewrite_request(Call& call, const AttemptPlan& plan) {
     headers.remove("x-idempotency-key");
   }
   if (call.timeouts().declared) rewrite_timeouts(headers, call);
-  if (target.is_fallback) remove_credentials(request);
+  if (!target.gets_callers_credentials()) (target.is_fallback ? remove_credentials : remove_vendor_key)(request);
   const auto named = target.model.empty() ? "" : call.dialect().model_in_path(request.path());
   if (!named.empty())
     request.target =

@@ -75,11 +75,11 @@ Task<Response> RetryLoop::handle(Call& call) { return run(call, first_plan(call)
 Task<Response> RetryLoop::run(Call& call, AttemptPlan plan, int used) {
   const RetryPolicy& policy = call.policy().retry;
   budget_->count_call();
-  int last_attempt = call.history.attempts + std::max(1, policy.max_attempts - used);
+  int last_attempt = call.history.counted() + std::max(1, policy.max_attempts - used);
 
   KeptFailures failures;
   for (std::optional<RetryState> state;;) {
-    plan.spare_attempts = last_attempt - call.history.attempts - 1;
+    plan.spare_attempts = last_attempt - call.history.counted() - 1;
     const auto box = co_await next_->send(call, plan).boxed();
     Outcome& outcome = *box;
     const Verdict verdict = verdict_of(outcome);
@@ -91,7 +91,7 @@ Task<Response> RetryLoop::run(Call& call, AttemptPlan plan, int used) {
 
     if (!state) state.emplace(call.policy(), picker_for(call, plan));
     RetryDecision decision = state->decide(
-        verdict, situation_of(call, plan, last_attempt - call.history.attempts, used >= policy.max_attempts));
+        verdict, situation_of(call, plan, last_attempt - call.history.counted(), used >= policy.max_attempts));
     if (const auto* stop = std::get_if<Stop>(&decision))
       co_return give_up(call, failures.most_telling(std::move(outcome), *stop), *stop);
 

@@ -35,7 +35,7 @@ std::uint64_t limits_mark(const Call& call) {
 
 std::uint64_t GateKeys::key_of(Call& call, const Target& target) {
   const Request anonymous;
-  const Request& request = target.is_fallback ? anonymous : call.request;
+  const Request& request = target.gets_callers_credentials() ? call.request : anonymous;
   const std::string& model = call.model_at(target);
   const std::uint64_t outline = gate_outline(request, model);
   Known& known = recent_.at(outline % recent_.size());
