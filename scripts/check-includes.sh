@@ -37,7 +37,7 @@ only '__APPLE__|__linux__|__GLIBC__|<sys/(epoll|inotify|eventfd|timerfd)|<malloc
 only '#include <boost/beast' http/parser.cpp
 only '#include <yaml-cpp/' settings/yaml.cpp
 only '#include <(spdlog|prometheus)/' telemetry
-only '#include <nghttp2/' upstream/http2
+only '#include <nghttp2/' upstream/http2 downstream/http2 http/nghttp2
 only '#include <protozero/' tracing/otlp
 only '#include <sqlite3' store
 # No decision reads the trace, so the pipeline's lists of attempts and waits are written in one place each.

@@ -4,6 +4,8 @@
 
 #include "policies/dialects/dialect.hpp"
 #include "proxy/core/fact_headers.hpp"
+#include "proxy/downstream/http2/http2_server.hpp"
+#include "proxy/downstream/request_body.hpp"
 #include "proxy/http/writer.hpp"
 #include "text/strings.hpp"
 
@@ -11,21 +13,9 @@ namespace backstop {
 namespace {
 
 constexpr Duration handshake_time = 10s;
-constexpr Duration head_check = 10s;  // a head that is incomplete at two checks in a row is too slow
-constexpr Duration longest_idle = 10min;
-constexpr Duration longest_silence_in_body = 60s;
-constexpr Duration longest_linger = 5s;
 constexpr Duration time_to_turn_away = 1s;
 constexpr std::size_t largest_idle_buffer = 4 * kib;
 constexpr std::size_t memory_to_linger = 3 * kib;
-
-/// Node discards bytes that it has not yet handed on when a stream breaks, so the error event gets a head start.
-constexpr Duration time_to_read_error = 200ms;
-
-Problem body_too_large(std::uint64_t limit) {
-  return {413, "request_too_large",
-          fmt::format("the request body is larger than {} (limits.request_body)", format_byte_size(limit))};
-}
 
 }  // namespace
 
@@ -49,13 +39,10 @@ Task<std::optional<Request>> ClientConnection::read_head(std::size_t limit) {
 
   auto result = reading.result();
   if (const auto* error = std::get_if<ReadError>(&result)) {
-    if (*error == ReadError::closed) co_return std::nullopt;
+    turns_to_http2_ = *error == ReadError::http2 && !has_had_request_;
+    if (*error == ReadError::closed || turns_to_http2_) co_return std::nullopt;
     Problem problem{400, "bad_request", "this is not a valid HTTP/1.1 request, or its framing is ambiguous"};
-    if (*error == ReadError::too_large) {
-      problem = {
-          431, "head_too_large",
-          fmt::format("the request's head is larger than {} (limits.request_header_size)", format_byte_size(limit))};
-    }
+    if (*error == ReadError::too_large) problem = head_too_large(limit);
     co_return co_await refuse(std::move(problem));
   }
 
@@ -64,11 +51,11 @@ Task<std::optional<Request>> ClientConnection::read_head(std::size_t limit) {
   http_1_0_ = head.http_1_0;
   head_request_ = head.method == "HEAD";
   has_body_ = head.chunked || head.content_length;
-  body_length_ = head.content_length;
+  has_had_request_ = true;
   const bool wants_websocket = head.method == "GET" && lists_token(head.headers.get("upgrade"), "websocket");
   head.headers.remove_hop_by_hop();
-  co_return Request{
-      std::move(head.method), std::move(head.target), std::move(head.headers), nullptr, wants_websocket, body_length_};
+  co_return Request{std::move(head.method), std::move(head.target), std::move(head.headers), nullptr,
+                    wants_websocket,        head.content_length};
 }
 
 Task<std::optional<Request>> ClientConnection::refuse(Problem problem) {
@@ -81,32 +68,11 @@ Task<std::optional<Request>> ClientConnection::refuse(Problem problem) {
 }
 
 Task<std::optional<Problem>> ClientConnection::read_body(Request& request, const BodyTerms& terms) {
-  if (!has_body_) co_return std::nullopt;
-  if (body_length_ > terms.limit) co_return body_too_large(terms.limit);
-  if (!reader_.body_is_done() && !http_1_0_ && iequals(request.headers.get("expect"), "100-continue")) {
-    co_await stream_.write("HTTP/1.1 100 Continue\r\n\r\n");
-  }
-  try {
-    auto payload = std::make_shared<Payload>(body_length_);
-    const bool paced = terms.may_pace && body_length_ && payload->pace(*body_length_);
-    if (paced) request.body = payload;
-    while (!reader_.body_is_done()) {
-      if (paced) co_await payload->until_wanted();
-      auto reading = reader_.read_body(*payload);
-      const bool done = co_await done_by(reading, std::min(terms.deadline, now() + longest_silence_in_body));
-      if (!done) co_return Problem{408, "request_timeout", "the request's body came too slowly"};
-      const Progress progress = reading.result();
-      if (payload->size() > terms.limit) co_return body_too_large(terms.limit);
-      if (progress.flow != Progress::cut) continue;
-      if (progress.cause == Cause::dropped) co_return Problem{};
-      co_return Problem{400, "bad_request", "the request's chunked body is malformed"};
-    }
-    payload->finish();
-    request.body = std::move(payload);
-  } catch (const std::system_error& error) {
-    co_return Problem{507, "cannot_spool", fmt::format("{}: check the data directory", error.what())};
-  }
-  co_return std::nullopt;
+  if (!has_body_) return ready<std::optional<Problem>>({});
+  const auto say_continue = [this] {
+    return http_1_0_ ? ready(false) : stream_.write("HTTP/1.1 100 Continue\r\n\r\n");
+  };
+  return read_request_body(reader_, say_continue, request, terms);
 }
 
 Task<bool> ClientConnection::send_processing() {
@@ -204,8 +170,17 @@ Task<> ClientConnection::forward_to(Body& upstream) {
   }
 }
 
+Task<> ClientConnection::serve_http2(SessionHost& host) {
+  const auto server = std::make_unique<Http2Server>(host, stream_);
+  co_await server->run(reader_.take_unread());
+  turns_to_http2_ = false;
+  may_still_send_ = true;
+  co_await close();
+}
+
 Task<> ClientConnection::turn_away(std::size_t head_limit) {
   co_await within(now() + time_to_turn_away, read_head(head_limit));
+  if (turns_to_http2_) co_return;
   Response response = error_response(
       generic_dialect(),
       {503, "too_many_connections", "the proxy has all the connections it may have (limits.connections)"},
@@ -217,6 +192,7 @@ Task<> ClientConnection::turn_away(std::size_t head_limit) {
 }
 
 Task<> ClientConnection::close() {
+  if (turns_to_http2_) co_return;
   stream_.finish_writing();
   MemoryLease lease;
   if (!lease.cover(memory_to_linger, Need::essential)) co_return;

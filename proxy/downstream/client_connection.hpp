@@ -5,6 +5,8 @@
 
 namespace backstop {
 
+struct SessionHost;
+
 /// A client on a real socket, in HTTP/1.1.
 class ClientConnection final : public ClientLink {
  public:
@@ -26,6 +28,10 @@ class ClientConnection final : public ClientLink {
   Task<> close() override;
   void stop_reading() override { stream_.socket().stop_receiving(); }
 
+  /// Whether read_head() gave nothing because the client opened with HTTP/2, which is then for serve_http2().
+  bool turns_to_http2() const { return turns_to_http2_; }
+  Task<> serve_http2(SessionHost& host);
+
   /// Answers the first request with 503 and closes, for a connection that is one too many.
   Task<> turn_away(std::size_t head_limit);
 
@@ -45,7 +51,8 @@ class ClientConnection final : public ClientLink {
   bool chunked_answer_ = false;
   bool may_still_send_ = false;  // the client, after we have stopped reading
   bool has_body_ = false;
-  std::optional<std::uint64_t> body_length_;
+  bool has_had_request_ = false;
+  bool turns_to_http2_ = false;
 };
 
 }  // namespace backstop

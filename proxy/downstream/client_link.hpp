@@ -5,6 +5,13 @@
 
 namespace backstop {
 
+inline constexpr Duration head_check = 10s;  // a head that is incomplete at two checks in a row is too slow
+inline constexpr Duration longest_idle = 10min;
+inline constexpr Duration longest_linger = 5s;
+
+/// Node discards bytes that it has not yet handed on when a stream breaks, so the error event gets a head start.
+inline constexpr Duration time_to_read_error = 200ms;
+
 struct BodyTerms {
   std::uint64_t limit = 0;
 
@@ -12,7 +19,7 @@ struct BodyTerms {
   bool may_pace = false;  // then the request gets a large body at once, which is read only as it is wanted
 };
 
-/// The server's side of one client's connection. A simulation stands in for the socket here.
+/// The server's side of one client's connection, or of one stream in it. A simulation stands in for the socket here.
 class ClientLink {
  public:
   virtual ~ClientLink() = default;

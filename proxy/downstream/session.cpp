@@ -43,12 +43,12 @@ Response out_of_memory(Call& call) {
 void SessionHost::enter(Phase next) {
   phase = next;
   if (phase != Phase::cut_off) return;
-  for (Session* session : sessions) session->cut_off();
+  for (ClientHolder* session : sessions) session->cut_off();
 }
 
 void SessionHost::close_idle_sessions() {
   int left = most_closed_at_once;
-  for (Session* session : sessions) {
+  for (ClientHolder* session : sessions) {
     if (session->idle_since() > now() - shortest_idle_to_close) continue;
     session->cut_off();
     if (--left == 0) break;

@@ -8,7 +8,15 @@
 
 namespace backstop {
 
-class Session;
+/// Whatever holds a client's connection open.
+class ClientHolder {
+ public:
+  virtual ~ClientHolder() = default;
+
+  /// Ends an idle connection, or in the host's cut_off phase, the call under way with an error.
+  virtual void cut_off() = 0;
+  virtual TimePoint idle_since() const = 0;
+};
 
 /// What the sessions of one worker share.
 struct SessionHost {
@@ -18,7 +26,7 @@ struct SessionHost {
   std::shared_ptr<const Settings> settings;
   std::shared_ptr<const Router> router;
   Phase phase = Phase::serving;
-  std::set<Session*> sessions;
+  std::set<ClientHolder*> sessions;
 
   void enter(Phase next);
 
@@ -27,20 +35,18 @@ struct SessionHost {
 };
 
 /// One application's connection: reads each call, runs it through its chain, and delivers the answer.
-class Session {
+class Session final : private ClientHolder {
  public:
   Session(SessionHost& host, ClientLink& connection);
   Session(const Session&) = delete;
-  ~Session() { host_.sessions.erase(this); }
+  ~Session() override { host_.sessions.erase(this); }
 
   Task<> run();
 
-  /// Ends an idle session, or in the host's cut_off phase, the call under way with an error.
-  void cut_off() { connection_.stop_reading(); }
-
-  TimePoint idle_since() const { return idle_since_; }
-
  private:
+  void cut_off() override { connection_.stop_reading(); }
+  TimePoint idle_since() const override { return idle_since_; }
+
   Task<> serve(std::shared_ptr<Call> call);
   Task<std::optional<Response>> answer(Call& call);
   Task<std::optional<Problem>> receive_body(Call& call, Task<Response>& handling);

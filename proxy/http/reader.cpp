@@ -53,7 +53,7 @@ std::variant<std::monostate, Head, ReadError> MessageReader::take_head(Parser::E
 
   searched_ = 0;
   auto head = parser_.parse_head(std::string_view(unread_).substr(0, size), expect);
-  if (!head) return ReadError::malformed;
+  if (!head) return unread_.starts_with("PRI * HTTP/2.0\r\n") ? ReadError::http2 : ReadError::malformed;
   consume(size);
   length_left_ = head->content_length.value_or(0);
   had_long_body_ = length_left_ > head_read;

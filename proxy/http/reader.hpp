@@ -1,12 +1,14 @@
 #pragma once
 
+#include <utility>
+
 #include "proxy/core/message.hpp"
 #include "proxy/http/parser.hpp"
 #include "proxy/net/stream.hpp"
 
 namespace backstop {
 
-enum class ReadError { closed, malformed, too_large };
+enum class ReadError { closed, malformed, too_large, http2 };
 
 /// Reads the HTTP/1.x messages that arrive on a stream. Cancelling a read loses nothing.
 class MessageReader {
@@ -34,6 +36,9 @@ class MessageReader {
 
   /// Whether bytes have arrived that belong to no message read so far.
   bool has_unread() const { return !unread_.empty(); }
+
+  /// Gives those up, for another protocol to read.
+  std::string take_unread() { return std::exchange(unread_, {}); }
 
   /// Takes in what has arrived, without waiting. Gives false when the peer has closed.
   bool poll();

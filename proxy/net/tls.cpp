@@ -37,6 +37,16 @@ int save_session(SSL* connection, SSL_SESSION* session) {
   return 0;
 }
 
+constexpr std::string_view http2_or_http1 = "\2h2\10http/1.1";
+
+int choose_protocol(SSL* /*connection*/, const unsigned char** chosen, unsigned char* size,
+                    const unsigned char* offered, unsigned offered_size, void* /*user*/) {
+  const int result = SSL_select_next_proto(const_cast<unsigned char**>(chosen), size,
+                                           reinterpret_cast<const unsigned char*>(http2_or_http1.data()),
+                                           http2_or_http1.size(), offered, offered_size);
+  return result == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
+}
+
 int no_passphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*context*/) { return -1; }
 
 void use_certificate(SSL_CTX* context, const std::string& certificate_chain_pem, const std::string& key_pem) {
@@ -93,6 +103,7 @@ TlsContext::TlsContext(bool server)
 TlsContext TlsContext::for_server(const std::string& certificate_chain_pem, const std::string& key_pem) {
   TlsContext tls(true);
   use_certificate(tls.context_.get(), certificate_chain_pem, key_pem);
+  SSL_CTX_set_alpn_select_cb(tls.context_.get(), choose_protocol, nullptr);
   return tls;
 }
 
@@ -130,7 +141,7 @@ TlsConnection TlsContext::connect(const std::string& host, SavedSession& session
                                       SSL_set_tlsext_host_name(connection.get(), name.c_str()) == 1;
   if (!expects_host) throw std::runtime_error(tls_error());
   if (offer != Alpn::nothing) {
-    const auto names = std::string_view("\2h2\10http/1.1").substr(offer == Alpn::http1 ? 3 : 0);
+    const auto names = http2_or_http1.substr(offer == Alpn::http1 ? 3 : 0);
     SSL_set_alpn_protos(connection.get(), reinterpret_cast<const unsigned char*>(names.data()),
                         static_cast<unsigned>(names.size()));
   }

@@ -114,6 +114,7 @@ Task<> Worker::serve(FileDescriptor socket, bool has_room) {
   bool secured = true;
   if (host.settings->tls) secured = co_await connection.secure(*host.settings->tls);
   if (secured) co_await session.run();
+  if (connection.turns_to_http2()) co_await connection.serve_http2(host);
 }
 
 }  // namespace backstop

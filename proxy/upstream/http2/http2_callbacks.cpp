@@ -1,15 +1,9 @@
 // What nghttp2 tells an Http2Connection, and asks of it.
+#include "proxy/http/nghttp2_parts.hpp"
 #include "proxy/upstream/http2/http2_connection.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
-namespace {
-
-std::string_view as_text(const std::uint8_t* bytes, std::size_t size) {
-  return {reinterpret_cast<const char*>(bytes), size};
-}
-
-}  // namespace
 
 /// These only note what came and queue tasks, so nothing is destroyed while nghttp2 is at work.
 struct Http2Connection::Callbacks {

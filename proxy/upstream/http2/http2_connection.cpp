@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "proxy/http/nghttp2_parts.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -13,14 +14,6 @@ constexpr std::size_t most_streams_wanted = 256;  // all of which one lost packe
 
 constexpr Duration silence_before_ping = 10s;
 constexpr Duration wait_for_ping = 15s;
-
-/// nghttp2 copies it, and puts the name in lower case.
-nghttp2_nv as_field(std::string_view name, std::string_view value) {
-  const auto bytes_of = [](std::string_view text) {
-    return reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
-  };
-  return {bytes_of(name), bytes_of(value), name.size(), value.size(), NGHTTP2_NV_FLAG_NONE};
-}
 
 }  // namespace
 
@@ -148,9 +141,7 @@ bool Http2Connection::receive() {
   const Transfer got = stream_->read(bytes);
   if (got.status == Transfer::would_block) return false;
   last_heard_ = now();
-  is_failing_ =
-      is_failing_ || got.status != Transfer::moved ||
-      nghttp2_session_mem_recv(session_.get(), reinterpret_cast<const std::uint8_t*>(bytes.data()), got.bytes) < 0;
+  is_failing_ = is_failing_ || got.status != Transfer::moved || !take_frames(session_.get(), {bytes.data(), got.bytes});
   widest_window_ =
       std::max<std::uint64_t>(widest_window_, std::max(0, nghttp2_session_get_remote_window_size(session_.get())));
   if (is_failing_ || nghttp2_session_want_read(session_.get()) == 0) stream_->socket().stop_receiving();
@@ -171,10 +162,7 @@ Task<> Http2Connection::read_frames() {
 /// A failed write is left for the reader to find, after the responses that came before it.
 Task<> Http2Connection::write_frames() {
   for (bool written = true; written;) {
-    std::string frames;
-    const std::uint8_t* bytes = nullptr;
-    for (ssize_t size = 0; frames.size() < 64 * kib && (size = nghttp2_session_mem_send(session_.get(), &bytes)) > 0;)
-      frames.append(reinterpret_cast<const char*>(bytes), size);
+    const std::string frames = frames_to_send(session_.get());
     if (frames.empty()) {
       if (nghttp2_session_want_read(session_.get()) == 0) stream_->socket().stop_receiving();
       co_await output_.wait_unless(false);
