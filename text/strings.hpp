@@ -58,6 +58,8 @@ constexpr std::string_view without_byte_order_mark(std::string_view text) {
   return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
 }
 
+inline std::string without_final_slash(std::string url) { return url.erase(url.find_last_not_of('/') + 1); }
+
 std::string to_lower(std::string_view text);
 
 constexpr bool is_space(char c) { return c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t'); }

@@ -112,6 +112,4 @@ std::string_view xml_element(std::string_view document, std::string_view name) {
   return at == std::string_view::npos ? std::string_view{} : trim(before(after(document.substr(at), '>'), '<'));
 }
 
-std::string without_final_slash(std::string url) { return url.erase(url.find_last_not_of('/') + 1); }
-
 }  // namespace backstop

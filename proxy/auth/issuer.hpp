@@ -32,6 +32,4 @@ Credential bearer_in(std::string_view answer, WallTime now);
 /// What stands between <name> and </name>.
 std::string_view xml_element(std::string_view document, std::string_view name);
 
-std::string without_final_slash(std::string url);
-
 }  // namespace backstop

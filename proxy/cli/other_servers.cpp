@@ -1,24 +1,22 @@
 #include "proxy/cli/other_servers.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <optional>
 #include <stdexcept>
 #include <vector>
 
 #include "policies/dialects/dialect.hpp"
 #include "proxy/settings/addresses.hpp"
 #include "proxy/settings/value.hpp"
+#include "proxy/telemetry/log.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
 namespace {
-
-std::vector<std::string> server_variables(const Dialect& dialect) {
-  std::vector<std::string> names{std::string(dialect.base_url_variable())};
-  if (&dialect == &openai_dialect()) names.insert(names.end(), {"OPENAI_API_BASE", "AZURE_OPENAI_ENDPOINT"});
-  return names;
-}
 
 /// What we cannot read as a URL, such as one with a variable in it, may be any server's.
 bool is_other_server(std::string_view url, const Upstream& upstream) {
@@ -43,11 +41,14 @@ std::pair<std::string_view, std::string_view> assignment_in(std::string_view lin
   return {trim(name), is_quoted ? before(value.substr(1), value.front()) : before(value, '#')};
 }
 
-}  // namespace
+struct OtherServer {
+  std::string variable;
+  std::string place;  // where it is set
+};
 
-std::optional<OtherServer> other_server_for(const Route& route) {
+std::optional<OtherServer> other_server_for(const Route& route, const std::vector<std::string>& names) {
   const Upstream& upstream = route.primary();
-  const std::vector<std::string> names = server_variables(*route.dialect);
+
   for (const std::string& name : names) {
     if (is_other_server(process_variable(name).value_or(""), upstream)) return OtherServer{name, "the environment"};
   }
@@ -62,6 +63,18 @@ std::optional<OtherServer> other_server_for(const Route& route) {
     }
   }
   return std::nullopt;
+}
+
+}  // namespace
+
+bool is_meant_for_another(const Route& route, const std::vector<std::string>& names, std::string_view to_export) {
+  const auto other = other_server_for(route, names);
+  if (!other) return false;
+  log::warn("another server is named for this vendor, so its SDKs do not come through",
+            {{"vendor", route.dialect->name()},
+             {"named_by", fmt::format("{} in {}", other->variable, other->place)},
+             {"fix", fmt::format("export {} with that server's URL", to_export)}});
+  return true;
 }
 
 }  // namespace backstop

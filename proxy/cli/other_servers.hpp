@@ -1,20 +1,14 @@
 #pragma once
 
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "policies/route.hpp"
 
 namespace backstop {
 
-/// A setting by which a command may mean to call a server of its own.
-struct OtherServer {
-  std::string variable;
-  std::string place;  // where it is set
-};
-
-/// Looks for one that is not the route's upstream, in the variables and the .env files that the vendor's clients read.
-/// The base URL that we set would beat it, and take that server's key and prompts to ours.
-std::optional<OtherServer> other_server_for(const Route& route);
+/// Whether one of these variables, in the environment or a .env file, names a server that is not the route's upstream.
+/// The base URL that we set would beat it, and take that server's key and prompts to ours. It logs the fix.
+bool is_meant_for_another(const Route& route, const std::vector<std::string>& names, std::string_view to_export);
 
 }  // namespace backstop

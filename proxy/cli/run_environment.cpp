@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "policies/dialects/dialect.hpp"
+#include "proxy/cli/cloud_variables.hpp"
 #include "proxy/cli/other_servers.hpp"
 #include "proxy/settings/addresses.hpp"
 #include "text/strings.hpp"
@@ -37,36 +38,19 @@ std::string inherited_url(const Route& route) {
   return route.rules.back().origins.contains("upstream") ? "" : given_url(*route.dialect);
 }
 
-/// Gives the path that makes our base URL stand for exactly what `url` stood for.
-std::string_view point_at(std::string_view url, const Dialect& dialect, Target& upstream) {
-  try {
-    parse_upstream_url(url, upstream);
-  } catch (const std::invalid_argument& error) {
-    throw std::invalid_argument(fmt::format("{} {}", dialect.base_url_variable(), error.what()));
-  }
-  upstream.is_at_vendor = false;
-  const auto version = dialect.base_url_version();
-  if (!upstream.base_path.ends_with(version)) return {};
-  upstream.base_path.resize(upstream.base_path.size() - version.size());
-  return version;
-}
-
 /// Sets the variables that lead a vendor's clients to its route, unless they may be meant for another server.
 void lead_to(const Route& route, const std::string& our_url, Variables& variables) {
   const Dialect& dialect = *route.dialect;
   const std::string variable(dialect.base_url_variable());
-  if (const auto other = given_url(dialect).empty() ? other_server_for(route) : std::nullopt) {
-    log::warn("another server is named for this vendor, so its SDKs do not come through",
-              {{"vendor", dialect.name()},
-               {"named_by", fmt::format("{} in {}", other->variable, other->place)},
-               {"fix", fmt::format("export {} with that server's URL", variable)}});
-    return;
-  }
+  std::vector names{variable};
+  if (&dialect == &openai_dialect()) names.insert(names.end(), {"OPENAI_API_BASE", "AZURE_OPENAI_ENDPOINT"});
+  if (given_url(dialect).empty() && is_meant_for_another(route, names, variable)) return;
 
   const std::string url = inherited_url(route);
-  Target unused;
-  const std::string path =
-      url.empty() ? route.base_url_path() : fmt::format("/{}{}", route.name, point_at(url, dialect, unused));
+  const bool has_version = without_final_slash(url).ends_with(dialect.base_url_version());
+  const std::string path = url.empty()
+                               ? route.base_url_path()
+                               : fmt::format("/{}{}", route.name, has_version ? dialect.base_url_version() : "");
   variables[variable] = our_url + path;
   // llama-index reads only this one. Where either variable was set, the two may stand for different vendors.
   if (&dialect == &openai_dialect() && url.empty()) variables.emplace("OPENAI_API_BASE", our_url + path);
@@ -87,10 +71,9 @@ void adapt_to_run(Settings& settings) {
   for (const Dialect* dialect : all_dialects()) {
     Route* route = route_for(*dialect, settings.routes);
     if (route == nullptr || inherited_url(*route).empty()) continue;
-    for (Target& upstream : route->targets) {
-      if (!upstream.is_fallback || !upstream.names_url) point_at(inherited_url(*route), *dialect, upstream);
-    }
+    inherit_upstream(*route, dialect->base_url_variable(), dialect->base_url_version());
   }
+  inherit_cloud_upstreams(settings.routes);
   for (Route& route : settings.routes) {
     route.supplies_v1 = route.dialect == &anthropic_dialect() && route.primary().base_path.empty();
   }
@@ -108,6 +91,7 @@ Variables variables_for(const Server& server) {
       lead_to(*route, server.base_url(), variables);
     }
   }
+  lead_to_clouds(server.settings().routes, server.base_url(), variables);
   variables["BACKSTOP_URL"] = server.base_url();
 
   // Clients differ in which spelling wins, so both get the hosts of both.
