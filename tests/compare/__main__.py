@@ -17,16 +17,25 @@ from pathlib import Path
 from statistics import mean
 
 from tests.compare.clients import CLIENTS, Client, Launch
-from tests.compare.faults import APIS, FAULTS, SIDE_EFFECT, Fault, keyed_link_to
+from tests.compare.faults import APIS, FAULTS, SIDE_EFFECT, Fault, Stub, keyed_link_to
+from tests.harness.aws import KEYS, if_signed
+from tests.harness.http2 import plain_node_front
 from tests.harness.proxy import Proxy
-from tests.harness.vendor import Vendor
 
 MAX_ATTEMPTS = 5
 PATIENCE = 300
 PATIENCE_WITH_A_HANG = 60
 RUNS_AT_ONCE = 24
 STARTING = threading.Lock()
-ROUTES = {"responses": {"vendor": "openai"}, "bedrock": {"repeatable": True}}
+BEDROCK = {"vendor": "bedrock", "auth": "aws"}
+ROUTES = {
+    "responses": {"vendor": "openai"},
+    "azure": {"vendor": "openai"},
+    "converse": BEDROCK,
+    "invoke": BEDROCK,
+    "claude on vertex": {"vendor": "vertex"},
+    "gemini on vertex": {"vendor": "vertex"},
+}
 
 
 @dataclass
@@ -91,19 +100,23 @@ def run(client: Client, fault: Fault, proxied: bool) -> Run:
     dialect = APIS[client.api]
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
-        Vendor() as vendor,
+        Stub() as vendor,
         contextlib.ExitStack() as stack,
     ):
-        vendor.play(*fault.steps(dialect, client.always_streams or fault.action == "stream"))
+        steps = fault.steps(dialect, client.always_streams or fault.action == "stream")
+        signs = proxied and ROUTES.get(client.api) == BEDROCK
+        vendor.play(*(map(if_signed, steps) if signs else steps))
         vendor.bytes_per_second = fault.bytes_per_second
         url, prefix = f"http://127.0.0.1:{vendor.server_port}", ""
         if proxied:
-            routes = {client.api: {"upstream": url, **ROUTES.get(client.api, {}), **fault.route}}
-            url, prefix = stack.enter_context(Proxy(Path(scratch, "proxy"), {"routes": routes})).url, f"/{client.api}"
+            routes = {"api": {"upstream": url, **ROUTES.get(client.api, {"vendor": client.api}), **fault.route}}
+            url, prefix = stack.enter_context(Proxy(Path(scratch, "proxy"), {"routes": routes}, KEYS)).url, "/api"
         if fault.loses_first_answer:
-            link = stack.enter_context(Vendor())
+            link = stack.enter_context(Stub())
             link.play(*keyed_link_to(url))
             url = f"http://127.0.0.1:{link.server_port}"
+        if client.needs_http2 and (fault.loses_first_answer or not proxied):
+            url = stack.enter_context(plain_node_front(url)).url
 
         home = Path(scratch, "home")
         home.mkdir()

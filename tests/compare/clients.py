@@ -12,6 +12,12 @@ from tests.compare.faults import Fault
 from tests.harness.proxy import ROOT
 
 OTHERS = Path(__file__).with_name("agents") / "node_modules/.bin"
+CALLERS_KEYS = {
+    "AWS_ACCESS_KEY_ID": "CALLER",
+    "AWS_SECRET_ACCESS_KEY": "k",
+    "AWS_DEFAULT_REGION": "us-east-1",
+    "AWS_REGION": "us-east-1",
+}
 
 
 @dataclass
@@ -27,7 +33,7 @@ class Client:
     launch: Callable  # of the base URL, the fault and HOME
     in_ci: bool = True
     always_streams: bool = False
-    never_streams: bool = False
+    needs_http2: bool = False
     pays_for_slow_answer: int | None = None  # requests, where it resends after its timeout and so rejoins
     shows_resends: bool = True
 
@@ -35,8 +41,10 @@ class Client:
         if fault.name == "500 in doubt" and not self.shows_resends:
             return False
         if self.always_streams:
+            if fault.name == "filler" and self.api == "invoke":
+                return False  # frames have none
             return fault.prompt_bytes < 1000  # an agent's prompt is an argument
-        return not (self.never_streams and fault.action == "stream")
+        return True
 
 
 def script(interpreter: list, library: str) -> Callable:
@@ -44,7 +52,12 @@ def script(interpreter: list, library: str) -> Callable:
         job = json.dumps([library, fault.action, url, fault.timeout, fault.prompt_bytes])
         return Launch(
             [*interpreter, job],
-            {"PYTHONPATH": str(ROOT), "PYTHONDONTWRITEBYTECODE": "1", "LITELLM_LOCAL_MODEL_COST_MAP": "True"},
+            {
+                "PYTHONPATH": str(ROOT),
+                "PYTHONDONTWRITEBYTECODE": "1",
+                "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+                **CALLERS_KEYS,
+            },
         )
 
     return launch
@@ -90,6 +103,19 @@ def opencode(url: str, fault: Fault, home: Path) -> Launch:
     return Launch([OTHERS / "opencode", "run", "--title", "t", "--model", "anthropic/m", "hi"], variables)
 
 
+def claude_code(api: str) -> Callable:
+    def launch(url: str, fault: Fault, _home: Path) -> Launch:
+        ways = {
+            "anthropic": {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "k"},
+            "invoke": {"ANTHROPIC_BEDROCK_BASE_URL": url, "CLAUDE_CODE_USE_BEDROCK": "1", **CALLERS_KEYS},
+        }
+        variables = {**QUIET_CLAUDE, **ways[api], "API_TIMEOUT_MS": str((fault.timeout or 600) * 1000)}
+        return Launch([OTHERS / "claude", "--model", "m", "--print", "hi"], variables)
+
+    return launch
+
+
+QUIET_CLAUDE = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "AWS_EC2_METADATA_DISABLED": "true"}
 NODE = [shutil.which("node"), ROOT / "tests/sdk/client.js"]
 PYTHON = [sys.executable, "-m", "tests.compare.python_client"]
 OTHER_PYTHON = [os.environ.get("OTHER_PYTHON"), *PYTHON[1:]]
@@ -106,7 +132,18 @@ CLIENTS = [
     Client(
         "litellm", "openai", script(OTHER_PYTHON, "litellm"), in_ci=False, pays_for_slow_answer=1, shows_resends=False
     ),
-    Client("boto3", "bedrock", script(OTHER_PYTHON, "boto3"), in_ci=False, never_streams=True, pays_for_slow_answer=2),
+    Client("boto3", "converse", script(PYTHON, "boto3"), pays_for_slow_answer=2),
+    Client("Node AWS", "converse", script(NODE, "aws"), needs_http2=True),
+    Client("AnthropicBedrock", "invoke", script(PYTHON, "anthropic_bedrock"), in_ci=False, pays_for_slow_answer=1),
+    Client(
+        "AnthropicVertex", "claude on vertex", script(PYTHON, "anthropic_vertex"), in_ci=False, pays_for_slow_answer=1
+    ),
+    Client("google-genai on Vertex", "gemini on vertex", script(PYTHON, "gemini_vertex"), in_ci=False),
+    Client("AzureOpenAI", "azure", script(PYTHON, "azure"), in_ci=False, pays_for_slow_answer=1),
+    Client("Claude Code", "anthropic", claude_code("anthropic"), in_ci=False, always_streams=True, shows_resends=False),
+    Client(
+        "Claude Code on Bedrock", "invoke", claude_code("invoke"), in_ci=False, always_streams=True, shows_resends=False
+    ),
     Client("Codex", "responses", codex, in_ci=False, always_streams=True, shows_resends=False),
     Client("Gemini CLI", "gemini", gemini_cli, in_ci=False, always_streams=True, shows_resends=False),
     Client("opencode", "anthropic", opencode, in_ci=False, always_streams=True, shows_resends=False),

@@ -1,27 +1,28 @@
 """What the stub vendor does to each client. Unless a fault is endless, the next request gets a good answer."""
 
 import dataclasses
+import re
 import time
 from collections.abc import Callable
 
+from tests.harness.aws import CONVERSE, INVOKE
 from tests.harness.dialects import DIALECTS, OUTPUT, RESPONSES, Dialect, error, typed
 from tests.harness.proxy import fetch
-from tests.harness.vendor import after, drop, hang, reply, stream
+from tests.harness.vendor import Vendor, after, drop, hang, reply, stream
 
 TIMEOUT = 3  # seconds, for the clients that take one
 SIDE_EFFECT = {"repeatable": False}
-BEDROCK_ANSWER = {
-    "output": {"message": {"role": "assistant", "content": [{"text": "Hello"}]}},
-    "stopReason": "end_turn",
-}
-
 APIS = {
     **DIALECTS,
     # Codex takes its text from the finished item.
     "responses": dataclasses.replace(
         RESPONSES, ending=[typed("response.output_item.done", item=OUTPUT), *RESPONSES.ending]
     ),
-    "bedrock": dataclasses.replace(DIALECTS["anthropic"], plain=BEDROCK_ANSWER),
+    "converse": CONVERSE,
+    "invoke": INVOKE,
+    "azure": dataclasses.replace(DIALECTS["openai"], base_path=""),
+    "claude on vertex": dataclasses.replace(DIALECTS["anthropic"], base_path="/v1"),
+    "gemini on vertex": DIALECTS["gemini"],
 }
 
 
@@ -55,8 +56,9 @@ def filler(dialect: Dialect, streams: bool) -> Callable:
     return step
 
 
-def cut(pieces: list[str], then: Callable | None) -> Callable:
-    return lambda exchange: stream(slowly(pieces), then=then)(exchange)
+def cut(dialect: Dialect, words: int, then: Callable | None) -> Callable:
+    pieces = dialect.preamble + dialect.text[:words]
+    return lambda exchange: stream(slowly(pieces), dialect.stream_headers, then)(exchange)
 
 
 def keyed_link_to(url: str) -> list[Callable]:
@@ -78,7 +80,24 @@ def keyed_link_to(url: str) -> list[Callable]:
 
 
 def good(dialect: Dialect, streams: bool) -> Callable:
-    return stream(dialect.whole_stream) if streams else reply(200, dialect.plain)
+    def step(exchange):
+        # Claude Code follows a stream that failed with a call that does not stream.
+        seen = exchange.seen
+        asks_for_stream = "stream" in seen.path or re.search(rb'"stream": ?true', seen.body)
+        whole = stream(dialect.whole_stream, dialect.stream_headers)
+        (whole if streams and asks_for_stream else reply(200, dialect.plain))(exchange)
+
+    return step
+
+
+class Stub(Vendor):
+    """It neither counts nor scripts what Claude Code asks as it starts."""
+
+    def next_step(self, seen):
+        if seen.method == "POST" and not seen.body.startswith(b'{"max_tokens":1,'):
+            return super().next_step(seen)
+        self.heads.remove(seen.path)
+        return reply(200, DIALECTS["anthropic"].plain)
 
 
 FAULTS = [
@@ -90,9 +109,9 @@ FAULTS = [
     Fault("slow answer", lambda d, s: [after(1.5 * TIMEOUT, good(d, s))], timeout=TIMEOUT),
     Fault("lost answer", lambda d, s: [good(d, s)], route=SIDE_EFFECT, loses_first_answer=True),
     Fault("500 in doubt", lambda d, s: [failure(500), good(d, s)], route=SIDE_EFFECT),
-    Fault("cut early", lambda d, s: [cut(d.preamble, drop), good(d, s)], "stream"),
-    Fault("cut late", lambda d, s: [cut(d.preamble + d.text[:1], drop), good(d, s)], "stream"),
-    Fault("ends early", lambda d, s: [cut(d.preamble + d.text[:1], None), good(d, s)], "stream"),
+    Fault("cut early", lambda d, s: [cut(d, 0, drop), good(d, s)], "stream"),
+    Fault("cut late", lambda d, s: [cut(d, 1, drop), good(d, s)], "stream"),
+    Fault("ends early", lambda d, s: [cut(d, 1, None), good(d, s)], "stream"),
     Fault("filler", lambda d, s: [filler(d, s)], timeout=TIMEOUT),
     Fault("slow upload", lambda d, s: [good(d, s)], timeout=TIMEOUT, prompt_bytes=48 << 20, bytes_per_second=5 << 20),
 ]

@@ -1,6 +1,7 @@
 """Bedrock's frames, and a check of signatures by botocore's own signer."""
 
 import base64
+import dataclasses
 import json
 import re
 import struct
@@ -10,6 +11,7 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
+from tests.harness.dialects import ANTHROPIC, Dialect
 from tests.harness.vendor import reply
 
 FRAMES = {"Content-Type": "application/vnd.amazon.eventstream"}
@@ -33,6 +35,26 @@ def chunks_of(events):
     return [frame("chunk", {"bytes": base64.b64encode(each.split("data: ")[1].encode()).decode()}) for each in events]
 
 
+THROTTLED = frame("throttlingException", {"message": "Too many requests"}, "exception")
+USAGE = {"inputTokens": 1, "outputTokens": 2, "totalTokens": 3}
+CONVERSE = Dialect(
+    base_path="",
+    plain={"output": {"message": {"role": "assistant", "content": [{"text": "Hello"}]}}, "stopReason": "end_turn"},
+    preamble=[frame("messageStart", {"role": "assistant"})],
+    text=[frame("contentBlockDelta", {"contentBlockIndex": 0, "delta": {"text": part}}) for part in ("Hel", "lo")],
+    tool_call=[frame("contentBlockStart", {"start": {"toolUse": {"toolUseId": "t", "name": "Hello"}}})],
+    ending=[frame("messageStop", {"stopReason": "end_turn"}), frame("metadata", {"usage": USAGE})],
+    overloaded=THROTTLED,
+    spent_quota={"message": "Too many tokens per day"},
+    stream_headers=FRAMES,
+)
+INVOKE = dataclasses.replace(
+    CONVERSE,
+    plain=ANTHROPIC.plain,
+    **{part: chunks_of(getattr(ANTHROPIC, part)) for part in ("preamble", "text", "tool_call", "ending")},
+)
+
+
 def signer_of(seen):
     """The key's id, the region and the service, if the signature is right. A key's secret is secret-of-ID."""
     parts = re.fullmatch(
@@ -49,8 +71,9 @@ def signer_of(seen):
     for name, value in seen.headers.items():
         if name.lower() in names.split(";"):
             request.headers[name] = value
-    request.context["timestamp"] = seen.headers["X-Amz-Date"]
     signer = SigV4Auth(Credentials(key, f"secret-of-{key}"), service, region)
+    signer.payload = lambda _: seen.digest  # since only the start of a large body is kept
+    request.context["timestamp"] = seen.headers["X-Amz-Date"]
     expected = signer.signature(signer.string_to_sign(request, signer.canonical_request(request)), request)
     return (key, region, service) if signature == expected else None
 

@@ -24,6 +24,7 @@ class Dialect:
     ending: list
     overloaded: str
     spent_quota: dict
+    stream_headers: dict | None = None
 
     @property
     def whole_stream(self):

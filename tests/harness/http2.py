@@ -44,6 +44,14 @@ def node_front(pem, vendor, **options):
 
 
 @contextlib.contextmanager
+def plain_node_front(vendor_url):
+    """With no TLS on either side."""
+    command = ["node", Path(__file__).with_name("http2_front.mjs"), "", vendor_url.rpartition(":")[2], "{}"]
+    with running(command, stdout=subprocess.PIPE) as process:
+        yield SimpleNamespace(url=f"http://127.0.0.1:{int(process.stdout.readline())}")
+
+
+@contextlib.contextmanager
 def nginx_front(pem, vendor_url, requests=1000):
     """It speaks both protocols, and ends a connection with GOAWAY after so many requests."""
     port = free_port()

@@ -1,15 +1,16 @@
 // Node's HTTP/2 server in front of a scripted vendor. It passes the vendor's faults on as they are.
-// Usage: node http2_front.mjs PEM_FILE VENDOR_PORT OPTIONS_JSON. It prints its port.
+// Usage: node http2_front.mjs PEM_FILE VENDOR_PORT OPTIONS_JSON. It prints its port. With "" for the file, it uses no TLS.
 
 import { readFileSync } from "node:fs";
-import { createServer } from "node:http";
-import { constants, createSecureServer } from "node:http2";
-import { request } from "node:https";
+import http from "node:http";
+import http2, { constants } from "node:http2";
+import https from "node:https";
 
 const [pemFile, port, options] = process.argv.slice(2);
-const pem = readFileSync(pemFile);
+const pem = pemFile && readFileSync(pemFile);
 const { requestsPerSession, ...serverOptions } = JSON.parse(options);
-const server = createSecureServer({ key: pem, cert: pem, ...serverOptions });
+const server = pem ? http2.createSecureServer({ key: pem, cert: pem, ...serverOptions }) : http2.createServer();
+const { request } = pem ? https : http;
 const HOP_BY_HOP = ["connection", "keep-alive", "transfer-encoding"];
 const ignore = () => {};
 const refusals = new Map();
@@ -52,7 +53,7 @@ server.on("stream", (stream, given) => {
   stream.on("close", () => outbound.destroy()).pipe(outbound);
 });
 // With allowHTTP1. A "request" listener would hear of the HTTP/2 ones too.
-const http1 = createServer((incoming, response) => incoming.resume().on("end", () => response.end('{"over": "HTTP/1.1"}')));
+const http1 = http.createServer((incoming, response) => incoming.resume().on("end", () => response.end('{"over": "HTTP/1.1"}')));
 if (serverOptions.allowHTTP1) {
   const [takeHttp2] = server.listeners("secureConnection");
   server.removeAllListeners("secureConnection").on("secureConnection", (socket) => {

@@ -60,8 +60,17 @@ async function langchain() {
   return [stream ? model.stream(prompt) : model.invoke(prompt), (part) => part.content];
 }
 
+async function aws() {
+  const { BedrockRuntime, BedrockRuntimeServiceException } = await import("@aws-sdk/client-bedrock-runtime");
+  OwnError = BedrockRuntimeServiceException;
+  const client = new BedrockRuntime({ endpoint: baseURL, ...(timeout && { requestHandler: { requestTimeout: timeout } }) });
+  const request = { modelId: "us.m:0", messages: [{ role: "user", content: [{ text: prompt }] }] };
+  if (!stream) return [client.converse(request), (answer) => answer.output.message.content[0].text];
+  return [client.converseStream(request).then((answer) => answer.stream), (part) => part.contentBlockDelta?.delta.text];
+}
+
 try {
-  const [answer, said] = await { openai, responses: openai, anthropic, gemini, vercel, langchain }[api]();
+  const [answer, said] = await { openai, responses: openai, anthropic, gemini, vercel, langchain, aws }[api]();
   let text = "";
   for await (const part of stream ? await answer : [answer]) text += said(part) ?? "";
   console.log(text);
