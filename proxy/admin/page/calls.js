@@ -23,6 +23,7 @@ const AWAITED = {
   outage: "the outage to end",
   rate_limited: "room under the rate limit",
   memory: "room under limits.memory",
+  credential: "a credential from its source",
 };
 
 /** @type {(step: Step) => string} */
