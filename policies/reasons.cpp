@@ -18,9 +18,9 @@ constexpr auto causes = std::to_array<CauseFacts>({
     {"dropped", 502},         {"bad_response", 502},    {"second_generation", 502},   {"vendor_error", 502},
     {"connect_timeout", 502}, {"attempt_timeout", 504}, {"first_token_timeout", 504}, {"idle_timeout", 504},
     {"deadline", 504},        {"deadline", 504},        {"circuit_open", 503},        {"circuit_open", 503},
-    {"cooling_down", 429},    {"outage", 503},          {"rate_limited", 429},        {"shutting_down", 503},
-    {"foreign_key", 401},     {"no_credential", 503},   {"out_of_descriptors", 503},  {"out_of_memory", 503},
-    {"left_behind", 503},
+    {"cooling_down", 429},    {"outage", 503},          {"rate_limited", 429},        {"target_out", 503},
+    {"shutting_down", 503},   {"foreign_key", 401},     {"no_credential", 503},       {"out_of_descriptors", 503},
+    {"out_of_memory", 503},   {"left_behind", 503},
 });
 
 constexpr std::array<std::string_view, 11> give_ups{
@@ -35,6 +35,9 @@ constexpr std::array<std::string_view, 13> faults{
 };
 
 constexpr std::array<std::string_view, 5> injected_faults{"rate_limit", "overload", "error", "hang", "cut"};
+
+constexpr std::array<std::string_view, 8> moves{"",     "failure", "silence",       "no_room",
+                                                "down", "out",     "no_credential", "unknown_there"};
 
 constexpr std::array<std::string_view, 12> waits{
     "backoff", "retry_after", "retry_after_cap", "fallback",     "cooldown", "circuit_open",
@@ -54,6 +57,7 @@ std::string_view name_of(Cause cause) { return causes.at(static_cast<std::size_t
 std::string_view name_of(Fault fault) { return faults.at(static_cast<std::size_t>(fault)); }
 std::string_view name_of(InjectedFault fault) { return injected_faults.at(static_cast<std::size_t>(fault)); }
 
+std::string_view name_of(Move move) { return moves.at(static_cast<std::size_t>(move)); }
 std::string_view name_of(WaitReason reason) { return waits.at(static_cast<std::size_t>(reason)); }
 int status_of(Cause cause) { return causes.at(static_cast<std::size_t>(cause)).status; }
 

@@ -42,6 +42,7 @@ enum class Cause {
   cooling_down,
   outage,
   rate_limited,
+  out,
   shutting_down,
   foreign_key,  // another vendor's
   no_credential,
@@ -75,6 +76,9 @@ constexpr bool is_lasting(Fault fault) { return fault >= Fault::quota; }
 /// A failure that the policy's `faults` make up.
 enum class InjectedFault { rate_limit, overload, error, hang, cut };
 
+/// Why an attempt went elsewhere than the one before it, or than its call's first choice.
+enum class Move { none, failure, silence, no_room, down, out, no_credential, unknown_there };
+
 /// What set the length of a wait.
 enum class WaitReason {
   backoff,
@@ -96,6 +100,7 @@ std::optional<GaveUp> gave_up_named(std::string_view name);
 std::string_view name_of(Cause cause);
 std::string_view name_of(Fault fault);
 std::string_view name_of(InjectedFault fault);
+std::string_view name_of(Move move);
 std::string_view name_of(WaitReason reason);
 
 /// An error of our own, before a dialect gives it a shape.

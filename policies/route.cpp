@@ -42,12 +42,23 @@ std::optional<std::string_view> Upstream::remainder_of(std::string_view url) con
   return url.empty() || url.find_first_of("/?#") == 0 ? std::optional{url} : std::nullopt;
 }
 
-std::size_t Route::match(std::string_view method, std::string_view path) const {
+static bool matches_head(const Rule& rule, std::string_view method, std::string_view path) {
+  return (rule.methods.empty() || std::ranges::find(rule.methods, method) != rule.methods.end()) &&
+         matches_glob(rule.path, path);
+}
+
+std::size_t Route::match(std::string_view method, std::string_view path, std::string_view model) const {
   const auto matches = [&](const Rule& rule) {
-    return (rule.methods.empty() || std::ranges::find(rule.methods, method) != rule.methods.end()) &&
-           matches_glob(rule.path, path);
+    return (rule.models.empty() || (!model.empty() && matches_any_glob(rule.models, model))) &&
+           matches_head(rule, method, path);
   };
   return static_cast<std::size_t>(std::find_if(rules.begin(), rules.end() - 1, matches) - rules.begin());
+}
+
+bool Route::matches_by_model(std::string_view method, std::string_view path) const {
+  const auto first =
+      std::find_if(rules.begin(), rules.end() - 1, [&](const Rule& rule) { return matches_head(rule, method, path); });
+  return !first->models.empty();
 }
 
 bool Target::adds_credentials() const {
@@ -58,7 +69,8 @@ bool Route::adds_credentials() const { return std::ranges::any_of(targets, &Targ
 
 std::string Route::base_url_path() const {
   const auto version = dialect->base_url_version();
-  return fmt::format("/{}{}", name, primary().base_path.ends_with(version) ? "" : version);
+  const auto own = std::ranges::find(targets, dialect, &Target::dialect);
+  return fmt::format("/{}{}", name, own != targets.end() && own->base_path.ends_with(version) ? "" : version);
 }
 
 bool matches_glob(std::string_view pattern, std::string_view text) {
@@ -73,6 +85,15 @@ bool matches_glob(std::string_view pattern, std::string_view text) {
     text.remove_prefix(at + middle.size());
   }
   return text.ends_with(pattern);
+}
+
+bool matches_any_glob(const std::vector<std::string>& patterns, std::string_view text) {
+  return std::ranges::any_of(patterns, [text](const std::string& pattern) { return matches_glob(pattern, text); });
+}
+
+bool is_model_name(std::string_view name) {
+  return name.find_first_not_of('.') != std::string_view::npos && percent_encode(name, ":/@+") == name &&
+         !has_parent_segment(name);
 }
 
 bool has_parent_segment(std::string_view path) {

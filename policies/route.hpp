@@ -52,18 +52,35 @@ struct Upstream {
 
 /// Where an attempt can go: an upstream, with the credential and the model to use there.
 struct Target : Upstream {
+  enum class Role { primary, member, fallback };
+
+  Role role = Role::primary;
+  std::string name;
+  std::string label;     // its name, or else its place in the policy; empty for a primary
+  int line = 0;          // of the policy
+  std::uint64_t id = 0;  // the same on every replica, wherever it is listed
   const Dialect* dialect = nullptr;
   std::string region;
   std::string default_region;  // where neither the policy nor a request names one
   std::string project;
   bool is_at_vendor = false;  // on the vendor's own host, since the policy names no upstream
+  bool is_at_routes_upstream = true;
   Auth auth;
   std::vector<HeaderSetting> request_headers;
-  std::string model;  // in place of the caller's
-  bool is_fallback = false;
-  bool names_url = true;  // false for a fallback that goes wherever the primary does
+  std::string model;                                        // in place of the caller's
+  std::vector<std::pair<std::string, std::string>> models;  // the only ones that it serves, and its names for them
+  std::vector<std::string> drop_betas;
+  std::vector<std::string> drop_fields;
+  double weight = 1;
+  PacingPolicy pacing;  // as far as it differs from the rule's
+  std::optional<int> max_in_flight;
 
-  bool gets_callers_credentials() const { return is_fallback ? auth.type == AuthType::caller : !auth.has_source(); }
+  bool is_member() const { return role == Role::member; }
+  bool is_fallback() const { return role == Role::fallback; }
+  bool gets_callers_credentials() const {
+    return role == Role::primary ? !auth.has_source() : auth.type == AuthType::caller;
+  }
+  std::string shown() const { return name.empty() ? shown_url() : name; }
 
   /// Whether a caller can spend a credential here that it does not hold.
   bool adds_credentials() const;
@@ -80,6 +97,8 @@ using KeyOrigins = std::map<std::string, KeyOrigin, std::less<>>;
 struct Rule {
   std::vector<std::string> methods;  // empty: any
   std::string path = "*";
+  std::vector<std::string> models;   // empty: any
+  std::vector<std::size_t> targets;  // among its route's: the primary or the members, and then the fallbacks
   Policy policy;
   KeyOrigins origins;
   std::string in_flight_limit;  // names the max_in_flight queue: its route's, unless it sets one of its own
@@ -88,17 +107,19 @@ struct Rule {
 struct Route {
   std::string name;
   const Dialect* dialect = nullptr;
-  std::vector<Target> targets;  // the primary, then the fallbacks
+  std::vector<Target> targets;  // its own, and then those of its rules
   std::vector<Rule> rules;      // the last one is the route's own policy, and matches everything
 
   bool supplies_v1 = false;  // to /messages, for clients that take the base URL to end in it
 
   /// The target that its callers believe they call.
   const Target& primary() const { return targets.front(); }
-  bool has_fallbacks() const { return targets.size() > 1; }
 
-  /// The index of the first rule that matches.
-  std::size_t match(std::string_view method, std::string_view path) const;
+  /// The index of the first rule that matches. `model` is empty if the call names none.
+  std::size_t match(std::string_view method, std::string_view path, std::string_view model = {}) const;
+
+  /// Whether that depends on the model.
+  bool matches_by_model(std::string_view method, std::string_view path) const;
 
   bool adds_credentials() const;
 
@@ -108,6 +129,11 @@ struct Route {
 
 /// `*` stands for any run of characters.
 bool matches_glob(std::string_view pattern, std::string_view text);
+
+bool matches_any_glob(const std::vector<std::string>& patterns, std::string_view text);
+
+/// Whether it can stand in a path or in JSON with no harm.
+bool is_model_name(std::string_view name);
 
 /// Whether some server could read a segment of this percent-decoded path as "..".
 bool has_parent_segment(std::string_view path);

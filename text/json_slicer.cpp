@@ -45,6 +45,7 @@ void JsonSlicer::take(char c) {
     slice_ += c;
   }
   if (c == '"') {
+    if (closers_.size() == 1 && member_start_ == 0) key_start_ = offset_;
     state_ = State::in_string;
     string_room_ = longest_sliced_string;
   } else if (c == '{' || c == '[') {
@@ -57,7 +58,7 @@ void JsonSlicer::take(char c) {
 
 void JsonSlicer::end_item(char mark) {
   if (closers_.size() == 1 && member_start_ != 0) {
-    on_member_(member_key_, {member_start_, token_end_ - member_start_});
+    on_member_(member_key_, key_start_, {member_start_, token_end_ - member_start_});
     member_start_ = 0;
   }
   if (mark == ',' && slice_.size() >= path_.size() + slice_size_) {

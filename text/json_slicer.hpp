@@ -15,8 +15,8 @@ namespace backstop {
 class JsonSlicer {
  public:
   using OnSlice = std::function<void(std::string_view slice)>;
-  /// Is told where each member of the outermost object has its value.
-  using OnMember = std::function<void(std::string_view key, TextPlace value)>;
+  /// Is told where each member of the outermost object starts, and has its value.
+  using OnMember = std::function<void(std::string_view key, std::uint64_t start, TextPlace value)>;
 
   JsonSlicer(OnSlice on_slice, OnMember on_member, std::size_t slice_size = std::size_t{64} * 1024)
       : on_slice_(std::move(on_slice)), on_member_(std::move(on_member)), slice_size_(slice_size) {}
@@ -50,6 +50,7 @@ class JsonSlicer {
   std::uint64_t offset_ = 0;
   std::uint64_t token_end_ = 0;
   std::string member_key_;
+  std::uint64_t key_start_ = 0;
   std::uint64_t member_start_ = 0;  // 0 until its value begins
 };
 

@@ -26,6 +26,7 @@ struct Operation {
   bool may_pause = false;                 // can stop with pause_turn
   bool may_give_media = false;            // or text, where other inference always gives JSON or events
   bool honors_keys = false;               // its vendor documents Idempotency-Key
+  bool is_kept = false;                   // by the account, for a later call to name
 
   bool is_inference() const { return work >= Work::counting; }
   bool only_counts() const { return work == Work::counting; }

@@ -165,7 +165,7 @@ class PlainAnswerReader final : public AnswerReader {
   std::string start_;
   Findings findings_;
   JsonSlicer slicer_{[this](std::string_view slice) { findings_.read(JsonView(slice)); },
-                     [](std::string_view /*key*/, TextPlace /*value*/) {}, longest_read_whole};
+                     [](std::string_view /*key*/, std::uint64_t /*start*/, TextPlace /*value*/) {}, longest_read_whole};
 };
 
 }  // namespace

@@ -13,6 +13,7 @@ namespace backstop {
 struct Elsewhere {
   bool if_busy = false;
   bool if_down = false;
+  bool if_out = false;
 };
 
 /// An attempt that asks to pass a gate. It must not move or change while it waits there.
@@ -24,9 +25,11 @@ struct Applicant {
   PromptSize prompt;
   int attempts_left = 1;  // with this one
   Elsewhere elsewhere;
-  double draw = 0;  // uniform in [0, 1)
+  std::size_t lines = 1;  // that its call waits in at once, one for each member of a pool
+  double draw = 0;        // uniform in [0, 1)
   bool is_first = true;
   bool is_urgent = false;
+  bool has_spare_key = false;       // of a member or a fallback, and not the one that its caller meant
   bool may_park = false;            // it has failed here, and its policy waits an outage out
   bool has_cooled_down = false;     // it has waited for a 429 already
   bool is_out_of_patience = false;  // a resend of a call that was held for as long as any may be

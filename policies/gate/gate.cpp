@@ -7,6 +7,7 @@ namespace {
 
 /// How often a call is still sent where it would be diverted or refused.
 constexpr Duration trial_gap = 5s;
+constexpr Duration time_out = 30s;  // between the calls that try an account that is closed
 /// The SDKs take a longer Retry-After for none at all.
 constexpr Duration longest_heeded_hint = 60s;
 
@@ -30,6 +31,8 @@ Gate::Ruling Gate::ask(Applicant& applicant, TimePoint now) {
     applicant.serial = ++applicants_;
     if (applicant.is_first) parking_.note_call(now);
   }
+  if (applicant.elsewhere.if_out && now < out_until_)
+    return TurnAway{Cause::out, {.remaining = *out_until_ - now, .diverts = true}};
   if (diverts(applicant, now)) return TurnAway{Cause::circuit_open, {.remaining = trial_gap, .diverts = true}};
   if (auto ruling = park(applicant, now)) return *ruling;
   if (auto refusal = cooling_down(applicant, now)) return *refusal;
@@ -37,7 +40,13 @@ Gate::Ruling Gate::ask(Applicant& applicant, TimePoint now) {
 
   pacer_.leave(applicant);
   last_pass_ = now;
-  if (outage_.since(now)) next_trial_ = now + trial_gap;
+  if (out_until_) out_until_ = now + time_out;
+  if (const auto since = outage_.since(now)) {
+    // A member is hardly missed, and every replica tries it.
+    const Duration gap = applicant.lines > 1 ? std::clamp(now - *since, trial_gap, time_out) : trial_gap;
+    next_trial_ = now + gap;
+    outage_.expect_silence(now + gap - trial_gap);
+  }
   return Pass{pacer_.charge(applicant, now)};
 }
 
@@ -117,6 +126,9 @@ std::optional<Duration> Gate::report(const Applicant& applicant, Pass& pass, con
                     verdict.signals_outage ? Breaker::Result::failed : Breaker::Result::healthy);
   }
 
+  if (!verdict.failed()) out_until_.reset();
+  if (verdict.closes_account && (verdict.fault == Fault::quota || applicant.has_spare_key)) out_until_ = now + time_out;
+
   const bool refused = is_rate_limit(verdict);
   if (verdict.failed()) pacer_.refund(pass.receipt, now);
   pacer_.note_limits(pass.receipt, pass.sent, limits, now);
@@ -171,7 +183,7 @@ std::array<Applicant*, 2> Gate::next_in_line(TimePoint now) const {
 
 Gate::Load Gate::load(TimePoint now) const {
   return {breaker_.is_open_and_in_use(now) || outage_.since(now), cooldown_.is_active(now), parking_.waiting(),
-          pacer_.waiting()};
+          pacer_.waiting(), out_until_ && now < *out_until_ + time_out};
 }
 
 }  // namespace backstop

@@ -50,6 +50,7 @@ class Gate {
     bool is_cooling_down = false;
     std::size_t parked = 0;
     std::size_t paced = 0;
+    bool is_out = false;
 
     bool operator==(const Load&) const = default;
   };
@@ -93,6 +94,7 @@ class Gate {
   std::uint64_t applicants_ = 0;
   TimePoint last_pass_;
   TimePoint next_trial_;  // of an upstream that is down
+  std::optional<TimePoint> out_until_;
 };
 
 }  // namespace backstop

@@ -26,6 +26,9 @@ class Outage {
   /// For an answer that began well.
   void note_end(bool whole, TimePoint now);
 
+  /// Keeps an outage from being forgotten for a lack of attempts that is of our own making.
+  void expect_silence(TimePoint until) { last_news_ = std::max(last_news_, until); }
+
   /// When it began, if there is one.
   std::optional<TimePoint> since(TimePoint now) const {
     return now < last_news_ + forgotten_after ? since_ : std::nullopt;

@@ -40,7 +40,7 @@ Duration Pacer::least_wait(const Applicant& applicant, TimePoint now) const {
   if (line_.size() > 1 && *line_.rbegin() == &applicant) {
     const auto others = static_cast<double>(line_.size() - 1);
     ahead = estimate_.least_cost_of((bytes_in_line_ - applicant.prompt.text_bytes) / others);
-    for (double& amount : ahead) amount *= others;
+    for (double& amount : ahead) amount *= others / static_cast<double>(applicant.lines);
   }
   return room_at(estimate_.least_cost_of(applicant.prompt.text_bytes), careless, now, ahead) - now;
 }

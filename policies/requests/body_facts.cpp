@@ -2,6 +2,7 @@
 
 #include "policies/requests/model_name.hpp"
 #include "policies/targets/fallback.hpp"
+#include "policies/vendors/anthropic/chat_endpoint.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -38,7 +39,14 @@ void BodyFacts::read(Topic topic, std::string_view text) {
       reach.read(request);
       break;
     case Topic::stored_objects:
-      names_stored_object = names_stored_object || backstop::names_stored_object(text);
+      if (!stored_object) stored_object = stored_object_in(text);
+      break;
+    case Topic::ignored_feature:
+      for (const auto& [key, value] : request) {
+        const auto field = field_that_anthropic_ignores(key, value);
+        if (!field.empty() && std::ranges::count(ignored_by_anthropic, field) == 0)
+          ignored_by_anthropic.push_back(field);
+      }
   }
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "policies/requests/side_effects.hpp"
+#include "policies/targets/fallback.hpp"
 #include "text/text_edit.hpp"
 
 namespace backstop {
@@ -10,8 +12,9 @@ namespace backstop {
 /// All that we ever ask of an inference request's body.
 struct BodyFacts {
   /// The parts that can be read by themselves.
-  enum class Topic { model, stream, choices, reach, stored_objects };
-  static constexpr std::array topics{Topic::model, Topic::stream, Topic::choices, Topic::reach, Topic::stored_objects};
+  enum class Topic { model, stream, choices, reach, stored_objects, ignored_feature };
+  static constexpr std::array topics{Topic::model, Topic::stream,         Topic::choices,
+                                     Topic::reach, Topic::stored_objects, Topic::ignored_feature};
 
   /// Takes the body, or one more slice of it.
   void read(Topic topic, std::string_view text);
@@ -21,7 +24,8 @@ struct BodyFacts {
   bool asks_for_stream = false;
   std::size_t choices = 1;
   Reach reach;
-  bool names_stored_object = false;
+  std::optional<StoredObject> stored_object;           // the first that it names
+  std::vector<std::string_view> ignored_by_anthropic;  // the fields of a chat request that use such a feature
 };
 
 }  // namespace backstop

@@ -6,7 +6,7 @@ namespace backstop {
 
 RequestSurvey::RequestSurvey()
     : slicer_([this](std::string_view slice) { read_slice(slice); },
-              [this](std::string_view key, TextPlace value) { note_member(key, value); }) {}
+              [this](std::string_view key, std::uint64_t start, TextPlace value) { note_member(key, start, value); }) {}
 
 void RequestSurvey::add(std::string_view piece) {
   if (size_ == 0) is_form_ = piece.starts_with('-');
@@ -31,7 +31,9 @@ void RequestSurvey::read_slice(std::string_view slice) {
   }
 }
 
-void RequestSurvey::note_member(std::string_view key, TextPlace value) {
+void RequestSurvey::note_member(std::string_view key, std::uint64_t start, TextPlace value) {
+  constexpr std::size_t most_members = 256;
+  if (facts_.members.size() < most_members) facts_.members.push_back({std::string(key), start, value});
   if (key == "model" && model_place_.offset == 0 && value.length >= 2)
     model_place_ = {value.offset + 1, value.length - 2};
   if (key == "messages") facts_.messages = value;

@@ -1,15 +1,23 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "policies/requests/body_facts.hpp"
 #include "text/json_slicer.hpp"
 
 namespace backstop {
 
-/// A body's facts, and what it takes to continue its conversation.
+struct MemberPlace {
+  std::string key;
+  std::uint64_t start = 0;
+  TextPlace value;
+};
+
+/// A body's facts, and what it takes to edit it or to continue its conversation.
 struct SurveyedBody : BodyFacts {
-  TextPlace messages;  // an array
+  std::vector<MemberPlace> members;  // the first few hundred
+  TextPlace messages;                // an array
   TextPlace container;
   TextPlace resumption;
   bool has_messages = false;
@@ -27,7 +35,7 @@ class RequestSurvey {
 
  private:
   void read_slice(std::string_view slice);
-  void note_member(std::string_view key, TextPlace value);
+  void note_member(std::string_view key, std::uint64_t start, TextPlace value);
   void read_form(std::string_view piece);
 
   JsonSlicer slicer_;

@@ -13,6 +13,7 @@ constexpr Duration longest_hint_to_stay = 5s;
 /// A call that was held back was never tried in its SDK's place, so the SDK stays free to try.
 Stop stop_for(const Verdict& verdict, Stop otherwise) {
   if (!verdict.held_back()) return otherwise;
+  if (verdict.kind == Kind::out) return {GaveUp::quota_exhausted, false};
   if (verdict.kind == Kind::outage) return {GaveUp::outage, false, false, verdict.hint};
   if (verdict.kind == Kind::rate_limited) return {GaveUp::rate_limited, false, false, verdict.hint};
   return {verdict.kind == Kind::cooling_down ? GaveUp::cooling_down : GaveUp::circuit_open, false};
@@ -47,7 +48,6 @@ int final_status(const RetryPolicy& policy, int status) {
 }
 
 RetryDecision RetryState::decide(const Verdict& verdict, const Situation& situation) {
-  picker_.hear(verdict, situation.now);
   if (!picker_.current_is_ruled_out()) {
     if (const auto stop = refusal_to_retry(verdict, situation)) return *stop;
     return move_on(verdict, situation);
@@ -68,11 +68,10 @@ RetryDecision RetryState::decide(const Verdict& verdict, const Situation& situat
 RetryDecision RetryState::move_on(const Verdict& verdict, const Situation& situation) {
   const TimePoint latest_to_stay =
       std::min({situation.now + longest_hint_to_stay, situation.deadline, situation.sdk_deadline});
-  const std::size_t target = picker_.pick(verdict, situation.now, latest_to_stay);
-  const Picker::Standing& standing = picker_.standing_of(target);
+  const Picker::Standing& standing = picker_.pick(verdict, situation.now, latest_to_stay);
   if (standing.ready_at == never) return stop_for(verdict, {GaveUp::retry_after_over_cap});
 
-  TryAgain next = plan(target, situation);
+  TryAgain next = plan(standing, situation);
   const TimePoint resume = situation.now + next.wait;
   if (next.wait_uses_attempt && situation.attempts_left < 2) return out_of_attempts(verdict, situation);
   if (resume >= situation.deadline) return stop_for(verdict, {GaveUp::deadline});
@@ -82,18 +81,16 @@ RetryDecision RetryState::move_on(const Verdict& verdict, const Situation& situa
     return Stop{GaveUp::cooling_down, false};
 
   waited_for_probe_ = next.reason == WaitReason::circuit;
-  next.failed_there = standing.has_failed;
-  next.elsewhere = picker_.move_to(target, situation.now);
-  if (verdict.diverted && next.reason == WaitReason::fallback) {
+  next.destination = picker_.move_to(standing, verdict, situation.now, resume);
+  if (verdict.diverted && verdict.kind != Kind::out && next.reason == WaitReason::fallback) {
     next.reason = verdict.kind == Kind::rate_limited ? WaitReason::rate_limited : WaitReason::circuit;
   }
   return next;
 }
 
-TryAgain RetryState::plan(std::size_t target, const Situation& situation) {
-  const Picker::Standing& standing = picker_.standing_of(target);
-  if (!standing.ready_at && !standing.has_failed) return {target, 0s, WaitReason::fallback};
-  if (!standing.ready_at) return {target, backoff_.wait(waits_++, situation.draw), WaitReason::backoff};
+TryAgain RetryState::plan(const Picker::Standing& standing, const Situation& situation) {
+  if (!standing.ready_at && !standing.has_failed) return {0s, WaitReason::fallback};
+  if (!standing.ready_at) return {backoff_.wait(waits_++, situation.draw), WaitReason::backoff};
 
   if (standing.reason == WaitReason::hint || standing.reason == WaitReason::clamped_hint) ++waits_;
   const TimePoint ready = std::max(*standing.ready_at, situation.now);
@@ -102,7 +99,7 @@ TryAgain RetryState::plan(std::size_t target, const Situation& situation) {
   const Duration wait = ready - situation.now + scaled(std::min(standing.slack, (limit - ready) / 2), situation.draw);
   const bool for_new_probe =
       standing.reason == WaitReason::circuit && ready > situation.now && !(standing.is_probing && waited_for_probe_);
-  return {target, wait, standing.reason, for_new_probe};
+  return {wait, standing.reason, for_new_probe};
 }
 
 }  // namespace backstop

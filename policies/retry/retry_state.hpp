@@ -32,12 +32,10 @@ struct Situation {
 };
 
 struct TryAgain {
-  std::size_t target = 0;
   Duration wait{};
   WaitReason reason = WaitReason::backoff;
   bool wait_uses_attempt = false;
-  bool failed_there = false;
-  Elsewhere elsewhere;
+  Destination destination;
 };
 
 struct Stop {
@@ -55,11 +53,14 @@ class RetryState {
   RetryState(const Policy& policy, Picker picker)
       : policy_(&policy), backoff_(policy.retry.backoff), picker_(std::move(picker)) {}
 
+  Picker& picker() { return picker_; }
+
+  /// The picker must have heard the verdict.
   RetryDecision decide(const Verdict& verdict, const Situation& situation);
 
  private:
   RetryDecision move_on(const Verdict& verdict, const Situation& situation);
-  TryAgain plan(std::size_t target, const Situation& situation);
+  TryAgain plan(const Picker::Standing& standing, const Situation& situation);
 
   const Policy* policy_;
   Backoff backoff_;

@@ -22,6 +22,11 @@ bool disowns_credential(int status, const VendorError& error) {
          (status == 403 && contains(error.message, "token") && contains(error.message, "expired"));
 }
 
+bool says_unknown(Meaning meaning, const VendorError& error) {
+  return meaning.status == 404 || error.has_code("*not_found*") || error.has_code("invalid_encrypted_content") ||
+         mentions(error.message, {"not found", "not exist", "no such"});
+}
+
 bool is_in(const StatusSet& statuses, int status) {
   const auto index = static_cast<std::size_t>(status);
   return index < statuses.size() && statuses[index];
@@ -70,12 +75,23 @@ Verdict::Kind kind_of(Cause cause, bool sent) {
       return outage;
     case Cause::rate_limited:
       return rate_limited;
+    case Cause::out:
+      return out;
     default:
       return sent ? in_doubt : unsent;
   }
 }
 
 }  // namespace
+
+Move move_after(const Verdict& verdict) {
+  if (verdict.kind == out || verdict.closes_account) return Move::out;
+  if (verdict.kind == no_credential) return Move::no_credential;
+  if (verdict.kind == cooling_down || verdict.kind == rate_limited || verdict.fault == Fault::rate_limit)
+    return Move::no_room;
+  if (verdict.held_back()) return Move::down;
+  return verdict.timed_out ? Move::silence : verdict.is_unknown_there ? Move::unknown_there : Move::failure;
+}
 
 Verdict judge(const ErrorAnswer& answer, const Policy& policy, WallTime now) {
   const VendorError error(answer.body, answer.type);
@@ -103,6 +119,11 @@ Verdict judge(const ErrorAnswer& answer, const Policy& policy, WallTime now) {
                            ? rule->then == ErrorRule::Then::fall_back
                            : !verdict.is_passing() && std::ranges::count(policy.failover.when, meaning.fault) > 0;
 
+  const bool is_key_refused = meaning.fault == Fault::auth && (meaning.status == 401 || !meaning.by_status_alone);
+  const bool is_spent = meaning.fault == Fault::quota && !error.message.starts_with("request too large");
+  verdict.closes_account =
+      (is_key_refused || is_spent) && verdict.is_final() && (rule == nullptr || verdict.falls_back);
+  verdict.is_unknown_there = verdict.is_final() && says_unknown(meaning, error);
   verdict.wants_new_credential = disowns_credential(answer.status, error);
 
   // What the vendor may have done follows from the status that it sent, whatever a table or a rule makes of it.

@@ -37,6 +37,7 @@ struct Verdict {
     cooling_down,     // held back by another call's 429
     outage,           // it cannot wait for an outage to end
     rate_limited,     // it cannot wait for its turn
+    out,              // other calls have found this account closed
   };
 
   Kind kind = Kind::success;
@@ -45,10 +46,12 @@ struct Verdict {
   std::string code;  // the vendor's own name for the error
   std::optional<Duration> hint;
   bool hint_in_body = false;
-  Duration spread{};        // of a hold
-  bool diverted = false;    // by a hold
-  bool timed_out = false;   // by one of our own timeouts
-  bool falls_back = false;  // as the policy says: this upstream is out, and another may answer
+  Duration spread{};              // of a hold
+  bool diverted = false;          // by a hold
+  bool timed_out = false;         // by one of our own timeouts
+  bool falls_back = false;        // as the policy says: this upstream is out, and another may answer
+  bool closes_account = false;    // to every call: its quota is spent, or its key refused
+  bool is_unknown_there = false;  // something that the call names
   bool may_have_acted = false;
   bool wants_new_credential = false;  // ours may have expired, and nothing was done
   bool signals_outage = false;        // the vendor is down, and not merely busy or displeased
@@ -70,6 +73,9 @@ struct ErrorAnswer {
   bool from_llm_vendor = true;    // and not a generic API, whose errors we do not know
   std::string_view type;          // its x-amzn-errortype
 };
+
+/// Why a call leaves a target after this.
+Move move_after(const Verdict& verdict);
 
 Verdict judge(const ErrorAnswer& answer, const Policy& policy, WallTime now);
 Verdict judge(Cause cause, bool sent, const std::optional<Hold>& hold);

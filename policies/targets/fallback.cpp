@@ -5,6 +5,8 @@
 namespace backstop {
 namespace {
 
+constexpr std::size_t longest_object_id = 200;
+
 /// The keys that name a file, a store, a container or earlier output, at any depth and in any dialect.
 constexpr std::string_view stored_object_keys =
     // OpenAI
@@ -37,21 +39,28 @@ bool any_account_serves(const Dialect& dialect, const Operation& operation, std:
   return method == "GET" && (contains(path, "/models/") || ends_with_any(path, {"/models"}));
 }
 
-bool serves_work(const Target& fallback, const Dialect& dialect, const Operation& operation, std::string_view method,
-                 std::string_view path) {
-  if (fallback.model.empty() || operation.work == Work::generation || operation.stream != nullptr) return true;
-  return method == "GET" && dialect.model_in_path(path).empty();
+std::optional<StoredObject> stored_object_at(std::string_view path) {
+  for (const auto* collection : {"/responses/", "/completions/", "/interactions/", "/containers/", "/files/"}) {
+    if (const auto id = segment_after(path, collection); !id.empty()) return StoredObject{std::string(before(id, ':'))};
+  }
+  return std::nullopt;
 }
 
-bool names_stored_object(std::string_view body) {
+std::optional<StoredObject> stored_object_in(std::string_view body) {
   // One pass over the strings. Text that only mentions a key has its quotes escaped.
   for (auto at = body.find('"'); at != std::string_view::npos; at = body.find('"')) {
     const auto quoted = JsonView(body.substr(at)).raw();
     if (quoted.empty()) break;
     body = trim(body.substr(at + quoted.size()));
-    if (body.starts_with(':') && is_stored_object(JsonView(quoted).text(), JsonView(body.substr(1)))) return true;
+    if (!body.starts_with(':')) continue;
+    const auto key = JsonView(quoted).text();
+    const JsonView value(body.substr(1));
+    if (!is_stored_object(key, value)) continue;
+    const auto id = (value.is_array() ? value.front() : value.is_object() ? value["id"] : value).text();
+    return StoredObject{std::string(key == "type" ? "" : id.substr(0, longest_object_id)),
+                        lists_token("type,id,encrypted_content,container,container_id", key)};
   }
-  return false;
+  return std::nullopt;
 }
 
 }  // namespace backstop

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "policies/dialects/dialect.hpp"
 #include "policies/route.hpp"
 
@@ -12,12 +15,16 @@ namespace backstop {
 bool any_account_serves(const Dialect& dialect, const Operation& operation, std::string_view method,
                         std::string_view path);
 
-/// Whether a fallback can answer this kind of call. One with a `model` only generates: another model's vector, score or
-/// count would be wrong with no sign of it, and so may be the answer of an endpoint that we do not know.
-bool serves_work(const Target& fallback, const Dialect& dialect, const Operation& operation, std::string_view method,
-                 std::string_view path);
+/// Something that an account has stored.
+struct StoredObject {
+  std::string id;          // its start, or nothing where that tells it from no other
+  bool is_output = false;  // of an earlier turn, and no upload
+};
 
-/// Whether an inference request refers to something that its account has stored.
-bool names_stored_object(std::string_view body);
+/// The first that an inference request refers to.
+std::optional<StoredObject> stored_object_in(std::string_view body);
+
+/// The one that a path is about, if it is of a kind that inference makes.
+std::optional<StoredObject> stored_object_at(std::string_view path);
 
 }  // namespace backstop

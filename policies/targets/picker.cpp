@@ -1,6 +1,7 @@
 #include "policies/targets/picker.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace backstop {
@@ -12,32 +13,38 @@ constexpr int hint_jitter_divisor = 10;
 
 }  // namespace
 
-Picker::Picker(const Policy& policy, std::vector<Standing> targets, std::size_t first)
-    : policy_(&policy), targets_(std::move(targets)), current_(first) {
-  targets_[current_].is_ruled_out = false;
-}
-
-void Picker::hear(const Verdict& verdict, TimePoint now) {
-  Standing& here = targets_[current_];
+bool Picker::hear(std::size_t target, const Verdict& verdict, bool repeatable, TimePoint now) {
+  current_ = std::ranges::find(targets_, target, &Standing::target) - targets_.begin();
+  Standing& here = targets_.at(current_);
   ++tries_here_;
-  if (!here.is_fallback && !(verdict.diverted && primarys_failure_)) primarys_failure_ = verdict;
+  if (!here.is_fallback() && !(verdict.diverted && primarys_failure_)) primarys_failure_ = verdict;
 
-  if (verdict.is_final() && (verdict.falls_back || here.is_fallback)) {
+  const bool is_wrong_member = here.is_member() && (repeatable || !verdict.may_have_acted) &&
+                               (verdict.closes_account || (bond_ == Bond::seeking && verdict.is_unknown_there));
+  const bool is_unreachable_member = here.is_member() && verdict.status == 0;
+  if (is_wrong_member || (verdict.is_final() && (verdict.falls_back || here.is_fallback() || is_unreachable_member))) {
     rule_out_current(verdict);
   } else if (verdict.diverted) {
-    here.barrier = verdict.kind == Kind::rate_limited ? Barrier::busy : Barrier::down;
+    here.barrier = verdict.kind == Kind::out            ? Barrier::out
+                   : verdict.kind == Kind::rate_limited ? Barrier::busy
+                                                        : Barrier::down;
   } else {
-    here = {.is_fallback = here.is_fallback,
+    here = {.target = target,
+            .role = here.role,
             .has_failed = here.has_failed || !verdict.held_back(),
             .is_probing = verdict.kind == Kind::circuit_probing};
     if (verdict.hint) note_wait(verdict, now);
   }
+  return is_wrong_member;
 }
 
 void Picker::rule_out_current(const Verdict& verdict) {
   targets_[current_].is_ruled_out = true;
-  if (verdict.fault != Fault::content_refusal || verdict.falls_back) return;
-  for (Standing& target : targets_) target.is_ruled_out |= target.is_fallback;  // a refusal is not shopped around
+  for (Standing& target : targets_) {
+    // A refusal is not shopped around, and one closed account's own words are enough.
+    target.is_ruled_out |= verdict.fault == Fault::content_refusal && !verdict.falls_back && target.is_fallback();
+    target.is_ruled_out |= verdict.closes_account && target.is_member() && target.barrier == Barrier::out;
+  }
 }
 
 void Picker::note_wait(const Verdict& verdict, TimePoint now) {
@@ -62,28 +69,46 @@ void Picker::note_wait(const Verdict& verdict, TimePoint now) {
 bool Picker::has_any_target() const { return !std::ranges::all_of(targets_, &Standing::is_ruled_out); }
 
 const Verdict* Picker::primarys_failure() const {
-  return targets_[current_].is_fallback && primarys_failure_ ? &*primarys_failure_ : nullptr;
+  return targets_[current_].is_fallback() && primarys_failure_ ? &*primarys_failure_ : nullptr;
 }
 
-std::size_t Picker::pick(const Verdict& last, TimePoint now, TimePoint latest_to_stay) const {
-  const auto ready = [&](std::size_t target) { return std::max(now, targets_[target].ready_at.value_or(now)); };
+const Picker::Standing& Picker::pick(const Verdict& last, TimePoint now, TimePoint latest_to_stay) const {
+  const auto ready = [&](const Standing& target) { return std::max(now, target.ready_at.value_or(now)); };
+  const Standing& here = targets_[current_];
   const bool is_down =
       last.timed_out || last.diverted || last.kind == Kind::circuit_open || last.kind == Kind::circuit_probing;
-  const bool has_tries_left = !current_is_ruled_out() && !is_down && tries_here_ < policy_->failover.after;
-  if (has_tries_left && ready(current_) <= latest_to_stay) return current_;
+  const bool has_tries_left = !is_down && !here.is_member() && tries_here_ < policy_->failover.after;
+  const bool stays = bond_ == Bond::seeking ? !last.diverted : has_tries_left && ready(here) <= latest_to_stay;
+  if (stays && !here.is_ruled_out) return here;
 
-  std::optional<std::size_t> best;
+  const auto rank = [&](const Standing& target) {
+    const bool is_untried = !target.has_failed && target.barrier == Barrier::none;
+    return std::tuple{target.is_ruled_out, ready(target), !is_untried, is_untried && !target.is_member()};
+  };
+  const Standing* best = nullptr;
   for (std::size_t step = 1; step <= targets_.size(); ++step) {
-    const std::size_t candidate = (current_ + step) % targets_.size();
-    if (!targets_[candidate].is_ruled_out && (!best || ready(candidate) < ready(*best))) best = candidate;
+    const Standing& candidate = targets_[(current_ + step) % targets_.size()];
+    if (best == nullptr || rank(candidate) < rank(*best)) best = &candidate;
   }
   return *best;
 }
 
-Elsewhere Picker::move_to(std::size_t target, TimePoint now) {
-  if (target != current_) tries_here_ = 0;
-  current_ = target;
-  return {has_way_round(Barrier::busy, now), has_way_round(Barrier::down, now)};
+Destination Picker::move_to(const Standing& next, const Verdict& last, TimePoint now, TimePoint time) {
+  Destination destination{.target = next.target, .failed_there = next.has_failed};
+  if (&next != &targets_[current_]) {
+    tries_here_ = 0;
+    destination.moved = move_after(last);
+  }
+  current_ = &next - targets_.data();
+  destination.elsewhere = {has_way_round(Barrier::busy, now), has_way_round(Barrier::down, now),
+                           has_way_round(Barrier::out, now)};
+  for (const Standing& other : targets_) {
+    const bool is_as_good = !other.is_ruled_out && other.ready_at <= time && other.barrier <= next.barrier &&
+                            (next.has_failed || !other.has_failed);
+    if (bond_ == Bond::none && next.is_member() && other.is_member() && &other != &next && is_as_good)
+      destination.equals.push_back(other.target);
+  }
+  return destination;
 }
 
 /// Whether another target looks better than one with this barrier. Of two alike the earlier is, so that a call which
@@ -91,6 +116,7 @@ Elsewhere Picker::move_to(std::size_t target, TimePoint now) {
 bool Picker::has_way_round(Barrier barrier, TimePoint now) const {
   for (std::size_t i = 0; i < targets_.size(); ++i) {
     const Standing& other = targets_[i];
+    if (barrier == Barrier::busy && other.is_member() && targets_[current_].is_member()) continue;  // it waits at both
     const bool is_ready = i != current_ && !other.is_ruled_out && other.ready_at <= now;
     if (is_ready && (other.barrier < barrier || (other.barrier == barrier && i < current_))) return true;
   }

@@ -10,6 +10,9 @@ json::object step_of(const Trace& trace, const AttemptRecord& attempt) {
   json::object step{{"attempt", name_of(attempt.role)}, {"upstream", attempt.target},
                     {"result", attempt.result()},       {"failed", trace.has_failed(attempt)},
                     {"start_ms", attempt.start / 1ms},  {"ms", trace.length_of(attempt) / 1ms}};
+  set_if_any(step, "target", attempt.target_label);
+  set_if_any(step, "moved", name_of(attempt.moved));
+  set_if_any(step, "fix", attempt.fix);
   set_if_any(step, "model", attempt.model);
   set_if_any(step, "injected", attempt.injected ? name_of(*attempt.injected) : "");
   set_if_any(step, "means", name_of(attempt.fault));

@@ -14,12 +14,17 @@ Reading reading(std::string name, std::string help, Number value, Labels labels 
 }
 
 void add_route_readings(const Route& route, SharedState& shared, std::vector<Reading>& readings) {
+  std::map<std::string, GateTable::Totals> by_target;  // since rules may each list one of the same name
   for (std::size_t i = 0; i < route.targets.size(); ++i) {
-    const GateTable::Totals gates = shared.gates.totals(route.name, i);
-    const Labels labels{{"route", route.name}, {"upstream", std::to_string(i)}};
-    readings.push_back(reading("backstop_open_circuits",
-                               "Gates in an outage, or with an open breaker; upstream 0 is the primary.", gates.down,
-                               labels));
+    const std::string& name = route.targets[i].name;
+    shared.gates.add_to(by_target[name.empty() ? std::to_string(i) : name], route.name, i);
+  }
+  for (const auto& [target, gates] : by_target) {
+    const Labels labels{{"route", route.name}, {"upstream", target}};
+    readings.push_back(
+        reading("backstop_open_circuits", "Gates in an outage, or with an open breaker.", gates.down, labels));
+    readings.push_back(
+        reading("backstop_targets_out", "Gates whose quota is spent, or whose key is refused.", gates.out, labels));
     readings.push_back(reading("backstop_parked_calls",
                                "Calls waiting for an outage to end, or for their turn after it.", gates.parked,
                                labels));

@@ -21,9 +21,10 @@ json::object rule_of(const Rule& rule, bool own_keys_only) {
     keys.push_back(
         json::object{{"key", path}, {"value", printable(value)}, {"line", origin == nullptr ? 0 : origin->line}});
   }
-  json::object shown{{"match", own_keys_only ? printable(fmt::format("{} {}", fmt::join(rule.methods, ", "),
-                                                                     without_secrets(rule.path)))
-                                             : ""}};
+  json::object shown{
+      {"match", own_keys_only ? printable(trim(fmt::format("{} {} {}", fmt::join(rule.methods, ", "),
+                                                           without_secrets(rule.path), fmt::join(rule.models, ", "))))
+                              : ""}};
   shown["keys"] = std::move(keys);
   return shown;
 }
@@ -31,7 +32,8 @@ json::object rule_of(const Rule& rule, bool own_keys_only) {
 json::object route_of(const Route& route, const Status& status) {
   json::array upstreams;
   for (const Target& upstream : route.targets)
-    upstreams.push_back(json::object{{"url", upstream.shown_url()}, {"model", upstream.model}});
+    upstreams.push_back(
+        json::object{{"target", upstream.label}, {"url", upstream.shown_url()}, {"model", upstream.model}});
   json::array rules;
   for (const Rule& rule : route.rules) rules.push_back(rule_of(rule, &rule != &route.rules.back()));
   const auto load = in_flight_load(route, status.shared);
@@ -90,6 +92,7 @@ json::object gate_of(std::uint64_t key, const GateTable::User& user, const Gate&
                      {"upstream", user.upstream},
                      {"model", user.model},
                      {"down", load.is_down},
+                     {"out", load.is_out},
                      {"cooling_down", load.is_cooling_down},
                      {"parked", load.parked},
                      {"paced", load.paced}};

@@ -11,6 +11,13 @@ int check_command(const std::string& file) {
   std::vector<std::string_view> names;
   for (const Route& route : loaded.settings.routes) names.emplace_back(route.name);
   fmt::print("{} is valid. Its routes: {}\n", file, fmt::join(names, ", "));
+  for (const Route& route : loaded.settings.routes) {
+    if (route.targets.size() == 1) continue;
+    for (const Target& target : route.targets) {
+      fmt::print("  {}: {} at {}{}\n", route.name, target.label.empty() ? "the primary" : target.label,
+                 target.shown_url(), target.is_fallback() && !target.name.empty() ? ", as a fallback" : "");
+    }
+  }
   return 0;
 }
 

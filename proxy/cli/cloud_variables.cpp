@@ -68,7 +68,7 @@ bool may_lead(const CloudVariable& variable, const Route& route) {
 
 void inherit_upstream(Route& route, std::string_view variable, std::string_view ending) {
   for (Target& target : route.targets) {
-    if (target.is_fallback && target.names_url) continue;
+    if (!target.is_at_routes_upstream) continue;
     try {
       parse_upstream_url(value_of_variable(variable), target);
     } catch (const std::invalid_argument& error) {

@@ -4,7 +4,9 @@
 #include "policies/idempotency.hpp"
 #include "policies/requests/side_effects.hpp"
 #include "policies/retry/worst_case.hpp"
+#include "policies/targets/carriage.hpp"
 #include "policies/targets/fallback.hpp"
+#include "policies/targets/regions.hpp"
 #include "proxy/cli/commands.hpp"
 #include "proxy/settings/keys.hpp"
 #include "text/strings.hpp"
@@ -28,6 +30,31 @@ std::string_view repeatability(const Policy& policy, std::string_view method, co
   if (operation.is_inference())
     return "yes, as inference, unless its body can act, as with MCP tools or a kept container";
   return "no: it may have a side effect";
+}
+
+void print_target(Target target, const Errand& errand, std::string_view file) {
+  // With no model named, it shows what any that the target lists would meet.
+  const bool lacks_model = errand.model.empty() && errand.operation.is_inference();
+  std::string models;
+  for (const auto& [pattern, name] : target.models)
+    models += fmt::format("{} {} as {}", models.empty() ? ", only for" : ",", printable(pattern), name);
+  if (lacks_model) target.models.clear();
+  const Errand shown{errand.dialect, errand.operation, errand.method, errand.path,
+                     lacks_model ? "MODEL" : errand.model};
+
+  const std::string why = target.role == Target::Role::primary ? "" : why_passed_over(target, shown);
+  if (!why.empty()) return fmt::print("Passed over: {} {} ({}:{})\n", target.label, why, file, target.line);
+  const std::string model = model_at(target, shown).value_or("");
+  fmt::print("{:<12} {}{}{}{}{}\n",
+             target.is_fallback() ? "Fallback:"
+             : target.is_member() ? "Member:"
+                                  : "Upstream:",
+             target.name.empty() ? "" : target.name + ", at ", target.shown_url(),
+             printable(request_target_at(target, errand.dialect, errand.path, model, false)),
+             model != shown.model ? ", with the model " + model
+             : lacks_model        ? models
+                                  : "",
+             target.weight == 1 ? "" : fmt::format(", weight {}", target.weight));
 }
 
 void print_worst_case(const Policy& policy, const Operation& operation, bool repeatable) {
@@ -59,9 +86,11 @@ int explain_command(const Options& options, std::string method, std::string_view
   std::ranges::transform(method, method.begin(), [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
   if (contains(target, "://")) target = after(after(after(target, '/'), '/'), '/');
   target = before(target.starts_with('/') ? target.substr(1) : target, '?');
-  const Route& route = route_named(before(target, '/'), loaded.settings);
+  const Route& listed = route_named(before(target, '/'), loaded.settings);
   const std::string path = "/" + percent_decode(after(target, '/'));
-  const Rule& rule = route.rules[route.match(method, path)];
+  const Route route = located(listed, place_of(listed, path, ""));
+  const std::string model = options.model.empty() ? std::string(route.dialect->model_in_path(path)) : options.model;
+  const Rule& rule = route.rules[route.match(method, path, model)];
   const Operation operation = method == "POST" ? operation_of(*route.dialect, path) : Operation{};
   const auto source = [&](const KeyOrigin& origin) {
     return fmt::format("{} ({}:{})", origin.scope, options.config, origin.line);
@@ -72,13 +101,14 @@ int explain_command(const Options& options, std::string method, std::string_view
       repeatable && rule.policy.retry.max_attempts > 1 && any_account_serves(*route.dialect, operation, method, path);
   const auto match = rule.origins.find("match");
   fmt::print("Route:       {}, in the {} dialect\n", route.name, route.dialect->name());
-  for (const Target& upstream : route.targets) {
-    if (upstream.is_fallback && !(may_fall_back && serves_work(upstream, *route.dialect, operation, method, path)))
-      continue;
-    fmt::print("{:<12} {}{}{}\n", upstream.is_fallback ? "Fallback:" : "Upstream:", upstream.shown_url(),
-               printable(path), upstream.model.empty() ? "" : ", with the model " + upstream.model);
+  const Errand errand{*route.dialect, operation, method, path, model};
+  for (const std::size_t index : rule.targets) {
+    if (may_fall_back || !route.targets[index].is_fallback())
+      print_target(route.targets[index], errand, options.config);
   }
-  fmt::print("Rule:        {}\n", match == rule.origins.end() ? "none matches" : source(match->second));
+  const bool lacks_model = model.empty() && route.matches_by_model(method, path);
+  fmt::print("Rule:        {}{}\n", match == rule.origins.end() ? "none matches" : source(match->second),
+             lacks_model ? ", unless one on the model does: name that with --model" : "");
   fmt::print("Repeatable:  {}\n\n", repeatability(rule.policy, method, operation));
   for (const auto& [key, value, origin] : effective_policy(rule)) {
     fmt::print("  {:<33} {:<36} {}\n", key, value, origin == nullptr ? "built-in default" : source(*origin));

@@ -107,6 +107,7 @@ int dispatch(int argc, char** argv) {
   auto& explain =
       *app.add_subcommand("explain", "Show a call's policy, where each value came from, and its worst case");
   add_config(explain, options);
+  explain.add_option("--model", options.model, "The model that the call's body names")->type_name("NAME");
   explain.add_option("METHOD", method, "Such as POST")->required();
   explain.add_option("PATH", path, "Such as /openai/v1/chat/completions")->required();
 

@@ -11,6 +11,7 @@ struct Options {
   std::string admin;
   std::string data_dir;
   std::string job;
+  std::string model;  // to explain
   std::optional<double> fault_rate;
 };
 

@@ -11,11 +11,12 @@
 namespace backstop {
 
 class Handler;
+struct ServedRoute;
 
-/// What the router decides about a request from its head alone. A call keeps it unchanged, across reloads too.
+/// What the router decides about a request. A call keeps it across reloads.
 struct Admission {
   std::shared_ptr<const Route> route;  // null when none matched
-  const Policy* policy = nullptr;      // of the route's rule that matched
+  const Rule* rule = nullptr;          // of that route
   std::shared_ptr<Handler> chain;      // the layers that this policy needs
   std::string path;                    // after /NAME and with no query, ready for a log
   const KnownClient* client = &identify_client({});
@@ -27,6 +28,7 @@ struct Admission {
   Priority priority = Priority::normal;
   bool via_http_proxy = false;  // the client asked for the upstream's own URL
   std::optional<Problem> refusal;
+  const ServedRoute* awaits_model = nullptr;  // its route, until the body has shown which rule is meant
 };
 
 }  // namespace backstop

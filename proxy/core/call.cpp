@@ -36,6 +36,18 @@ Call::~Call() {
 
 const UnlinkingList<Call>& Call::under_way() { return calls_of_this_thread; }
 
+void Call::readmit(Admission admitted) {
+  admission = std::move(admitted);
+  trace.timeouts = timeouts();
+  trace.unit_warning = admission.unit_warning;
+  caller.set_timeout(timeouts().sdk_patience());
+}
+
+const std::string& Call::model_at(const Target& target) {
+  if (target.model.empty() && target.models.empty()) return facts.model();
+  return mapped_model_ = backstop::model_at(target, errand()).value_or("");
+}
+
 void Call::note_content() {
   if (!std::exchange(history.shows_content, true)) trace.first_content = elapsed();
 }

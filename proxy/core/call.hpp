@@ -1,6 +1,7 @@
 #pragma once
 
 #include "policies/retry/retry_state.hpp"
+#include "policies/targets/carriage.hpp"
 #include "proxy/async/loop.hpp"
 #include "proxy/core/admission.hpp"
 #include "proxy/core/caller.hpp"
@@ -52,11 +53,13 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
   ~Call();
 
   const Route& route() const { return *admission.route; }
-  const Policy& policy() const { return *admission.policy; }
+  const Policy& policy() const { return admission.rule->policy; }
   const Operation& operation() const { return admission.operation; }
   const CallTimeouts& timeouts() const { return admission.timeouts; }
   const Dialect& dialect() const { return admission.route ? *route().dialect : generic_dialect(); }
   const Target& target(std::size_t index) const { return route().targets[index]; }
+  const Target& primary() const { return target(admission.rule->targets.front()); }
+  Errand errand() { return {dialect(), operation(), request.method, request.path(), facts.model()}; }
   TimePoint deadline() const { return arrival + timeouts().total; }
   Duration elapsed() const { return now() - arrival; }
 
@@ -73,7 +76,12 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
   bool take_memory();
 
   bool repeatable() { return facts.is_repeatable(); }
-  const std::string& model_at(const Target& target) { return target.model.empty() ? facts.model() : target.model; }
+
+  /// It lasts until the next time that this is asked.
+  const std::string& model_at(const Target& target);
+
+  /// Changes to another rule of its route, before any layer has seen it.
+  void readmit(Admission admitted);
 
   /// Whether a large body should go upstream as it comes. Taken in at once, it would start the read timeout of a client
   /// that no 102 can keep waiting, while the vendor is still taking it.
@@ -91,12 +99,13 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
     observer_.attempt_ended(*this, attempt, outcome);
   }
 
-  const Admission admission;
+  Admission admission;
   const TimePoint arrival = now();
   Request request;  // its target is the part after /NAME
   RequestFacts facts{request, admission};
   Caller caller{{arrival, timeouts().sdk_patience(), admission.client->restarts_timer_on_102}};
   EarlierSends earlier{admission.marks.count};  // by its counter, until the resends layer knows more
+  Course course;                                // in a pool
   History history;
   Trace trace;                  // to be written, and read only by what reports it
   TimePoint last_heard;         // from the upstream, filler aside
@@ -106,6 +115,7 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
   const std::uint64_t id_ = Loop::current().random_bits() >> 4U;  // of fifteen digits, which a string holds in place
   Observer& observer_;
   MemoryLease lease_;
+  std::string mapped_model_;
 };
 
 }  // namespace backstop

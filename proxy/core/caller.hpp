@@ -14,6 +14,7 @@ class Caller {
 
   const ClientTimer& timer() const { return timer_; }
   void restart_timer() { timer_.began = now(); }
+  void set_timeout(std::optional<Duration> timeout) { timer_.timeout = timeout; }
   void assume_timeout(Duration timeout) { timer_.timeout = timer_.timeout.value_or(timeout); }
 
   bool has_left() const { return has_left_; }

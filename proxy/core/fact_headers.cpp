@@ -5,7 +5,7 @@ namespace backstop {
 void write_facts(ResponseHead& head) {
   Headers& headers = head.headers;
   if (!head.stop_reason.empty()) headers.set("Backstop-Stop-Reason", head.stop_reason);
-  if (!head.upstream_url.empty()) headers.set("Backstop-Upstream", head.upstream_url);
+  if (!head.upstream.empty()) headers.set("Backstop-Upstream", head.upstream);
   if (head.replayed) headers.set("Idempotent-Replayed", "true");
   if (!head.gave_up) return;
 

@@ -2,6 +2,7 @@
 
 // The two kinds of layer. Each may call the next one any number of times, and none sees a socket.
 
+#include "policies/targets/picker.hpp"
 #include "proxy/core/call.hpp"
 
 namespace backstop {
@@ -14,15 +15,12 @@ class Handler {
 };
 
 /// What one attempt is to send, and where.
-struct AttemptPlan {
-  std::size_t target = 0;  // among its route's
+struct AttemptPlan : Destination {
   AttemptRecord::Role role = AttemptRecord::Role::first;
   std::shared_ptr<const Payload> body;  // in place of the call's own, to continue a paused turn
   bool repeatable = true;               // unless that body can act
   int spare_attempts = 0;               // that the call may still make after this one
   bool needs_new_connection = false;    // the one before proved dead, as the rest of its pool may be
-  bool failed_there = false;
-  Elsewhere elsewhere;
 };
 
 /// A layer below the retry loop. It sees one attempt, which may get no answer. The plan outlives the task.

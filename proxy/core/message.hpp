@@ -83,7 +83,7 @@ struct ResponseHead {
   Verdict verdict;
   std::size_t attempt = 0;      // that it came from, as an index into its call's trace
   std::size_t target = 0;       // that answered
-  std::string upstream_url;     // on a route with fallbacks
+  std::string upstream;         // as it is shown, where the call could have gone to several
   std::string stop_reason;      // of a plain answer
   std::optional<Usage> usage;   // of an answer that is whole
   std::string injected_faults;  // that any attempt met, so that the clients which share it are told too
@@ -114,6 +114,7 @@ struct Failure {
   bool sent = false;  // whether any byte of the request left us
   std::string detail;
   std::optional<Hold> hold;  // when a gate kept it back
+  std::size_t target = 0;
 };
 
 using Outcome = std::variant<Response, Failure>;

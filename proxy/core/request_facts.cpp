@@ -47,6 +47,7 @@ const std::string& RequestFacts::model() {
   if (model_) return *model_;
   std::string name = percent_decode(admission_.route->dialect->model_in_path(request_.path()));
   if (name.empty() && admission_.operation.is_inference()) name = knowing(Topic::model).model;
+  if (contains(name, "\\")) name = JsonView('"' + name + '"').decoded();
   return model_.emplace(printable(name, longest_model_name));
 }
 
@@ -58,7 +59,8 @@ bool RequestFacts::is_repeatable() {
            knowing(Topic::reach).reach.can_act();
   };
   if (!is_repeatable_)
-    is_repeatable_ = backstop::is_repeatable(*admission_.policy, request_.method, admission_.operation, body_can_act);
+    is_repeatable_ =
+        backstop::is_repeatable(admission_.rule->policy, request_.method, admission_.operation, body_can_act);
   return *is_repeatable_;
 }
 
@@ -78,9 +80,11 @@ std::size_t RequestFacts::choices() {
   return may_have_key ? knowing(Topic::choices).choices : 1;
 }
 
-bool RequestFacts::names_stored_object() {
-  return request_.headers.find("anthropic-user-profile-id") ||
-         (admission_.operation.is_inference() && knowing(Topic::stored_objects).names_stored_object);
+std::optional<StoredObject> RequestFacts::stored_object() {
+  if (const auto profile = request_.headers.find("anthropic-user-profile-id"))
+    return StoredObject{std::string(*profile)};
+  if (admission_.operation.is_inference()) return knowing(Topic::stored_objects).stored_object;
+  return admission_.route->dialect == &generic_dialect() ? std::nullopt : stored_object_at(request_.path());
 }
 
 }  // namespace backstop

@@ -30,8 +30,12 @@ class RequestFacts {
   bool asks_for_stream();
   std::size_t choices();
 
-  /// Whether it refers to something that only the caller's own account holds.
-  bool names_stored_object();
+  /// Something that it refers to, and that only one account holds.
+  std::optional<StoredObject> stored_object();
+
+  const std::vector<std::string_view>& fields_ignored_by_anthropic() {
+    return knowing(Topic::ignored_feature).ignored_by_anthropic;
+  }
 
  private:
   using Topic = BodyFacts::Topic;

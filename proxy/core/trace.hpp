@@ -29,7 +29,11 @@ struct AttemptRecord {
   Duration start{};        // from the call's arrival
   Duration length{};       // until its answer was accepted, which for a stream is at its first content
   std::size_t target = 0;  // among its route's
-  std::string model;       // where a fallback replaces the caller's
+  std::string target_label;
+  bool has_named_target = false;
+  Move moved = Move::none;
+  std::string model;     // where the target replaces the caller's
+  std::string_view fix;  // the key that would have spared it its error
   int status = 0;
   Fault fault = Fault::none;
   std::optional<Cause> cause;

@@ -121,6 +121,7 @@ Task<std::optional<Problem>> Session::receive_body(Call& call, Task<Response>& h
 
   if (call.facts.has_large_body()) co_await call.facts.read_whole_body();
   call.trace.model = call.facts.model();
+  if (call.admission.awaits_model != nullptr) admit_by_model(call);
   // A client that times each read begins to only now.
   if (is_paced || call.caller.timer().restarts_on_102) call.caller.restart_timer();
   co_return std::nullopt;

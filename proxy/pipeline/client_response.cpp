@@ -16,7 +16,7 @@ namespace {
 
 /// SDKs follow these URLs, key in hand, and would slip past us.
 void lead_urls_back(const Call& call, Headers& headers, bool client_uses_tls) {
-  const Target& upstream = call.route().primary();
+  const Target& upstream = call.primary();
   for (const std::string_view name : {"Location", "x-goog-upload-url", "x-goog-upload-control-url"}) {
     const auto given = headers.find(name);
     if (!given) continue;
@@ -70,7 +70,7 @@ void present(Call& call, Response& response, bool client_uses_tls) {
   Headers& headers = response.headers;
 
   if (call.admission.route && !call.admission.via_http_proxy) lead_urls_back(call, headers, client_uses_tls);
-  if (response.gave_up && response.status >= 400 && call.admission.policy != nullptr &&
+  if (response.gave_up && response.status >= 400 && call.admission.rule != nullptr &&
       call.policy().error_format == ErrorFormat::tool_result) {
     as_tool_result(call, response);
   }

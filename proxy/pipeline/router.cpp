@@ -34,24 +34,34 @@ Priority priority_of(std::optional<std::string_view> header, Priority otherwise)
   return iequals(*header, "high") ? Priority::high : Priority::normal;
 }
 
+void apply_rule(Admission& admission, const ServedRoute& served, std::size_t rule) {
+  admission.rule = &served.route.rules[rule];
+  admission.chain = {admission.route, served.chains[rule].get()};
+}
+
 std::optional<Problem> check_region(const Route& route, Place place) {
   if (!place.region.empty() && !is_region_name(place.region))
     return Problem{400, "bad_region", fmt::format("{} is not the name of a region", in_quotes(place.region))};
   const Target& target = route.primary();
-  if (target.dialect != &bedrock_dialect() || !target.is_at_vendor || !target.region.empty()) return std::nullopt;
+  if (route.dialect != &bedrock_dialect() || target.dialect != route.dialect || !target.is_at_vendor ||
+      !target.region.empty())
+    return std::nullopt;
   return Problem{400, "no_region", "nothing says which region to call: set the route's region, or AWS_REGION"};
 }
 
 /// A caller's AWS signature covers our address, so no upstream would take it.
 std::optional<Problem> drop_signature(Headers& headers, const Route& route) {
   if (!is_aws_signature(headers.get("authorization"))) return std::nullopt;
-  const Target& target = route.primary();
-  if (target.auth.has_source())
-    headers.remove_if([](const Headers::Field& field) { return is_part_of_signature(field.name); });
   const auto replaces_it = [](const HeaderSetting& header) { return iequals(header.name, "authorization"); };
-  if (route.dialect != &bedrock_dialect() || target.auth.has_source() ||
-      std::ranges::any_of(target.request_headers, replaces_it))
-    return std::nullopt;
+  bool all_have_auth = true;
+  bool all_replace_it = true;
+  for (const Target& target : route.targets) {
+    if (target.is_fallback() || target.auth.has_source()) continue;
+    all_have_auth = false;
+    all_replace_it = all_replace_it && std::ranges::any_of(target.request_headers, replaces_it);
+  }
+  if (all_have_auth) headers.remove_if([](const Headers::Field& field) { return is_part_of_signature(field.name); });
+  if (all_replace_it || route.dialect != &bedrock_dialect()) return std::nullopt;
   return Problem{403, "cannot_sign",
                  fmt::format("this call's AWS signature is for the proxy's address, and Bedrock would refuse it: "
                              "add auth: aws to route {}, so that the proxy signs it",
@@ -60,16 +70,16 @@ std::optional<Problem> drop_signature(Headers& headers, const Route& route) {
 
 std::optional<Problem> read_headers(const Request& request, Admission& admission) {
   const Headers& headers = request.headers;
-  const TimeoutPolicy& policy = admission.policy->timeouts;
+  const TimeoutPolicy& policy = admission.rule->policy.timeouts;
   admission.client = &identify_client(headers.get("user-agent"));
   admission.marks =
       read_resend_marks([&](std::string_view name) { return headers.get(name); }, *admission.client, admission.path);
   try {
     // A stored answer to a read would only be stale.
-    if (!only_reads(request.method) || admission.policy->repeatable == false)
+    if (!only_reads(request.method) || admission.rule->policy.repeatable == false)
       admission.key = idempotency_key(headers.find("idempotency-key"), headers.find("x-idempotency-key"));
     admission.timeouts = timeouts_of(headers, policy);
-    admission.priority = priority_of(headers.find("backstop-priority"), admission.policy->priority);
+    admission.priority = priority_of(headers.find("backstop-priority"), admission.rule->policy.priority);
   } catch (const std::invalid_argument& error) {
     return Problem{400, "bad_header", error.what()};
   }
@@ -109,13 +119,14 @@ Admission Router::admit(Request& request) const {
   std::string_view path = before(request.target, '?');
   admission.path = printable(without_secrets(path));
   if (contains(path, "%")) path = decoded = percent_decode(path);
-  const std::size_t rule = route.match(request.method, path.empty() ? "/" : path);
   const Place place = listed->has_places() ? place_of(route, path, request.headers.get("authorization")) : Place{};
   const auto& served = listed->served_at(is_region_name(place.region) ? place : Place{.service = place.service});
   admission.route = {served, &served->route};
-  admission.policy = &served->route.rules[rule].policy;
-  admission.chain = {served, served->chains[rule].get()};
   if (request.method == "POST") admission.operation = operation_of(*route.dialect, path);
+  const bool by_model = route.matches_by_model(request.method, path);
+  const auto model = by_model ? route.dialect->model_in_path(path) : std::string_view{};
+  if (by_model && model.empty() && admission.operation.is_inference()) admission.awaits_model = served.get();
+  apply_rule(admission, *served, route.match(request.method, path.empty() ? "/" : path, model));
 
   auto& refusal = admission.refusal;
   refusal = check_access(request.headers, *listed, admission.via_http_proxy);
@@ -126,6 +137,16 @@ Admission Router::admit(Request& request) const {
   if (!refusal) refusal = drop_signature(request.headers, route);
   if (!refusal) refusal = read_headers(request, admission);
   return admission;
+}
+
+void admit_by_model(Call& call) {
+  Admission admission = call.admission;
+  const ServedRoute& served = *std::exchange(admission.awaits_model, nullptr);
+  apply_rule(admission, served,
+             served.route.match(call.request.method, percent_decode(call.request.path()), call.facts.model()));
+  admission.unit_warning.clear();
+  read_headers(call.request, admission);  // which have been found good already
+  call.readmit(std::move(admission));
 }
 
 bool Router::is_rebound(const Request& request) const {

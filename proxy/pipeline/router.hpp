@@ -29,4 +29,7 @@ class Router {
   SharedState& shared_;
 };
 
+/// Settles the rule of a call whose admission awaits its model, once its body has come.
+void admit_by_model(Call& call);
+
 }  // namespace backstop

@@ -9,6 +9,7 @@
 #include "proxy/pipeline/call/dedupe/job.hpp"
 #include "proxy/pipeline/call/dedupe/keyed_flights.hpp"
 #include "proxy/pipeline/call/dedupe/resend_notes.hpp"
+#include "proxy/pipeline/call/pool_memory.hpp"
 #include "proxy/pipeline/retry/shared_budget.hpp"
 
 namespace backstop {
@@ -22,6 +23,7 @@ struct SharedState {
   KeyedFlights flights;
   EarlierCalls<KeptCall> kept_calls;
   EarlierCalls<FailedCall> failed_calls;
+  PoolMemory pool_memory;
   GateTable gates;
   NamedTable<SharedBudget> budgets;
   NamedTable<InFlightLimit> in_flight_limits;

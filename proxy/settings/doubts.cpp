@@ -3,13 +3,42 @@
 #include <fmt/core.h>
 
 #include "policies/dialects/dialect.hpp"
+#include "policies/targets/carriage.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
 namespace {
 
-bool lacks_a_key(const Target& upstream) {
-  return upstream.is_fallback && upstream.tls && !upstream.adds_credentials() && !upstream.gets_callers_credentials();
+/// Why a target can take none of the calls that are most typical of its route. Empty if it can take one.
+std::string why_it_carries_nothing(const Target& target, const Route& route) {
+  const Dialect* own = &route.dialect->family();
+  Target any_model = target;
+  any_model.models.clear();
+  std::string first_why;
+  for (const std::string_view path :
+       {"/v1/messages", "/v1/chat/completions", "/v1/projects/p/locations/l/models/m:generateContent"}) {
+    const bool is_typical = path.ends_with("/messages") ? own != &openai_dialect() : own != &anthropic_dialect();
+    if (!is_typical || (contains(path, "/projects/") && own != &gemini_dialect())) continue;
+    const Operation operation = operation_of(*route.dialect, path);
+    const std::string why = why_passed_over(any_model, {*route.dialect, operation, "POST", path, "m"});
+    if (why.empty()) return {};
+    if (first_why.empty()) first_why = why;
+  }
+  return first_why;
+}
+
+std::string doubt_about(const Target& target, const Route& route) {
+  if (target.role == Target::Role::primary || route.dialect == &generic_dialect()) return {};
+  if (const std::string why = why_it_carries_nothing(target, route); !why.empty())
+    return fmt::format("can take none of its usual calls: it {}", why);
+  if (target.tls && !target.adds_credentials() && !target.gets_callers_credentials())
+    return "has no key, and never gets the caller's: give it request_headers or auth";
+  const bool has_other_names = target.dialect != route.dialect && &target.dialect->family() != &openai_dialect() &&
+                               target.dialect != &vertex_dialect() && target.dialect != &generic_dialect();
+  if (has_other_names && target.model.empty() && target.models.empty())
+    return fmt::format("would be sent the caller's model, which {} names otherwise: give it models",
+                       target.dialect->name());
+  return {};
 }
 
 /// The start of a rule's path that the call's path will already have lost, or never had.
@@ -29,10 +58,6 @@ bool leaves_a_hung_upstream(const Rule& rule) {
 
 std::vector<std::string> doubts_about_fallbacks(const Route& route) {
   std::vector<std::string> doubts;
-  if (route.dialect != &generic_dialect() && std::ranges::any_of(route.targets, lacks_a_key)) {
-    doubts.push_back(fmt::format(
-        "a fallback of route {} has no key, and never gets the caller's: give it request_headers or auth", route.name));
-  }
   if (std::ranges::none_of(route.rules, leaves_a_hung_upstream)) {
     doubts.push_back(
         fmt::format("if the primary of route {} hangs, the call runs out of time before it reaches a fallback: set "
@@ -61,7 +86,12 @@ std::vector<Diagnostic> doubts_about(const Route& route, bool shares_store) {
                                   "no caller's credential tells them apart: set idempotency.namespace",
                                   route.name)});
   }
-  if (route.has_fallbacks()) {
+  for (const Target& target : route.targets) {
+    const std::string doubt = doubt_about(target, route);
+    if (!doubt.empty())
+      doubts.push_back({{target.line, 1}, fmt::format("{} of route {} {}", target.label, route.name, doubt)});
+  }
+  if (own.targets.size() > 1 && !route.primary().is_member()) {
     const Position at{route.rules.back().origins.at("fallbacks").line, 1};
     for (std::string& doubt : doubts_about_fallbacks(route)) doubts.push_back({at, std::move(doubt)});
   }

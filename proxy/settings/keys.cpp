@@ -158,9 +158,26 @@ const std::vector<Key<Target>>& upstream_keys() {
   return keys;
 }
 
-const std::vector<Key<Target>>& fallback_keys() {
+const std::vector<Key<Target>>& target_keys() {
+  using T = Table<Target>;
   static const std::vector keys{
-    Table<Target>::key("model", FIELD(model), model_name(), "Replaces the caller's model."),
+      T::key("name", FIELD(name), target_name(), "Stands for its URL in Backstop-Upstream, the log, the metrics and the status page."),
+      T::key("vendor", FIELD(dialect), vendor(), "Who serves it. By default, the route's vendor."),
+      T::key("model", FIELD(model), model_name(), "Replaces the caller's model, for generations alone."),
+      T::key("models", FIELD(models), model_map(), "The only models that it serves, and its names for them. * matches any run of characters."),
+      T::key("drop_betas", FIELD(drop_betas), text_list(), "Anthropic's beta flags to leave out, where * matches any run of characters."),
+      T::key("drop_fields", FIELD(drop_fields), text_list(), "Top-level fields of a request to leave out."),
+      T::section("pacing", FIELD(pacing.enabled), "In place of the route's.", optional(section_switch(), "as the route")),
+      T::key("pacing.requests_per_minute", FIELD(pacing.requests_per_minute), or_off(integer(1, 2'000'000'000)), "This target's limit."),
+      T::key("pacing.tokens_per_minute", FIELD(pacing.tokens_per_minute), or_off(integer(1, 2'000'000'000)), "The same for tokens."),
+      T::key("max_in_flight", FIELD(max_in_flight), or_off(integer(1, 1'000'000)), "The most attempts at this target at once."),
+  };
+  return keys;
+}
+
+const std::vector<Key<Target>>& member_keys() {
+  static const std::vector keys{
+      Table<Target>::key("weight", FIELD(weight), number(0.001, 1'000'000), "Its share of the calls, against the other members'."),
   };
   return keys;
 }
@@ -170,9 +187,11 @@ const std::vector<Key<Rule>>& rule_keys() {
   static const std::vector keys{
     T::key("match.method", FIELD(methods), methods(), "A method, or a list of them. By default, any."),
     T::key("match.path", FIELD(path), path_pattern(), "The path after /NAME, where * matches any run of characters."),
+      T::key("match.model", FIELD(models), model_patterns(), "The model that the caller names, or a list of them, with * as in a path."),
   };
   return keys;
 }
+
 const std::vector<Key<ErrorRule>>& error_rule_keys() {
   using T = Table<ErrorRule>;
   static const std::vector keys{

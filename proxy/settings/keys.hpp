@@ -24,7 +24,8 @@ const std::vector<Key<Settings>>& top_level_keys();
 const std::vector<Key<Policy>>& policy_keys();
 const std::vector<Key<Route>>& route_keys();
 const std::vector<Key<Target>>& upstream_keys();
-const std::vector<Key<Target>>& fallback_keys();
+const std::vector<Key<Target>>& target_keys();
+const std::vector<Key<Target>>& member_keys();
 const std::vector<Key<Rule>>& rule_keys();
 const std::vector<Key<ErrorRule>>& error_rule_keys();
 

@@ -129,9 +129,54 @@ Codec<std::string> model_name() {
   auto codec = text();
   codec.read = [](const Value& value) {
     std::string name = value.text();
-    if (is_made_of(name, "-_.:/@+") && !has_parent_segment(name)) return name;
+    if (is_model_name(name)) return name;
     throw std::invalid_argument(
         fmt::format("{} is not a model's name: use letters, digits and -_.:/@+", value.quoted()));
+  };
+  return codec;
+}
+
+Codec<std::string> target_name() {
+  auto codec = text_or_number();
+  codec.read = [](const Value& value) {
+    std::string name = value.text();
+    if (name.size() <= 64 && is_made_of(name, "-_.:/@ ")) return name;
+    throw std::invalid_argument(fmt::format("{} is not a name: use up to 64 letters, digits and -_.", value.quoted()));
+  };
+  return codec;
+}
+
+Codec<std::vector<std::pair<std::string, std::string>>> model_map() {
+  using Pairs = std::vector<std::pair<std::string, std::string>>;
+  const auto read = [](const Value& map) {
+    Pairs pairs;
+    for (const Value& member : map.members()) {
+      member.check("models." + member.key(), [&] {
+        std::string name = member.text();
+        const auto stars = std::ranges::count(name, '*');
+        if (stars > 1 || (stars == 1 && std::ranges::count(member.key(), '*') != 1))
+          throw std::invalid_argument(
+              "may have one *, and only where its key has one: that stands for the same characters");
+        pairs.emplace_back(member.key(), name);
+        std::ranges::replace(name, '*', 'x');
+        if (!is_model_name(name))
+          throw std::invalid_argument(
+              fmt::format("{} is not a model's name: use letters, digits and -_.:/@+", member.quoted()));
+      });
+    }
+    if (map.members().empty())
+      throw std::invalid_argument(R"(lists no model: write one such as {"gpt-5*": my-deployment}, or remove the key)");
+    return pairs;
+  };
+  return never_shown<Pairs>(read, R"({"type":"object","additionalProperties":{"type":["string","number"]}})");
+}
+
+Codec<std::vector<std::string>> model_patterns() {
+  auto codec = text_list();
+  codec.read = [read = codec.read](const Value& list) {
+    std::vector<std::string> patterns = read(list);
+    if (patterns.empty()) throw std::invalid_argument(R"(names no model: write one such as "o3*", or remove the line)");
+    return patterns;
   };
   return codec;
 }

@@ -51,11 +51,20 @@ std::string policy_schema() {
     const auto name = before(key.path, '.');
     policy.push_back({name, "", fmt::format(R"({{"$ref":"#/properties/defaults/properties/{}"}})", name)});
   }
-  const auto rule = list_schema(joined({}, rule_keys(), policy), R"("required":["match"],)");
-  const auto fallback = list_schema(joined({}, upstream_keys(), fallback_keys()));
-  const auto route = object_schema(joined({{"fallbacks", "Upstreams of the same dialect that retries go to.", fallback},
-                                           {"rules", "Policies for some calls. The first match wins.", rule}},
-                                          route_keys(), upstream_keys(), policy));
+  const Keys targets{
+      {"pool", "Equals, which share the calls.",
+       list_schema(joined({}, upstream_keys(), target_keys(), member_keys()))},
+      {"fallbacks", "Where retries go next, in order.", list_schema(joined({}, upstream_keys(), target_keys()))}};
+  // So are the lists of targets.
+  Keys of_rules;
+  for (const KeyInfo& list : targets)
+    of_rules.push_back(
+        {list.path, "",
+         fmt::format(R"({{"$ref":"#/properties/routes/additionalProperties/properties/{}"}})", list.path)});
+  const auto rule = list_schema(joined({}, rule_keys(), of_rules, policy), R"("required":["match"],)");
+  const auto route =
+      object_schema(joined(targets, Keys{{"rules", "Policies for some calls. The first match wins.", rule}},
+                           route_keys(), upstream_keys(), policy));
   const Keys sections{
       {"defaults", "The policy that every route starts from.", object_schema(joined({}, policy_keys()))},
       {"routes", "Route NAME is served under /NAME.",

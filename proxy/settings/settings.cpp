@@ -42,8 +42,8 @@ void judge_as_a_whole(const Settings& settings, std::vector<Diagnostic>& diagnos
   const bool token_may_be_faulty = !diagnostics.empty() && settings.origins.contains("access.token");
   if (const Route* route = token_may_be_faulty ? nullptr : exposed_route(settings)) {
     const KeyOrigins& origins = route->rules.back().origins;
-    const char* adder = "fallbacks";
-    for (const char* key : {"pool", "cert_file", "request_headers", "auth"})
+    const char* adder = "rules";
+    for (const char* key : {"fallbacks", "pool", "cert_file", "request_headers", "auth"})
       adder = origins.contains(key) ? key : adder;
     diagnostics.push_back(
         {position_of(origins, adder),

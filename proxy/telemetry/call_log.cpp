@@ -23,6 +23,9 @@ std::string steps_as_json(const Trace& trace) {
       [&](const AttemptRecord& attempt) {
         fmt::format_to(out, FMT_COMPILE(R"(,{{"attempt":"{}","upstream":{},"result":"{}","ms":{})"),
                        name_of(attempt.role), attempt.target, attempt.result(), milliseconds(attempt.length));
+        if (!attempt.target_label.empty()) fmt::format_to(out, R"(,"target":"{}")", attempt.target_label);
+        if (attempt.moved != Move::none) fmt::format_to(out, R"(,"moved":"{}")", name_of(attempt.moved));
+        if (!attempt.fix.empty()) fmt::format_to(out, R"(,"fix":"{}")", attempt.fix);
         if (attempt.fault != Fault::none) fmt::format_to(out, R"(,"means":"{}")", name_of(attempt.fault));
         if (attempt.injected) fmt::format_to(out, R"(,"injected":"{}")", name_of(*attempt.injected));
         if (!attempt.model.empty()) steps.append(R"(,"model":)").append(json_quote(attempt.model));
@@ -51,7 +54,9 @@ std::string story_of(const Trace& trace) {
         }
         if (attempt.injected) story += " (injected)";
         if (is_lasting(attempt.fault)) fmt::format_to(out, " ({})", name_of(attempt.fault));
-        if (attempt.target > 0) fmt::format_to(out, " at fallback {}", attempt.target);
+        if (!attempt.target_label.empty()) fmt::format_to(out, " at {}", attempt.target_label);
+        if (attempt.moved != Move::none) fmt::format_to(out, " (moved: {})", name_of(attempt.moved));
+        if (!attempt.fix.empty()) fmt::format_to(out, " (see {})", attempt.fix);
       },
       [&](const WaitRecord& wait) {
         fmt::format_to(out, ", waited {} ({})", format_duration(wait.length), name_of(wait.reason));
@@ -90,6 +95,7 @@ void log_call(const Trace& trace) {
              {"path", trace.path},
              {"model", model},
              {"requested_model", model == trace.model ? std::string_view{} : trace.model},
+             {"target", decisive == nullptr ? std::string_view{} : decisive->target_label},
              {"status", std::to_string(trace.status), true},
              {"ms", std::to_string(milliseconds(trace.length)), true},
              {"attempts", std::to_string(trace.attempts.size()), true},

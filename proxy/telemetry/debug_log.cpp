@@ -58,7 +58,7 @@ void log_progress(Call& call) {
              {{"id", trace.id},
               {"for", trace.waits_for()},
               {"attempt", has_sent ? std::to_string(trace.attempts.size()) : "", true},
-              {"upstream", has_sent ? call.target(trace.attempts.back().target).shown_url() : ""}});
+              {"upstream", has_sent ? call.target(trace.attempts.back().target).shown() : ""}});
 }
 
 void log_attempt(const Call& call, const AttemptRecord& attempt, const Outcome& outcome) {

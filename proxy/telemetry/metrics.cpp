@@ -67,7 +67,9 @@ struct Metrics::Families {
   prometheus::Registry registry;
   Counters requests{registry, "backstop_requests_total", "status",
                     "Calls, by the status that the client got; 499 if it left."};
-  Counters attempts{registry, "backstop_attempts_total", "upstream", "Upstream attempts; upstream 0 is the primary."};
+  Counters attempts{registry, "backstop_attempts_total", "upstream",
+                    "Upstream attempts, by the target's name or number."};
+  Counters moves{registry, "backstop_moves_total", "reason", "Attempts that went to another target, by why."};
   Counters retries{registry, "backstop_retries_total", "reason",
                    "Retries, by what the attempt before met, and hedges."};
   Counters give_ups{registry, "backstop_give_ups_total", "reason", "Failed calls, by Backstop-Gave-Up."};
@@ -113,7 +115,8 @@ void Metrics::record(const Trace& trace) {
 
   const AttemptRecord* previous = nullptr;
   for (const AttemptRecord& attempt : trace.attempts) {
-    all.attempts.add(route, std::to_string(attempt.target));
+    all.attempts.add(route, attempt.has_named_target ? attempt.target_label : std::to_string(attempt.target));
+    if (attempt.moved != Move::none) all.moves.add(route, name_of(attempt.moved));
     if (attempt.role == AttemptRecord::Role::hedge) all.retries.add(route, "hedge");
     if (attempt.role == AttemptRecord::Role::retry && previous != nullptr) all.retries.add(route, previous->result());
     if (attempt.may_be_billed) all.billed.add(route, "");

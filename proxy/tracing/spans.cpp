@@ -53,7 +53,7 @@ void write_call(const Call& call, std::string& out) {
 
 void write_attempt(const Call& call, const AttemptRecord& attempt, std::string& out) {
   const Trace& trace = call.trace;
-  const Upstream& upstream = call.target(attempt.target);
+  const Target& upstream = call.target(attempt.target);
   const auto operation = operation_name(call);
   const std::string& model = trace.model_of(attempt);
   const std::string name =
@@ -66,14 +66,19 @@ void write_attempt(const Call& call, const AttemptRecord& attempt, std::string& 
   span.set("http.request.method", trace.method);
   span.set("server.address", upstream.endpoint.host);
   span.set("server.port", upstream.endpoint.port);
-  span.set("url.full", upstream.shown_url().append(trace.path));
+  const bool streams = trace.first_content.has_value();
+  span.set("url.full", upstream.shown_url().append(
+                           request_target_at(upstream, call.dialect(), trace.path,
+                                             upstream.dialect == &call.dialect() ? attempt.model : model, streams)));
+  span.set("backstop.target", attempt.target_label);
+  span.set("backstop.moved", name_of(attempt.moved));
   if (attempt.status != 0) span.set("http.response.status_code", attempt.status);
   if (const auto earlier = &attempt - trace.attempts.data(); earlier > 0) {
     span.set("http.request.resend_count", earlier);
     span.set("backstop.attempt.role", name_of(attempt.role));
   }
   span.set("gen_ai.operation.name", operation);
-  if (call.operation().is_inference()) span.set("gen_ai.provider.name", provider_name(call.dialect()));
+  if (call.operation().is_inference()) span.set("gen_ai.provider.name", provider_name(*upstream.dialect));
   span.set("gen_ai.request.model", model);
   if (const auto& usage = attempt.usage) {
     span.set("gen_ai.usage.input_tokens", usage->input);

@@ -21,7 +21,7 @@ void walk(JsonView value, std::string_view document, int depth) {
 std::string slices_of(std::string_view input, std::size_t piece_size) {
   std::string all;
   JsonSlicer slicer([&](std::string_view slice) { all += slice; },
-                    [&](std::string_view key, TextPlace /*value*/) { all += key; }, 8);
+                    [&](std::string_view key, std::uint64_t /*start*/, TextPlace /*value*/) { all += key; }, 8);
   for (std::size_t at = 0; at < input.size(); at += piece_size) slicer.add(input.substr(at, piece_size));
   return all;
 }
@@ -32,7 +32,7 @@ void fuzz(std::string_view input) {
   const JsonView json(input);
   walk(json, input, 6);
   can_act(json);
-  names_stored_object(input);
+  stored_object_in(input).has_value();
   require(contains(input, summarize_answer(input, openai_dialect()).stop_reason));
   require(contains(input, model_in_body(input)));
   RequestSurvey survey;

@@ -55,7 +55,7 @@ def test_a_likely_slip_and_an_sdk_that_is_left_out_are_named(tmp_path):
     file.write_text("routes: {openai: {fallbacks: [{model: small}]}}")
     for result in command("check", file), command("run", "-c", file, "--data-dir", tmp_path, "--", "true"):
         assert result.returncode == 0
-        assert "policy.yaml:1:1: warning: a fallback of route openai has no key" in result.stderr
+        assert "policy.yaml:1:1: warning: fallback 1 of route openai has no key" in result.stderr
     assert re.findall(r'do not come through","vendor":"(\w+)"', result.stderr) == ["anthropic", "gemini"]
 
 

@@ -39,8 +39,9 @@ const labelOf = (step) => `${step.wait ?? step.result?.replace("under_way", "sen
 /** @type {(step: Step) => string} */
 function storyOf(step) {
   if (step.wait) return `waited ${duration(step.ms)} (${step.wait})`;
-  const place = step.upstream ? `at fallback ${step.upstream} ${step.model ?? ""}` : "";
-  const parts = [step.attempt === "hedge" && "hedge", labelOf(step), step.code ?? step.means, place];
+  const place = [step.target && `at ${step.target}`, step.model, step.moved && `(moved: ${step.moved})`];
+  const parts = [step.attempt === "hedge" && "hedge", labelOf(step), step.code ?? step.means, ...place];
+  if (step.fix) parts.push(`(see ${step.fix})`);
   return [...parts, step.vendor_request_id, step.injected && "(injected)"].filter(Boolean).join(" ").trim();
 }
 

@@ -10,7 +10,7 @@ const failingShare = (model) => model.recent_failed_attempts / Math.max(model.re
 export const modelIsTroubled = (model) => model.recent_failed_attempts + model.hanging > 0;
 
 /** @type {(gate: Gate) => boolean} */
-export const gateIsTroubled = (gate) => gate.down || gate.cooling_down || gate.parked + gate.paced > 0;
+export const gateIsTroubled = (gate) => gate.down || gate.out || gate.cooling_down || gate.parked + gate.paced > 0;
 
 /** @type {(row: Model | Gate) => Content} */
 const nameOf = (row) => element("b", "", row.route || "(no route)", " ", row.model || "(no model)");
@@ -46,7 +46,8 @@ export function modelTable(models) {
 const stateOf = (gate) => [
   gate.down && badge("bad", gate.down_ms === undefined ? "breaker open" : `outage for ${duration(gate.down_ms)}`),
   gate.cooling_down && badge("wait", "cooling down"),
-  !gate.down && !gate.cooling_down && badge("good", "passing"),
+  gate.out && badge("bad", "out: no quota, or key refused"),
+  !gate.down && !gate.out && !gate.cooling_down && badge("good", "passing"),
 ];
 
 /** @type {(gate: Gate) => Content} */
@@ -57,12 +58,14 @@ const allowanceOf = (gate) =>
     return element("div", "", meter, ` ${figure(left)} of ${figure(limit)} ${of}`);
   });
 
-/** @type {(gates: Gate[]) => HTMLElement} */
-export function gateTable(gates) {
+/** @type {(gates: Gate[], routes: Route[]) => HTMLElement} */
+export function gateTable(gates, routes) {
+  /** @type {(gate: Gate) => string | undefined} */
+  const targetOf = (gate) => routes.find(({ name }) => name === gate.route)?.upstreams[gate.upstream]?.target;
   const keyOf = (/** @type {Gate} */ gate) => [!gateIsTroubled(gate), gate.route, gate.model, gate.id].join(" ");
   const inOrder = [...gates].sort((a, b) => keyOf(a).localeCompare(keyOf(b)));
   return table(inOrder, "None.", [
-    ["Gate", "name", (gate) => [nameOf(gate), note(gate.upstream > 0 && `fallback ${gate.upstream}, `, gate.id)]],
+    ["Gate", "name", (gate) => [nameOf(gate), note([targetOf(gate), gate.id].filter(Boolean).join(", "))]],
     ["State", "", stateOf],
     ["Waiting", "", (gate) => [gate.parked > 0 && badge("wait", `${gate.parked} parked`), pacedOf(gate)]],
     ["Allowance left", "story", allowanceOf],
@@ -88,6 +91,6 @@ export const routeCard = (route) =>
     "",
     element("h3", "", route.name, " ", note(route.vendor)),
     element("code", "", route.base_url),
-    route.upstreams.map(({ url, model }, index) => element("p", "", index ? `fallback ${index}: ` : "to ", url, " ", model)),
+    route.upstreams.map(({ target, url, model }) => element("p", "", target ? `${target}: ` : "to ", url, " ", model)),
     route.rules.map(ruleOf),
   );

@@ -67,7 +67,7 @@ function showAll(status, calls) {
   offer("route", status.routes.map((each) => each.name));
   offer("model", status.models.map((each) => each.model));
   showTable("models", models, modelTable);
-  showTable("gates", gates, gateTable);
+  showTable("gates", gates, (rows) => gateTable(rows, routes));
   showTable("under-way", calls.under_way, runningTable);
   showTable("recent", calls.recent, endedTable);
   show(byId("routes"), "routes", policies, () => routes.map(routeCard));

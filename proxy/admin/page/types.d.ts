@@ -12,6 +12,9 @@ interface Step {
   wait?: string;
   attempt?: "first" | "retry" | "hedge" | "continuation";
   upstream?: number;
+  target?: string;
+  moved?: string;
+  fix?: string;
   result?: string;
   failed?: boolean;
   model?: string;
@@ -84,6 +87,7 @@ interface Gate {
   model: string;
   down: boolean;
   down_ms?: number;
+  out: boolean;
   cooling_down: boolean;
   parked: number;
   paced: number;
@@ -96,7 +100,7 @@ interface Route {
   base_url: string;
   in_flight: number;
   queued: number;
-  upstreams: { url: string; model: string }[];
+  upstreams: { target: string; url: string; model: string }[];
   rules: { match: string; keys: { key: string; value: string; line: number }[] }[];
 }
 

@@ -6,6 +6,7 @@
 #include "proxy/pipeline/chain.hpp"
 #include "proxy/pipeline/failure_text.hpp"
 #include "proxy/pipeline/response/confirm_answer.hpp"
+#include "proxy/pipeline/response/foreign_answer.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -57,14 +58,19 @@ class Attempt final : public Sender {
     ++call.history.uncounted;
     AttemptPlan again = plan;
     again.role = AttemptRecord::Role::retry;
+    again.moved = Move::none;
     co_return co_await send_once(call, again, second.credential.get()).boxed();
   }
 
   Task<Outcome> send_once(Call& call, const AttemptPlan& plan, const Credential* credential) {
     if (shared_.cut_off) co_return Failure{Cause::shutting_down, false, describe(Cause::shutting_down, call)};
 
+    const Target& target = call.target(plan.target);
+    auto body = plan.body ? plan.body : call.request.body;
+    if (!plan.body && may_change_body(target)) body = co_await body_for(call, target);
+
     const TimeoutPolicy& policy = call.policy().timeouts;
-    Exchange exchange{.request = rewrite_request(call, plan),
+    Exchange exchange{.request = rewrite_request(call, plan, std::move(body)),
                       .connect_timeout = policy.connect,
                       .costly_to_lose = !call.operation().is_inference() && !is_idempotent(call.request.method),
                       .needs_new_connection = plan.needs_new_connection,
@@ -91,9 +97,13 @@ class Attempt final : public Sender {
       note.note_head(*response);
       response->target = plan.target;
       response->is_made_up = fault && !exchange.sent;
-      if (call.route().has_fallbacks()) response->upstream_url = call.target(plan.target).shown_url();
+      if (call.admission.rule->targets.size() > 1 || target.is_member()) response->upstream = target.shown();
+      const Carriage carriage = carriage_to(target, call.dialect(), call.request.path());
+      if (carriage == Carriage::to_bedrock) unwrap_claude_events(*response);
       failure = co_await confirm_answer(call, *response, first_token);
       if (response->is_made_up) note_that_nothing_was_sent(response->verdict);
+      if (response->status >= 400 && target.role != Target::Role::primary)
+        note.record().fix = adapt_error(call, *response, carriage);
       if (failure) *box = std::move(*failure);
     }
     note.ended_with(*box);

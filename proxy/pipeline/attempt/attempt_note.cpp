@@ -23,8 +23,15 @@ AttemptNote::AttemptNote(Call& call, const AttemptPlan& plan, const Exchange& ex
   call.history.latest_start = now();
   call.history.silent_target = plan.target;
   call.history.shows_content = false;
-  call.trace.attempts.push_back(
-      {.role = plan.role, .start = call.elapsed(), .target = plan.target, .model = call.target(plan.target).model});
+  const Target& target = call.target(plan.target);
+  const std::string& model = call.model_at(target);
+  call.trace.attempts.push_back({.role = plan.role,
+                                 .start = call.elapsed(),
+                                 .target = plan.target,
+                                 .target_label = target.label,
+                                 .has_named_target = !target.name.empty(),
+                                 .moved = plan.moved,
+                                 .model = model == call.facts.model() ? "" : model});
   call.enter(Stage::response);
 }
 

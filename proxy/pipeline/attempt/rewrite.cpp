@@ -1,5 +1,7 @@
 #include "proxy/pipeline/attempt/rewrite.hpp"
 
+#include <fmt/format.h>
+
 #include "policies/callers/credentials.hpp"
 #include "policies/callers/header_roles.hpp"
 #include "policies/callers/jwt.hpp"
@@ -36,19 +38,58 @@ void remove_credentials(Request& request) {
   });
 }
 
-}  // namespace
-
-std::shared_ptr<const Payload> body_for(Call& call, const Target& target) {
-  const TextPlace place = target.model.empty() ? TextPlace{} : call.facts.place_of_model();
-  // A fallback's model has no character that needs an escape.
-  return place.length == 0 ? call.request.body : Payload::edited(call.request.body, {{place, target.model}});
+std::string betas_in(const Headers& headers) {
+  std::string flags;
+  for (std::size_t i = 0; i < headers.size(); ++i) {
+    if (iequals(headers[i].name, "anthropic-beta")) flags.append(headers[i].value).append(",");
+  }
+  return flags;
 }
 
-Request rewrite_request(Call& call, const AttemptPlan& plan) {
+void rewrite_betas(Headers& headers, const Target& target, Carriage carriage) {
+  if (target.drop_betas.empty() && carriage != Carriage::to_bedrock) return;
+  const std::string given = betas_in(headers);
+  headers.remove("anthropic-beta");
+  const auto kept = betas_for(target, given);
+  if (!kept.empty() && carriage != Carriage::to_bedrock)
+    headers.add("anthropic-beta", fmt::to_string(fmt::join(kept, ",")));
+}
+
+/// Those that the body has, and on the way to Bedrock, those that join them.
+std::string betas_for_body(const Call& call, const SurveyedBody& body, Carriage carriage) {
+  constexpr std::size_t longest_list = 64 * kib;
+  std::string flags = carriage == Carriage::to_bedrock ? betas_in(call.request.headers) : "";
+  const auto listed = std::ranges::find(body.members, "anthropic_beta", &MemberPlace::key);
+  if (listed == body.members.end() || listed->value.length > longest_list) return flags;
+  const std::string list = call.request.body->text_at(listed->value);
+  for (const auto& flag : JsonView(list)) flags.append(flag.value.text()).append(",");
+  return flags;
+}
+
+}  // namespace
+
+Task<std::shared_ptr<const Payload>> body_for(Call& call, const Target& target) {
+  const std::shared_ptr<const Payload> original = call.request.body;
+  if (!original || !call.facts.needs_body()) co_return original;
+  const std::string model = call.model_at(target) == call.facts.model() ? "" : call.model_at(target);
+  const Carriage carriage = carriage_to(target, call.dialect(), call.request.path());
+  if (!needs_edits(target, carriage)) {
+    const TextPlace place = model.empty() ? TextPlace{} : call.facts.place_of_model();
+    std::vector<TextEdit> edits(1, TextEdit{place, model});
+    co_return place.length == 0 ? original : Payload::edited(original, std::move(edits));
+  }
+  const SurveyedBody body = co_await survey(*original);
+  co_return Payload::edited(original, edits_for(target, carriage, body, model, betas_for_body(call, body, carriage)));
+}
+
+Request rewrite_request(Call& call, const AttemptPlan& plan, std::shared_ptr<const Payload> body) {
   const Target& target = call.target(plan.target);
   const Request& given = call.request;
-  Request request{given.method, path_at(target, given.target), given.headers.copy_to_edit(),
-                  plan.body ? plan.body : body_for(call, target), given.wants_websocket};
+  const bool is_primary = target.role == Target::Role::primary;
+  std::string path = is_primary ? path_at(target, given.target)
+                                : request_target_at(target, call.dialect(), given.target, call.model_at(target),
+                                                    call.facts.asks_for_stream());
+  Request request{given.method, std::move(path), given.headers.copy_to_edit(), std::move(body), given.wants_websocket};
   Headers& headers = request.headers;
   headers.remove_if([](const Headers::Field& field) {
     return iequals(field.name, "host") || iequals(field.name, "expect") || istarts_with(field.name, "backstop-");
@@ -61,11 +102,8 @@ Request rewrite_request(Call& call, const AttemptPlan& plan) {
     headers.remove("x-idempotency-key");
   }
   if (call.timeouts().declared) rewrite_timeouts(headers, call);
-  if (!target.gets_callers_credentials()) (target.is_fallback ? remove_credentials : remove_vendor_key)(request);
-  const auto named = target.model.empty() ? "" : call.dialect().model_in_path(request.path());
-  if (!named.empty())
-    request.target =
-        splice(request.target, named, percent_encode(target.model, target.dialect == &bedrock_dialect() ? "" : ":/@+"));
+  if (!target.gets_callers_credentials()) (is_primary ? remove_vendor_key : remove_credentials)(request);
+  if (!is_primary) rewrite_betas(headers, target, carriage_to(target, call.dialect(), given.path()));
   return request;
 }
 

@@ -39,7 +39,7 @@ class PauseTurn final : public Handler {
     std::string earlier_buffer;
     const auto earlier = legible_body(paused, earlier_buffer);
     // With the model of the upstream that began the turn, since edits move what follows them.
-    const auto body = body_for(call, call.target(paused.target));
+    const auto body = co_await body_for(call, call.target(paused.target));
     const SurveyedBody request = co_await survey(*body);
     if (request.container.length > largest_container) co_return std::nullopt;
     auto next = continuation_of(request, body->text_at(request.container), earlier);
@@ -47,10 +47,10 @@ class PauseTurn final : public Handler {
         call.deadline(), call.caller.timer().fires_at() - call.timeouts().declared.value_or(0s) / sdk_margin_divisor);
     if (!next || now() >= limit) co_return std::nullopt;
 
-    AttemptPlan plan{.target = paused.target,
-                     .role = AttemptRecord::Role::continuation,
-                     .body = Payload::edited(body, std::move(next->edits)),
-                     .repeatable = !next->names_container || call.policy().repeatable.value_or(false)};
+    AttemptPlan plan{{paused.target},
+                     AttemptRecord::Role::continuation,
+                     Payload::edited(body, std::move(next->edits)),
+                     !next->names_container || call.policy().repeatable.value_or(false)};
     auto answer = co_await within(limit, next_->run(call, std::move(plan)));
     if (!answer || answer->gave_up) co_return std::nullopt;
 

@@ -32,7 +32,11 @@ class Hedge final : public Sender {
         !may_hedge(call))
       co_return co_await first;
 
-    const AttemptPlan hedge{plan.target, AttemptRecord::Role::hedge, plan.body, true, plan.spare_attempts - 1};
+    const AttemptPlan hedge{{call.history.silent_target.value_or(plan.target)},
+                            AttemptRecord::Role::hedge,
+                            plan.body,
+                            true,
+                            plan.spare_attempts - 1};
     auto second = next_->send(call, hedge);
     second.start();
     // A hedge that has to wait adds load where there is too much, and could leave after a wait hint has come.

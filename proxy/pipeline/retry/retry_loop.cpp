@@ -24,7 +24,7 @@ class KeptFailures {
  public:
   void keep(const Target& target, Outcome outcome, const Verdict& verdict) {
     const auto* response = std::get_if<Response>(&outcome);
-    auto& kept = target.is_fallback ? fallbacks_ : primarys_;
+    auto& kept = target.is_fallback() ? fallbacks_ : primarys_;
     // A wait should not hold an answer's connection.
     if ((response == nullptr || !response->stream) && !(kept && verdict.held_back()))
       kept = std::make_unique<Outcome>(std::move(outcome));
@@ -45,9 +45,9 @@ class KeptFailures {
 };
 
 AttemptPlan plan_after(AttemptPlan plan, const Outcome& outcome, const Verdict& verdict, const TryAgain& next) {
-  plan.target = next.target;
-  plan.failed_there = next.failed_there;
-  plan.elsewhere = next.elsewhere;
+  const Move earlier = verdict.held_back() ? plan.moved : Move::none;
+  static_cast<Destination&>(plan) = next.destination;
+  if (earlier != Move::none && plan.moved != Move::none) plan.moved = earlier;  // what sent it on its way
   if (verdict.held_back()) return plan;
   const auto* failure = std::get_if<Failure>(&outcome);
   plan.needs_new_connection = failure != nullptr && failure->sent;
@@ -90,20 +90,24 @@ Task<Response> RetryLoop::run(Call& call, AttemptPlan plan, int used) {
     }
 
     if (!state) state.emplace(call.policy(), picker_for(call, plan));
+    const std::size_t tried = std::visit([](const auto& failure) { return failure.target; }, outcome);
+    if (state->picker().hear(tried, verdict, call.repeatable() && plan.repeatable, now())) ++call.history.uncounted;
     RetryDecision decision = state->decide(
         verdict, situation_of(call, plan, last_attempt - call.history.counted(), used >= policy.max_attempts));
     if (const auto* stop = std::get_if<Stop>(&decision))
       co_return give_up(call, failures.most_telling(std::move(outcome), *stop), *stop);
 
     TryAgain next = std::get<TryAgain>(decision);
-    const std::size_t tried = plan.target;
+
     plan = plan_after(std::move(plan), outcome, verdict, next);
     if (const auto stop = clear_retry(call, plan, verdict, next))
       co_return give_up(call, failures.most_telling(std::move(outcome), *stop), *stop);
 
     failures.keep(call.target(tried), std::move(outcome), verdict);
     if (next.wait_uses_attempt) --last_attempt;
-    if (!verdict.diverted || next.target != tried) co_await call.wait(next.wait, next.reason);
+    const bool is_only_a_step =
+        next.wait == 0s && (call.target(plan.target).is_member() || (verdict.diverted && plan.target == tried));
+    if (!is_only_a_step) co_await call.wait(next.wait, next.reason);
   }
 }
 
@@ -112,7 +116,7 @@ std::optional<Stop> RetryLoop::clear_retry(Call& call, const AttemptPlan& plan, 
   const Gate::Outlook outlook = gates_.outlook(call, plan, last);
   if (outlook == Gate::Outlook::hopeless) return Stop{GaveUp::outage, false, false, Gate::outage_retry_after};
   if (next.reason != WaitReason::backoff) return std::nullopt;
-  if (outlook == Gate::Outlook::held) {
+  if (outlook == Gate::Outlook::held && plan.equals.empty()) {
     next.wait = 0s;
     next.reason = WaitReason::outage;
   }

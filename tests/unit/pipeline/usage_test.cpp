@@ -105,8 +105,11 @@ TEST_F(Costs, ABreakerThatNobodyCallsAnyMoreDoesNotCountAsDown) {
   configure("retry: {max_attempts: 1}, breaker: {min_calls: 1}");
   vendor.play({json(500)});
   call(post(chat));
-  EXPECT_EQ(sidecar.shared.gates.totals("openai", 0).down, 1U);
-  EXPECT_EQ(sidecar.shared.gates.totals("gemini", 0).down, 0U);
+  GateTable::Totals totals;
+  sidecar.shared.gates.add_to(totals, "gemini", 0);
+  EXPECT_EQ(totals.down, 0U);
+  sidecar.shared.gates.add_to(totals, "openai", 0);
+  EXPECT_EQ(totals.down, 1U);
   loop.pass(41s);
   EXPECT_EQ(sidecar.shared.gates.totals().down, 0U);
 }

@@ -61,7 +61,7 @@ TEST(StoredObjects, AreFoundAtAnyDepth) {
            R"({"messages":[{"audio":{"id":"audio_1"}}]})",
            R"({"fileData":{"fileUri":"https://generativelanguage.googleapis.com/v1beta/files/f"}})",
        }) {
-    EXPECT_TRUE(names_stored_object(body)) << body;
+    EXPECT_TRUE(stored_object_in(body).has_value()) << body;
   }
 }
 
@@ -72,7 +72,7 @@ TEST(StoredObjects, AreNotPublicUrlsOrMereWords) {
            R"({"fileData":{"fileUri":"https://www.youtube.com/watch?v=1"}})",
            R"({"text":"\"file_id\":\"f\"})",
        }) {
-    EXPECT_FALSE(names_stored_object(body)) << body;
+    EXPECT_FALSE(stored_object_in(body).has_value()) << body;
   }
 }
 

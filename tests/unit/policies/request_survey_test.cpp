@@ -20,8 +20,7 @@ std::string many_items() {
 
 TEST(JsonSlicer, EachValueKeepsItsPath) {
   std::vector<std::string> slices;
-  JsonSlicer slicer([&](std::string_view slice) { slices.emplace_back(slice); }, [](auto /*key*/, auto /*value*/) {},
-                    1);
+  JsonSlicer slicer([&](std::string_view slice) { slices.emplace_back(slice); }, [](auto... /*member*/) {}, 1);
   slicer.add(R"({"a": [1, {"b": "x,}", "c": []}], "d": null})");
   EXPECT_THAT(slices, ElementsAre(R"({"a":[1]})", R"({"a":[{"b":"x,}"}]})", R"({"a":[{"c":[]}]})", R"({"d":null})"));
 }
@@ -37,7 +36,7 @@ TEST(RequestSurvey, FindsWhatStandsAfterALongPromptInPiecesOfAnySize) {
     EXPECT_TRUE(body.substr(facts.messages.offset, facts.messages.length) == messages);
     EXPECT_EQ(facts.choices, 3U);
     EXPECT_TRUE(facts.asks_for_stream);
-    EXPECT_FALSE(facts.reach.can_act() || facts.names_stored_object);
+    EXPECT_FALSE(facts.reach.can_act() || facts.stored_object.has_value());
   }
 }
 
@@ -45,7 +44,7 @@ TEST(RequestSurvey, JoinsWhatLiesInDifferentSlices) {
   const std::string input = R"({"input": [{"container_id": "c"}, )" + many_items() + "1]";
   EXPECT_FALSE(facts_of(input + "}", 4096).reach.can_act());
   EXPECT_TRUE(facts_of(input + R"(, "tools": [{"container": {"type": "auto"}}]})", 4096).reach.can_act());
-  EXPECT_TRUE(facts_of(R"({"input": [)" + many_items() + R"({"file_id": "f"}]})", 4096).names_stored_object);
+  EXPECT_TRUE(facts_of(R"({"input": [)" + many_items() + R"({"file_id": "f"}]})", 4096).stored_object.has_value());
 }
 
 TEST(RequestSurvey, WhatIsTooDeepToReadMayAct) {

@@ -10,7 +10,7 @@ namespace backstop {
 /// credential. It belongs to one worker.
 class GateKeys {
  public:
-  std::uint64_t key_of(Call& call, const Target& target);
+  std::uint64_t key_of(Call& call, const Target& target, const PacingPolicy& stated);
 
  private:
   struct Known {

@@ -1,17 +1,23 @@
 #pragma once
 
+#include <memory>
+#include <vector>
+
 #include "proxy/core/layer.hpp"
+#include "proxy/core/named_table.hpp"
 #include "proxy/pipeline/attempt/gate/gate_keys.hpp"
-#include "proxy/pipeline/attempt/gate/gate_table.hpp"
-#include "proxy/pipeline/attempt/gate/in_flight_limit.hpp"
+#include "proxy/pipeline/attempt/gate/passage.hpp"
 
 namespace backstop {
 
-/// Takes each attempt through its gate and the max_in_flight queue, and tells the gate what it met.
+/// Names a target's own max_in_flight queue.
+std::string in_flight_limit_of(const Route& route, const Target& target);
+
+/// Takes each attempt through its gate and the max_in_flight queues, and tells the gate what it met. In a pool, it
+/// waits at every member that may take it, and goes to the first with room.
 class GateLayer final : public Sender {
  public:
-  /// `limit` is null where the policy sets none.
-  GateLayer(SenderPtr next, const Route& route, GateTable& gates, std::shared_ptr<InFlightLimit> limit);
+  GateLayer(SenderPtr next, const Route& route, const Rule& rule, GateTable& gates, NamedTable<InFlightLimit>& queues);
 
   Task<Outcome> send(Call& call, const AttemptPlan& plan) override;
 
@@ -19,18 +25,23 @@ class GateLayer final : public Sender {
   Gate::Outlook outlook(Call& call, const AttemptPlan& plan, const Verdict& last);
 
  private:
-  std::uint64_t key_of(Call& call, const AttemptPlan& plan) {
-    return keys_[plan.target].key_of(call, call.target(plan.target));
-  }
+  /// What the rule has for one target.
+  struct Way {
+    Policy policy;  // with the target's own pacing
+    Slots slots;
+    GateKeys keys;
+  };
+  class Race;
 
-  std::shared_ptr<SharedGate> gate_of(std::uint64_t key, Call& call, const AttemptPlan& plan) {
-    return gates_.gate(key, call.route().name, plan.target, call.model_at(call.target(plan.target)));
-  }
+  std::unique_ptr<Passage> passage_to(std::size_t target, Call& call, const AttemptPlan& plan);
+  std::shared_ptr<SharedGate> gate_of(std::uint64_t key, std::size_t target, Call& call);
+  Task<Outcome> send_to_first_with_room(Call& call, const AttemptPlan& plan);
+  Task<Outcome> send_through(std::unique_ptr<Passage> given, Call& call, const AttemptPlan& plan);
 
   SenderPtr next_;
   GateTable& gates_;
-  std::shared_ptr<InFlightLimit> limit_;
-  std::vector<GateKeys> keys_;  // one for each upstream
+  Slots shared_slots_;
+  std::vector<std::unique_ptr<Way>> ways_;  // null for the targets of other rules
 };
 
 }  // namespace backstop

@@ -39,9 +39,8 @@ std::vector<std::pair<std::uint64_t, GateTable::Entry>> GateTable::entries() {
   return {gates_.begin(), gates_.end()};
 }
 
-GateTable::Totals GateTable::totals(std::string_view route, std::size_t upstream) {
+void GateTable::add_to(Totals& totals, std::string_view route, std::size_t upstream) {
   const std::scoped_lock lock(mutex_);
-  Totals totals;
   for (const auto& [key, entry] : gates_) {
     if (!route.empty() && (entry.user.route != route || entry.user.upstream != upstream)) continue;
     const Gate::Load load = entry.gate->look([](const Gate& gate, TimePoint time) { return gate.load(time); });
@@ -49,8 +48,8 @@ GateTable::Totals GateTable::totals(std::string_view route, std::size_t upstream
     totals.cooling_down += load.is_cooling_down ? 1 : 0;
     totals.parked += load.parked;
     totals.paced += load.paced;
+    totals.out += load.is_out ? 1 : 0;
   }
-  return totals;
 }
 
 }  // namespace backstop

@@ -55,12 +55,13 @@ class GateTable {
     std::size_t cooling_down = 0;
     std::size_t parked = 0;
     std::size_t paced = 0;
+    std::size_t out = 0;
   };
 
   /// Who used a gate last. A gate that only other replicas have used has no route.
   struct User {
     std::string route;
-    std::size_t upstream = 0;  // 0 is the primary
+    std::size_t upstream = 0;  // among the route's targets
     std::string model;
   };
 
@@ -84,8 +85,14 @@ class GateTable {
   /// Starts one that another replica told us of.
   void adopt_cooldown(std::uint64_t key, Duration hint);
 
-  /// Of the gates of one upstream of a route, or of all.
-  Totals totals(std::string_view route = {}, std::size_t upstream = 0);
+  /// Adds up the gates of one target of a route, or with no route, all.
+  void add_to(Totals& totals, std::string_view route, std::size_t upstream);
+
+  Totals totals() {
+    Totals all;
+    add_to(all, {}, 0);
+    return all;
+  }
 
  private:
   std::mutex mutex_;

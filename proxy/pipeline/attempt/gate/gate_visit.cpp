@@ -16,6 +16,8 @@ TimePoint last_useful_start(const Call& call) {
 }
 
 Failure failure_for(const Gate::TurnAway& refusal) {
+  if (refusal.cause == Cause::out)
+    return {refusal.cause, false, "this target's quota is spent, or its key is refused", refusal.hold};
   const bool is_limit = refusal.cause == Cause::cooling_down || refusal.cause == Cause::rate_limited;
   return {refusal.cause, false,
           is_limit ? "this credential and model are rate limited for longer than the call can wait"
@@ -25,8 +27,7 @@ Failure failure_for(const Gate::TurnAway& refusal) {
 
 }  // namespace
 
-Applicant applicant_for(Call& call, const AttemptPlan& plan) {
-  const Policy& policy = call.policy();
+Applicant applicant_for(Call& call, const AttemptPlan& plan, const Target& target, const Policy& policy) {
   const Duration patience = patience_of(policy);
   // One broken path of a generic API looks like an outage.
   const bool parks = policy.breaker.mode == BreakerMode::automatic && patience > 0s &&
@@ -37,12 +38,16 @@ Applicant applicant_for(Call& call, const AttemptPlan& plan) {
                       .latest = std::min(now() + patience - call.time_held(), last_useful_start(call)),
                       .attempts_left = plan.spare_attempts + 1,
                       .elsewhere = plan.elsewhere,
+                      .lines = 1 + plan.equals.size(),
                       .draw = Loop::current().draw(),
                       .is_first = call.attempts_in_all_sends() == 0,
                       .is_urgent = call.admission.priority == Priority::high,
+                      .has_spare_key = target.role != Target::Role::primary && !target.gets_callers_credentials(),
                       .may_park = parks && plan.failed_there,
                       .has_cooled_down = call.history.has_waited_for_429,
                       .is_out_of_patience = patience > 0s && call.earlier.held >= patience};
+  if (target.role == Target::Role::primary && std::ranges::count(policy.failover.when, Fault::quota) == 0)
+    applicant.elsewhere.if_out = false;
   if (const auto& body = call.request.body;
       body && call.operation().is_inference() && !call.operation().only_counts()) {
     body->inspect([&](std::string_view bytes) { applicant.prompt = size_of_prompt(bytes); });
@@ -56,11 +61,11 @@ GateVisit::~GateVisit() {
   gate_->change(&applicant_, [this](Gate& gate, TimePoint time) { gate.leave(applicant_, pass_, time); });
 }
 
-Task<std::optional<Failure>> GateVisit::pass(Call& call) {
+Task<std::optional<Failure>> GateVisit::pass(WaitNote& note) {
   Gate::Ruling ruling = gate_->ask(applicant_);
   for (; std::holds_alternative<Gate::Wait>(ruling); ruling = gate_->ask(applicant_)) {
     const Gate::Wait wait = std::get<Gate::Wait>(ruling);
-    const Call::Waiting waiting(call, wait.reason);
+    note.wait_for(wait.reason);
     auto woken = applicant_.wakeup->wait();
     co_await done_by(woken, wait.until);
   }

@@ -7,7 +7,25 @@
 namespace backstop {
 
 /// What a gate needs to know of an attempt.
-Applicant applicant_for(Call& call, const AttemptPlan& plan);
+Applicant applicant_for(Call& call, const AttemptPlan& plan, const Target& target, const Policy& policy);
+
+/// Notes what a call waits for. Where it waits in several lines at once, that is the latest.
+class WaitNote {
+ public:
+  explicit WaitNote(Call& call) : call_(call) {}
+
+  void wait_for(WaitReason reason) {
+    if (!waiting_ || reason != reason_) waiting_.emplace(call_, reason);
+    reason_ = reason;
+  }
+
+  void end() { waiting_.reset(); }
+
+ private:
+  Call& call_;
+  std::optional<Call::Waiting> waiting_;
+  WaitReason reason_{};
+};
 
 /// One attempt's dealings with its gate. Destroying it leaves the gate, wherever it had come to.
 class GateVisit {
@@ -17,8 +35,10 @@ class GateVisit {
   GateVisit(const GateVisit&) = delete;
   ~GateVisit();
 
+  bool may_park() const { return applicant_.may_park; }
+
   /// Waits for its turn. These two give a failure if it is turned away.
-  Task<std::optional<Failure>> pass(Call& call);
+  Task<std::optional<Failure>> pass(WaitNote& note);
   std::optional<Failure> enter();
 
   /// Gives the length of the cool-down that it starts, if any.

@@ -15,7 +15,7 @@ std::string_view id_of(const Call& call, KnownBy known_by) {
 
 /// `scope: route` shares keys. With no key, nothing says that two callers mean one call.
 CallerIdentity caller_of(const Call& call) {
-  return identify_caller(call.request, call.route().primary(), call.policy().idempotency, KeyScope::credentials);
+  return identify_caller(call.request, call.primary(), call.policy().idempotency, KeyScope::credentials);
 }
 
 Task<std::string> hash_of(Request given, Sha256 hash, std::string id) {

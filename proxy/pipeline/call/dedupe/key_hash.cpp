@@ -30,7 +30,7 @@ std::string hash_of_key(const Call& call, std::string_view scope, std::string_vi
 
 KeyNames names_of_key(Call& call, const std::string& fingerprint) {
   const IdempotencyPolicy& policy = call.policy().idempotency;
-  const Target& target = call.route().primary();
+  const Target& target = call.primary();
   const auto hash_for = [&](const std::string& caller) {
     return hash_of_key(call, in_namespace(caller, call), fingerprint);
   };
@@ -57,7 +57,7 @@ KeyNames names_of_key(Call& call, const std::string& fingerprint) {
 
 JobRequest as_job_request(Call& call, const std::string& fingerprint) {
   const IdempotencyPolicy& policy = call.policy().idempotency;
-  const Target& target = call.route().primary();
+  const Target& target = call.primary();
   const auto hash_for = [&](const std::string& caller) {
     return Sha256()
         .add_field(call.route().name)
