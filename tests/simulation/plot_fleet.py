@@ -25,13 +25,19 @@ BATCH_COLUMNS = {
     "Limit used": "{limit_used:.0%}",
     **DELAY,
 }
+POOL_COLUMNS = {
+    "Failed": "{failed:,}",
+    "Limits used": "{limits_used:.0%}",
+    "Turns that stayed": "{turns_at_home:.0%}",
+    "Attempts at the lost member": "{attempts_at_lost:.1%}",
+}
 
 
 def print_table(runs: list[dict], title: str, columns: dict[str, str]) -> None:
     print("| Scenario | Who retries |", " | ".join(columns), "|")
     print("|---|---|" + "--:|" * len(columns))
     for run in runs:
-        cells = [title if run["retrier"] == "SDKs" else "", "{retrier}", *columns.values()]
+        cells = [title if "Backstop" not in run["retrier"] else "", "{retrier}", *columns.values()]
         print("|", " | ".join(cells).format(**run), "|")
     print()
 
@@ -64,7 +70,8 @@ def panel(name: str, runs: list[dict], left: int, top: int) -> str:
 def main(simulator: str, svg_file: str) -> None:
     runs = [json.loads(line) for line in subprocess.check_output([simulator]).splitlines()]
     fleets = [run for run in runs if "load" in run]
-    print_table([run for run in runs if "load" not in run], "{scenario}; {limited}", BATCH_COLUMNS)
+    print_table([run for run in runs if "limited" in run], "{scenario}; {limited}", BATCH_COLUMNS)
+    print_table([run for run in runs if "turns_at_home" in run], "{scenario}", POOL_COLUMNS)
     print_table(fleets, "{scenario}", FLEET_COLUMNS)
 
     svg = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 940 520" font-family="sans-serif" font-size="12">\n'

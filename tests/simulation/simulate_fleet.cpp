@@ -7,6 +7,7 @@
 
 #include "tests/simulation/world/batch.hpp"
 #include "tests/simulation/world/fleet.hpp"
+#include "tests/simulation/world/pools.hpp"
 #include "text/strings.hpp"
 
 namespace backstop::test {
@@ -51,6 +52,24 @@ constexpr auto batch_scenarios = std::to_array<BatchScenario>({
     {"At 90% of the limit, 10 sidecars", Told::headers, 10, 0},
 });
 
+constexpr auto pool_scenarios = std::to_array<std::pair<std::string_view, PoolPlan>>({
+    {"Pool: a batch, 300 callers", {.callers = 300}},
+    {"Pool: conversations, 20 replicas", {.replicas = 20}},
+    {"Pool: a member dies, 1 replica", {.fate = MembersFate::dies}},
+    {"Pool: a member dies, 20 replicas", {.replicas = 20, .fate = MembersFate::dies}},
+    {"Pool: a quota is spent, 20 replicas", {.replicas = 20, .fate = MembersFate::is_spent}},
+});
+
+void report(std::string_view scenario, PoolPlan plan, Retrier retrier, std::uint64_t seed) {
+  plan.retrier = retrier;
+  const PoolResult result = simulate_pool(plan, seed);
+  fmt::print(
+      R"({{"scenario":"{}","retrier":"{}","failed":{},"limits_used":{},"turns_at_home":{},"attempts_at_lost":{}}})"
+      "\n",
+      scenario, retrier == Retrier::sdk ? "Round robin" : "Backstop", result.failed, result.limits_used,
+      result.turns_at_home, result.attempts_at_lost);
+}
+
 std::string common_fields(std::string_view scenario, Retrier retrier, long rate_limited, const Delays& delays) {
   constexpr std::array retriers{"SDKs", "Backstop", "Backstop, Redis"};
   return fmt::format(
@@ -94,6 +113,10 @@ int main(int argc, char** argv) {
     for (const Limited limited : {Limited::requests, Limited::tokens}) {
       for (const Retrier retrier : {Retrier::sdk, Retrier::backstop}) report(scenario, limited, retrier, *seed);
     }
+  }
+  for (const auto& [name, plan] : pool_scenarios) {
+    if (!backstop::contains(name, words)) continue;
+    for (const Retrier retrier : {Retrier::sdk, Retrier::backstop}) report(name, plan, retrier, *seed);
   }
   for (const FleetScenario& scenario : fleet_scenarios) {
     if (!backstop::contains(scenario.name, words)) continue;

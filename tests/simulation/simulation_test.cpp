@@ -3,6 +3,7 @@
 #include "tests/simulation/world/batch.hpp"
 #include "tests/simulation/world/faults.hpp"
 #include "tests/simulation/world/fleet.hpp"
+#include "tests/simulation/world/pools.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace backstop::test {
@@ -15,9 +16,9 @@ TEST(FaultSimulation, ThePromisesHoldUnderAThousandSeeds) {
     ASSERT_THAT(referee.broken, IsEmpty()) << "replay it with: ./dev faults 1 " << seed;
     for (const auto& [what, times] : referee.tally) tally[what] += times;
   }
-  for (const auto* reached : {"whole", "cut", "left", "replayed", "rejoined", "fallback", "continued", "injected",
-                              "deadline", "circuit_open", "cooling_down", "outage", "rate_limited", "budget_exhausted",
-                              "not_repeatable", "key_conflict", "retry_after_over_cap"}) {
+  for (const auto* reached : {"whole", "cut", "left", "replayed", "rejoined", "fallback", "member", "out", "continued",
+                              "injected", "deadline", "circuit_open", "cooling_down", "outage", "rate_limited",
+                              "budget_exhausted", "not_repeatable", "key_conflict", "retry_after_over_cap"}) {
     EXPECT_GT(tally[reached], 15) << reached;
   }
 }
@@ -72,6 +73,25 @@ TEST(BatchSimulation, SidecarsThatShareAnAccountAllowForEachOther) {
 
 TEST(BatchSimulation, NothingWaitsAtNineTenthsOfTheLimit) {
   EXPECT_EQ(simulate_batch({Retrier::backstop, Limited::tokens, Told::headers, 3, 0, 1000}, 1).delays.quantile(1), 0s);
+}
+
+TEST(PoolSimulation, ABatchGetsTheSumOfTheLimits) {
+  const PoolResult result = simulate_pool({.callers = 300}, 1);
+  EXPECT_EQ(result.failed, 0);
+  EXPECT_GT(result.limits_used, 0.95);
+}
+
+TEST(PoolSimulation, ConversationsStayAtHomeOnAnyReplica) {
+  EXPECT_GT(simulate_pool({.replicas = 20}, 1).turns_at_home, 0.95);
+  EXPECT_LT(simulate_pool({Retrier::sdk, 20}, 1).turns_at_home, 0.5);
+}
+
+TEST(PoolSimulation, ALostMemberFailsNoCallAndGetsFewAttempts) {
+  for (const MembersFate fate : {MembersFate::dies, MembersFate::is_spent}) {
+    const PoolResult result = simulate_pool({.replicas = 20, .fate = fate}, 1);
+    EXPECT_EQ(result.failed, 0);
+    EXPECT_LT(result.attempts_at_lost, 0.05);
+  }
 }
 
 }  // namespace

@@ -29,10 +29,10 @@ Prompt draw_prompt() {
 }
 
 std::string policy_for(const BatchPlan& plan) {
-  if (plan.told != Told::by_policy) return "{}";
+  if (plan.told != Told::by_policy) return "";
   if (plan.limited == Limited::tokens)
-    return fmt::format("{{pacing: {{tokens_per_minute: {}}}}}", BatchPlan::tokens_per_minute);
-  return fmt::format("{{pacing: {{requests_per_minute: {}}}}}", BatchPlan::requests_per_minute);
+    return fmt::format("pacing: {{tokens_per_minute: {}}}", BatchPlan::tokens_per_minute);
+  return fmt::format("pacing: {{requests_per_minute: {}}}", BatchPlan::requests_per_minute);
 }
 
 class Batch {

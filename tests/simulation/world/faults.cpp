@@ -49,7 +49,12 @@ struct DrawnPolicy {
     set("error_format", {"vendor", "vendor", "tool_result"});
     yaml += "routes:\n";
     for (const auto* route : {"openai", "anthropic", "gemini"}) {
-      yaml += fmt::format("  {}: {{upstream: 'http://primary', fallbacks: [{}]}}\n", route,
+      const auto* pool =
+          one_of({"", "",
+                  "pool: [{auth: caller, request_headers: {x-member: a}}, "
+                  "{upstream: 'http://second', request_headers: {x-member: b}, weight: 2, max_in_flight: 1}, "
+                  "{upstream: 'http://third', request_headers: {x-member: c}, pacing: {requests_per_minute: 3}}],"});
+      yaml += fmt::format("  {}: {{upstream: 'http://primary', {} fallbacks: [{}]}}\n", route, pool,
                           one_of({"", "{upstream: 'http://fallback'}", "{upstream: 'http://fallback', model: small}"}));
     }
     return yaml;

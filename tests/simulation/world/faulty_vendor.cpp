@@ -55,7 +55,11 @@ Script in_random_pieces(std::string_view bytes) {
 
 Script refusal(const Seen& seen, Duration delay, Referee& referee) {
   if (chance(0.3)) return failing(one_of({Cause::connect, Cause::dns, Cause::handshake})).after(delay);
-  if (chance(0.4)) return json(one_of({400, 401, 402, 429, 498, 529})).after(delay);
+  if (chance(0.4)) {
+    const int status = one_of({400, 401, 402, 429, 498, 529});
+    if (status == 401 || status == 402) referee.vendor_closes_account(seen);
+    return json(status).after(delay);
+  }
   const int seconds = one_of({1, 2, 5, 300});
   referee.vendor_hints(seen, now() + delay, seconds * 1s);
   return json(one_of({429, 503})).after(delay).with("Retry-After", std::to_string(seconds));

@@ -125,7 +125,7 @@ class Fleet {
   std::vector<long> smooth_ = begun_;  // calls that succeeded at their first go, by the second that they began in
   double allowance_ = 0;
   Duration last_request_ = -limit_window;
-  SdkFleet sdks_{plan_.retrier, plan_.applications, "{}", [this](const Seen& seen) { return answer(seen); }};
+  SdkFleet sdks_{plan_.retrier, plan_.applications, "", [this](const Seen& seen) { return answer(seen); }};
 };
 
 }  // namespace

@@ -46,10 +46,16 @@ void Referee::vendor_got(const Seen& seen) {
     require(hint.turn != turn.raw() || hint.host != seen.host || seen.at <= hint.known_at || seen.at >= hint.until,
             "no retry comes before its hint", id);
   }
-  if (seen.host != "fallback") return;
-  ++tally["fallback"];
-  require(!seen.request.headers.find("authorization"), "a fallback gets no caller's credential", id);
-  require(record.intent.effect.empty(), "only repeatable calls fall back", id);
+  if (seen.host == "primary") return;
+  ++tally[seen.host == "fallback" ? "fallback" : "member"];
+  require(!seen.request.headers.find("authorization"), "no other account gets the caller's credential", id);
+  require(record.intent.effect.empty(), "only repeatable calls change account", id);
+}
+
+void Referee::vendor_closes_account(const Seen& seen) {
+  if (!seen.request.headers.find("x-member")) return;
+  ++tally["out"];
+  --calls_.at(record_of(seen).intent.name).received[std::string(JsonView(seen.body())["messages"].raw())];
 }
 
 void Referee::vendor_acts(const Seen& seen) {

@@ -38,6 +38,7 @@ class Referee {
 
   void vendor_got(const Seen& seen);
   void vendor_acts(const Seen& seen);
+  void vendor_closes_account(const Seen& seen);
   /// The hint will have reached the proxy by `known_at`.
   void vendor_hints(const Seen& seen, TimePoint known_at, Duration hint);
   /// `said` is all of an answer up to its last word. Only the framing that closes a stream may follow it.

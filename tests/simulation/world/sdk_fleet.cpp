@@ -17,11 +17,11 @@ Duration sdk_wait(const Reply& reply, int retry) {
 
 }  // namespace
 
-SdkFleet::SdkFleet(Retrier retrier, int applications, const std::string& defaults,
+SdkFleet::SdkFleet(Retrier retrier, int applications, const std::string& route,
                    std::function<Script(const Seen&)> vendor)
     : store_(memory_store(mib)) {
   vendor_.decide = std::move(vendor);
-  const Settings settings = settings_of("routes: {openai: {upstream: 'http://vendor'}}\ndefaults: " + defaults);
+  const Settings settings = settings_of("routes: {openai: {upstream: 'http://vendor', " + route + "}}");
   for (int i = 0; i < applications && retrier != Retrier::sdk; ++i) {
     Sidecar& sidecar = sidecars_.emplace_back(settings, vendor_.transports(), *store_);
     if (retrier != Retrier::backstop_shared) continue;

@@ -17,7 +17,8 @@ enum class Retrier {
 /// Applications that call one vendor as the OpenAI and Anthropic SDKs do.
 class SdkFleet {
  public:
-  SdkFleet(Retrier retrier, int applications, const std::string& defaults, std::function<Script(const Seen&)> vendor);
+  /// `route` holds the keys of its policy.
+  SdkFleet(Retrier retrier, int applications, const std::string& route, std::function<Script(const Seen&)> vendor);
 
   /// Gives whether it succeeded, after two retries at most.
   Task<bool> call(int application, std::string body);
