@@ -5,8 +5,6 @@ Arguments narrow it to the clients or faults that they name. `ci` stands for the
 
 import contextlib
 import os
-import signal
-import subprocess
 import sys
 import tempfile
 import threading
@@ -16,8 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean
 
-from tests.compare.clients import CLIENTS, Client, Launch
+from tests.compare.clients import CLIENTS, Client
 from tests.compare.faults import APIS, FAULTS, SIDE_EFFECT, Fault, Stub, keyed_link_to
+from tests.compare.process import run_client
 from tests.harness.aws import KEYS, if_signed
 from tests.harness.http2 import plain_node_front
 from tests.harness.proxy import Proxy
@@ -49,14 +48,6 @@ class Run:
         return f"{self.result} ({self.requests}, {self.seconds:.0f} s)"
 
 
-def result_of(status: int | None, text: str) -> str:
-    if status is None:
-        return "waits"
-    if status == 0 and "Hello" in text:
-        return "ok"
-    return "truncated" if status == 0 and "raises" not in text else "raises"
-
-
 def runnable_tasks() -> int:
     time.sleep(0.03)
     return int(Path("/proc/loadavg").read_text().split()[3].split("/")[0])
@@ -70,29 +61,6 @@ def wait_for_a_free_core() -> None:
             mean(runnable_tasks() for _ in range(5)) > len(os.sched_getaffinity(0)) + 1 and time.monotonic() < give_up
         ):
             pass
-
-
-def run_client(launch: Launch, home: Path, patience: int) -> tuple[str, str]:
-    """Gives its result, and the end of what it printed."""
-    variables = {"HOME": str(home), "PATH": os.environ["PATH"], **launch.variables}
-    with (home / "out").open("w+") as out, (home / "err").open("w+") as err:
-        process = subprocess.Popen(
-            launch.command,
-            env=variables,
-            cwd=home,
-            stdin=subprocess.DEVNULL,
-            stdout=out,
-            stderr=err,
-            start_new_session=True,
-        )
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(patience)
-        status = process.returncode
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-    text = (home / "out").read_text()
-    return result_of(status, text), (text + (home / "err").read_text())[-600:]
 
 
 def run(client: Client, fault: Fault, proxied: bool) -> Run:

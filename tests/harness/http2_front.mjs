@@ -41,7 +41,7 @@ server.on("stream", (stream, given) => {
   if (stream.id > lastId) return;
   if (stream.id === lastId) stream.session.goaway(constants.NGHTTP2_NO_ERROR, lastId);
   const headers = without(given, (name) => name.startsWith(":"));
-  Object.assign(headers, { host: given[":authority"], "x-session": stream.session.number });
+  Object.assign(headers, { host: given[":authority"] }, pem && { "x-session": stream.session.number });
   const target = { host: "127.0.0.1", port, rejectUnauthorized: false, agent: false };
   const outbound = request({ ...target, method: given[":method"], path: given[":path"], headers });
   const reset = () => stream.destroy(new Error("the vendor broke off"));
