@@ -15,4 +15,6 @@ routes:
       - match: {method: POST, path: /v1/embeddings}
         timeouts: {attempt: 10s}
         hedge: {after: 1s}
+      - match: {model: ["o1*", "o3*", "o4*", "gpt-5*"]} # these reason in silence, for minutes
+        timeouts: {first_token: off, idle: 10m, total: 15m}
   anthropic: {}

@@ -16,7 +16,7 @@ def keys_set_by(file: Path) -> dict[str, dict[str, str]]:
     """For a call to each route and rule, the keys that `explain` traces to the file, with their values."""
     calls = {}
     for name, route in yaml.safe_load(file.read_text())["routes"].items():
-        for path in ["/", *(rule["match"]["path"] for rule in route.get("rules", []))]:
+        for path in ["/", *(rule["match"].get("path", "/") for rule in route.get("rules", []))]:
             shown = command("explain", "--config", file, "POST", f"/{name}{path}", **variables_for(file)).stdout
             calls[f"/{name}{path}"] = dict(re.findall(r"^  (\S+) +(.+?)  +.*:\d+\)$", shown, re.M))
     return calls
