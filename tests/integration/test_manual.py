@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.harness.policies import variables_for
 from tests.harness.proxy import ROOT, command
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,7 +22,7 @@ def test_each_policy_is_valid_and_draws_no_warning(tmp_path):
     assert len(policies) > 15
     for policy in policies:
         (tmp_path / "p.yaml").write_text(policy)
-        result = command("check", tmp_path / "p.yaml", EU_KEY="k")
+        result = command("check", tmp_path / "p.yaml", **variables_for(tmp_path / "p.yaml"))
         assert (result.returncode, re.findall(r"p\.yaml:\d.*", result.stdout + result.stderr)) == (0, []), policy
 
 
