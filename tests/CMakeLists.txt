@@ -15,7 +15,7 @@ add_executable(simulation_tests simulation/simulation_test.cpp)
 target_link_libraries(simulation_tests PRIVATE simulation GTest::gmock_main)
 add_test(NAME simulation_tests COMMAND simulation_tests)
 
-foreach(program simulate_faults simulate_fleet)
+foreach(program simulate_faults simulate_fleet simulate_vendors)
   add_executable(${program} simulation/${program}.cpp)
   target_link_libraries(${program} PRIVATE simulation)
 endforeach()
