@@ -107,6 +107,7 @@ int main(int argc, char** argv) {
   const auto seed = backstop::parse_number<std::uint64_t>(argc > 2 ? argv[2] : "1");
   const std::string_view words = argc > 3 ? argv[3] : "";
   if (!applications || !seed) return 2;
+  backstop::memory_pool.capacity = 1024 * backstop::gib;  // each sidecar would have its own
 
   for (const BatchScenario& scenario : batch_scenarios) {
     if (!backstop::contains(scenario.name, words)) continue;
