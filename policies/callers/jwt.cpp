@@ -49,4 +49,14 @@ std::string subject_of(std::string_view jwt) {
   return json_quote(fmt::format("{}", fmt::join(lasting, " ")));  // which no longer holds a line break
 }
 
+std::string lasting_claims_of(std::string_view jwt) {
+  const std::string payload = from_base64(before(after(jwt, '.'), '.'));
+  std::string lasting;
+  for (const auto& [name, value] : JsonView(payload)) {
+    if (lists_token("iss,aud,azp,appid,client_id,cid,api_key,kid,tid,oid", name) || names_tenant(name))
+      lasting.append(name).append(value.raw());
+  }
+  return lasting;
+}
+
 }  // namespace backstop

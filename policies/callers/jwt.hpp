@@ -12,4 +12,7 @@ std::string_view find_jwt(std::string_view value);
 /// it has no subject. We check no signature, so this can keep callers apart, but must never let one in.
 std::string subject_of(std::string_view jwt);
 
+/// The claims of any token but those that a refresh changes. It is good enough to pick a gate.
+std::string lasting_claims_of(std::string_view jwt);
+
 }  // namespace backstop

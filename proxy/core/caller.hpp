@@ -15,7 +15,15 @@ class Caller {
   const ClientTimer& timer() const { return timer_; }
   void restart_timer() { timer_.began = now(); }
   void set_timeout(std::optional<Duration> timeout) { timer_.timeout = timeout; }
-  void assume_timeout(Duration timeout) { timer_.timeout = timer_.timeout.value_or(timeout); }
+  /// For one that it has shown, which counts if it is shorter than any that it declares.
+  void assume_timeout(Duration timeout) {
+    if (timeout >= timer_.timeout.value_or(Duration::max())) return;
+    timer_.timeout = timeout;
+    is_timeout_assumed_ = true;
+  }
+  bool has_outlasted_assumed_timeout() const {
+    return is_timeout_assumed_ && now() > timer_.fires_at() + *timer_.timeout / 10;
+  }
 
   bool has_left() const { return has_left_; }
   void leave() { has_left_ = true; }
@@ -47,6 +55,7 @@ class Caller {
   std::optional<Duration> heartbeat_;
   Signal news_;
   std::function<void()> others_;
+  bool is_timeout_assumed_ = false;
   bool has_news_ = false;
   bool has_left_ = false;
 };

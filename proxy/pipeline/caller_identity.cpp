@@ -7,7 +7,9 @@
 #include "policies/callers/credentials.hpp"
 #include "policies/callers/header_roles.hpp"
 #include "policies/callers/jwt.hpp"
+#include "policies/dialects/dialect.hpp"
 #include "proxy/core/sha256.hpp"
+#include "text/json_view.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -132,11 +134,16 @@ CallerIdentity identify_caller(const Request& request, const Target& target, con
 }
 
 std::string account_of(const Request& request, const Target& target) {
-  SortedHead head(request, {}, Scrutiny::everything);
+  SortedHead head(request, {}, Scrutiny::job);
   for (const HeaderSetting& header : target.request_headers) {
-    if (header.secret) head.credentials.replace(header.name, with_subjects(header.value));
+    if (header.secret)
+      head.credentials.replace(header.name, header.pattern.empty() ? with_subjects(header.value) : header.pattern);
   }
-  return head.account() + target.auth.stands_for;
+  std::string account = head.account();
+  const std::string_view jwt = find_jwt(account);  // one with no subject
+  if (const std::string claims = lasting_claims_of(jwt); !claims.empty()) account = splice(account, jwt, claims);
+  return account.append(target.project.empty() ? segment_after(request.path(), "/projects/") : "") +
+         target.auth.stands_for;
 }
 
 }  // namespace backstop

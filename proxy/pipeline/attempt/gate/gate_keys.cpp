@@ -12,7 +12,8 @@ namespace {
 /// A cheap hash of all that could change a key.
 std::uint64_t gate_outline(const Request& request, std::string_view model) {
   const std::hash<std::string_view> hash;
-  std::uint64_t outline = hash(model) * 31 + hash(after(request.target, '?'));
+  std::uint64_t outline =
+      (hash(model) * 31 + hash(after(request.target, '?'))) * 31 + hash(segment_after(request.target, "/projects/"));
   for (std::size_t i = 0; i < request.headers.size(); ++i) {
     const Headers::Field field = request.headers[i];
     const auto starts = [&](std::string_view start) { return istarts_with(field.name, start); };
