@@ -24,7 +24,7 @@ inline constexpr Duration default_timeout = 10min;
 inline constexpr Duration default_patience = 3min;
 
 struct TimeoutPolicy {
-  Duration connect = 5s;
+  std::optional<Duration> connect;  // unset: it grows with each miss
   std::optional<Duration> attempt;  // unset: default_timeout, or the SDK's timeout if that is longer
   std::optional<Duration> first_token;
   std::optional<Duration> idle;  // unset: as for attempt

@@ -41,6 +41,10 @@ CallTimeouts resolve_timeouts(const TimeoutPolicy& policy, const TimeoutHeaders&
   return timeouts;
 }
 
+Duration connect_timeout(const TimeoutPolicy& policy, int misses) {
+  return policy.connect.value_or(5s * (1 << std::min(misses, 2)));
+}
+
 std::optional<long> upstream_timeout(std::string_view header, std::string_view value, const CallTimeouts& timeouts,
                                      Duration elapsed) {
   const auto declared = parse_count(value, 1s);

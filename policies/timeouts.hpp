@@ -34,6 +34,9 @@ struct CallTimeouts {
 
 CallTimeouts resolve_timeouts(const TimeoutPolicy& policy, const TimeoutHeaders& headers);
 
+/// For a call that has missed it so many times already.
+Duration connect_timeout(const TimeoutPolicy& policy, int misses);
+
 /// The seconds to send upstream in a timeout header that arrived as `value`, or nothing to leave it as it is.
 std::optional<long> upstream_timeout(std::string_view header, std::string_view value, const CallTimeouts& timeouts,
                                      Duration elapsed);

@@ -71,7 +71,7 @@ const std::vector<Key<Policy>>& policy_keys() {
   using T = Table<Policy>;
   constexpr std::string_view unless_set = "10m, or the SDK's timeout if longer";
   static const std::vector keys{
-    T::key("timeouts.connect", FIELD(timeouts.connect), duration(), "DNS, TCP and TLS together."),
+    T::key("timeouts.connect", FIELD(timeouts.connect), optional(duration(), "5s, doubling after each miss to 20s"), "DNS, TCP and TLS together."),
     T::key("timeouts.attempt", FIELD(timeouts.attempt), optional(duration_or_never(), unless_set), "One attempt, until the response head."),
     T::key("timeouts.first_token", FIELD(timeouts.first_token), or_off(duration()), "One attempt, until a stream's first content. A miss is retried."),
     T::key("timeouts.idle", FIELD(timeouts.idle), optional(duration_or_never(), unless_set), "Silence inside an answer. A known dialect's pings count as silence."),

@@ -70,11 +70,12 @@ class Attempt final : public Sender {
     if (!plan.body && may_change_body(target)) body = co_await body_for(call, target);
 
     const TimeoutPolicy& policy = call.policy().timeouts;
-    Exchange exchange{.request = rewrite_request(call, plan, std::move(body)),
-                      .connect_timeout = policy.connect,
-                      .costly_to_lose = !call.operation().is_inference() && !is_idempotent(call.request.method),
-                      .needs_new_connection = plan.needs_new_connection,
-                      .on_sign_of_life = [&call] { call.caller.note_life(); }};
+    Exchange exchange{
+        .request = rewrite_request(call, plan, std::move(body)),
+        .connect_timeout = connect_timeout(policy, call.earlier.missed_connects + call.history.missed_connects),
+        .costly_to_lose = !call.operation().is_inference() && !is_idempotent(call.request.method),
+        .needs_new_connection = plan.needs_new_connection,
+        .on_sign_of_life = [&call] { call.caller.note_life(); }};
     const std::uint64_t span = call.trace.span ? open_span(*call.trace.span, exchange.request.headers) : 0;
     std::optional<Failure> failure = co_await authorizers_[plan.target].authorize(exchange.request, credential);
     if (failure) co_return std::move(*failure);
