@@ -76,6 +76,7 @@ void Call::enter(Stage stage) {
 
 Call::Waiting::Waiting(Call& call, WaitReason reason)
     : call_(call), wait_{call.elapsed(), {}, reason, call.trace.attempts.size()} {
+  call.history.is_waiting = true;
   Trace& story = call.trace;
   const bool prolongs_last = !story.waits.empty() && story.waits.back().reason == reason &&
                              story.waits.back().attempts_before == wait_.attempts_before;
@@ -90,9 +91,11 @@ Call::Waiting::Waiting(Call& call, WaitReason reason)
 Call::Waiting::~Waiting() {
   History& past = call_.history;
   const WaitReason reason = wait_.reason;
+  past.is_waiting = false;
   past.has_waited = true;
   past.has_waited_for_429 |= reason == WaitReason::cooldown || reason == WaitReason::hint;
-  if (reason == WaitReason::outage || reason == WaitReason::rate_limited) past.held += now() - began_;
+  if (reason == WaitReason::outage || reason == WaitReason::rate_limited || reason == WaitReason::cooldown)
+    past.held += now() - began_;
 
   wait_.length = call_.elapsed() - wait_.start;
   if (call_.trace.waits.size() < most_waits_noted) call_.trace.waits.push_back(wait_);

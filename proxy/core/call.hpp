@@ -15,14 +15,16 @@ namespace backstop {
 struct History {
   int attempts = 0;
   int uncounted = 0;  // of those: refusals that only showed us how or where to ask
+  int missed_connects = 0;
   TimePoint latest_start;
   std::optional<std::size_t> silent_target;  // of the latest attempt, unless that has had a result
   bool shows_content = false;                // the latest attempt, which under whole delivery is long before it ends
   bool may_have_acted = false;               // any attempt that has ended
 
+  bool is_waiting = false;
   bool has_waited = false;
   bool has_waited_for_429 = false;
-  Duration held{};  // by outages and pacing
+  Duration held{};  // by its gates
   bool is_rejoined = false;
 
   int counted() const { return attempts - uncounted; }
@@ -66,7 +68,7 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
   int attempts_in_all_sends() const { return earlier.attempts + history.counted(); }
   /// The same for a call and its resends.
   std::uint64_t lineage() const { return earlier.call != 0 ? earlier.call : id_; }
-  /// How long outages and pacing have held it and its earlier sends.
+  /// How long gates have held it and its earlier sends.
   Duration time_held() const { return earlier.held + history.held; }
 
   /// Notes that the latest attempt has shown content.

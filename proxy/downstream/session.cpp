@@ -122,6 +122,7 @@ Task<std::optional<Problem>> Session::receive_body(Call& call, Task<Response>& h
   if (call.facts.has_large_body()) co_await call.facts.read_whole_body();
   call.trace.model = call.facts.model();
   if (call.admission.awaits_model != nullptr) admit_by_model(call);
+  host_.router->client_timers().apply_to(call);
   // A client that times each read begins to only now.
   if (is_paced || call.caller.timer().restarts_on_102) call.caller.restart_timer();
   co_return std::nullopt;
@@ -140,6 +141,7 @@ Task<> Session::beat_until_gone(Caller& caller) {
 std::optional<Response> Session::answer_to_the_departed(Call& call) const {
   if (host_.phase != Phase::cut_off) {
     call.caller.leave();
+    host_.router->client_timers().note_hang_up(call);
     return std::nullopt;
   }
   const Problem problem = problem_of({.cause = Cause::shutting_down, .detail = describe(Cause::shutting_down, call)});
@@ -151,6 +153,7 @@ std::optional<Response> Session::answer_to_the_departed(Call& call) const {
 }
 
 Task<> Session::deliver(Call& call, Response& response) {
+  host_.router->client_timers().note_answer(call);
   present(call, response, connection_.is_tls());
   if (response.stream) call.release_request();
   call.enter(response.status == 101 ? Stage::tunnel : response.stream ? Stage::stream : Stage::client);

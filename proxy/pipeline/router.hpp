@@ -18,6 +18,8 @@ class Router {
   /// To run while a call's body arrives. It may be an empty task.
   Task<> expect_body(const Call& call) const;
 
+  ClientTimers& client_timers() const { return shared_.client_timers; }
+
  private:
   const ListedRoute* find_route(std::string& target, bool& via_http_proxy) const;
   bool is_rebound(const Request& request) const;

@@ -6,6 +6,7 @@
 #include "proxy/pipeline/attempt/auth/current_secrets.hpp"
 #include "proxy/pipeline/attempt/gate/gate_table.hpp"
 #include "proxy/pipeline/attempt/gate/in_flight_limit.hpp"
+#include "proxy/pipeline/call/client_timers.hpp"
 #include "proxy/pipeline/call/dedupe/job.hpp"
 #include "proxy/pipeline/call/dedupe/keyed_flights.hpp"
 #include "proxy/pipeline/call/dedupe/resend_notes.hpp"
@@ -23,6 +24,7 @@ struct SharedState {
   KeyedFlights flights;
   EarlierCalls<KeptCall> kept_calls;
   EarlierCalls<FailedCall> failed_calls;
+  ClientTimers client_timers;
   PoolMemory pool_memory;
   GateTable gates;
   NamedTable<SharedBudget> budgets;

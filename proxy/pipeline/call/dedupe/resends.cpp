@@ -32,7 +32,7 @@ std::string encoded(const Response& failure, const Dialect& dialect) {
 
 FailedCall note_on(const Call& call) {
   return {{call.attempts_in_all_sends(), std::nullopt, call.earlier.learnt_timeout, call.time_held(), call.lineage(),
-           call.earlier.left_while_held},
+           call.earlier.left_while_held, call.earlier.missed_connects + call.history.missed_connects},
           call.admission.marks.count};
 }
 
@@ -46,10 +46,11 @@ void mark_in_doubt(FailedCall& note, const Call& call, const Response& failure) 
 FailedCall note_on_abandoned(Call& call) {
   FailedCall note = note_on(call);
   const bool hides = hides_timeout(call.timeouts());
-  if (hides && !note.sends.learnt_timeout) note.sends.learnt_timeout = call.elapsed();
+  const bool timed_out = has_timed_out(call.timeouts(), note.sends.learnt_timeout, call.elapsed());
+  // Its runtime may have a shorter timer than its SDK declares, as Bun has. Only a resend will show that.
+  if ((hides || !timed_out) && !note.sends.learnt_timeout) note.sends.learnt_timeout = call.elapsed();
   note.sends.left_while_held |= hides && call.history.has_waited;
-  const bool was_timeout = hides || has_timed_out(call.timeouts(), std::nullopt, call.elapsed());
-  if (was_timeout) note.sends.hung_target = call.history.silent_target;
+  if (hides || timed_out) note.sends.hung_target = call.history.silent_target;
   if (call.history.may_have_acted && is_side_effect(call))
     mark_in_doubt(note, call, earlier_send_in_doubt(call.dialect()));
   return note;
