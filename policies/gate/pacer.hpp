@@ -37,11 +37,12 @@ class Pacer {
   bool has_room(const Applicant& applicant, TimePoint now) const;
   bool has_stated_room(const Applicant& applicant, TimePoint now) const;
   bool knows_a_limit(TimePoint now) const;
+  bool last_was_refused() const { return last_was_refused_; }
   bool has_line() const { return !line_.empty(); }
 
   void leave(Applicant& applicant);
   Applicant* first_in_line() const { return line_.empty() ? nullptr : *line_.begin(); }
-  std::size_t waiting() const { return line_.size(); }
+  const auto& line() const { return line_; }
 
   /// Every attempt that leaves is charged, paced or not, and then ends.
   Receipt charge(const Applicant& applicant, TimePoint now);

@@ -39,8 +39,12 @@ RateLimits read_rate_limits(const std::function<std::string_view(std::string_vie
       if (!names.period.empty()) reading.period = positive_time(header(names.period)).value_or(reading.period);
     }
   }
-  // Beside its parts, Anthropic's total is only their sum.
-  if (limits[input_tokens]) limits[all_tokens].reset();
+  // Beside its parts, Anthropic's total is their sum or one of them, unless a workspace has a tighter limit.
+  const auto size_of = [&](Metered metered) { return limits.at(metered) ? limits.at(metered)->limit : 0; };
+  const double total = size_of(all_tokens);
+  const bool is_a_part = total == size_of(input_tokens) || total == size_of(output_tokens);
+  if (limits[input_tokens] && (is_a_part || total >= size_of(input_tokens) + size_of(output_tokens)))
+    limits[all_tokens].reset();
   return limits;
 }
 

@@ -23,7 +23,10 @@ void ShadowBucket::read(const LimitReading& reading, const Mark& sent, const Mar
   if (!is_known(current.time)) *this = ShadowBucket(margins_);
   if (capacity_ > 0) learn_others(reading, sent);
   learn_shape(reading, sent.time);
-  depth_ = reading.reset ? capacity_ : std::min(capacity_, std::max(depth_, reading.remaining + 1));
+  most_remaining_ =
+      std::max(most_remaining_, reading.remaining + (sent.spent - last_sent_.spent) / (sent.sends - last_sent_.sends));
+  if (is_uneven_) capacity_ = std::min(capacity_, most_remaining_);
+  depth_ = reading.reset ? capacity_ : std::min(capacity_, most_remaining_);
   last_sent_ = sent;
   last_remaining_ = reading.remaining;
   known_until_ = current.time + readings_last;
@@ -42,11 +45,17 @@ void ShadowBucket::learn_shape(const LimitReading& reading, TimePoint sent) {
   if (!reading.reset) return;
 
   const TimePoint full_at = sent + *reading.reset;
+  is_sliding_ |= is_window_ && sent < full_at_ - reset_rounding && full_at > full_at_ + reset_rounding;
   if (reading.remaining > last_remaining_ || std::chrono::abs(full_at - full_at_) > reset_rounding) {
     full_at_ = full_at;
     full_at_since_ = sent;
   }
-  is_window_ |= sent - full_at_since_ > 2 * reset_rounding;
+  is_window_ = !is_sliding_ && (is_window_ || sent - full_at_since_ > 2 * reset_rounding);
+  // Only of a bucket does every reading give the same size.
+  const double size = reading.remaining + to_seconds(*reading.reset) * per_second_;
+  const double first_size = first_size_.value_or(size);
+  first_size_ = first_size;
+  is_uneven_ |= is_window_ || std::abs(size - first_size) > size / 4 + margins_.rounding;
   if (is_window_) {
     full_at_ = std::max(full_at_, full_at);
   } else if (*reading.reset > reading.period + reset_rounding) {
@@ -93,9 +102,10 @@ void ShadowBucket::empty(TimePoint now) {
 
 TimePoint ShadowBucket::room_at(double cost, Care care, TimePoint now, double ahead) const {
   if (!is_known(now)) return now;
-  const bool careful = care > careless;
+  const bool careful = care > careless && (is_window_ || !is_uneven_);
   // A share of a daily limit would take hours to come back.
-  const double reserve = care * std::min(depth_, 60 * per_second_) *
+  // What a window leaves unused is lost.
+  const double reserve = (is_uneven_ ? 0 : care) * std::min(depth_, 60 * per_second_) *
                          (margins_.reserve + reserve_for_others * std::min(1.0, 2 * others_share_));
   // What is larger than the bucket goes when that is full, and the vendor decides.
   const double needed = ahead + std::min(capacity_, cost + reserve);

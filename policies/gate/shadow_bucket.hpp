@@ -74,6 +74,10 @@ class ShadowBucket {
 
   // Some limits come back all at once. It shows in a reset time that stands still while the limit is used.
   bool is_window_ = false;
+  bool is_uneven_ = false;  // so, or as a sliding window does
+  bool is_sliding_ = false;
+  std::optional<double> first_size_;
+  double most_remaining_ = 0;
   TimePoint full_at_;
   TimePoint full_at_since_;
 };
