@@ -34,7 +34,7 @@ limits:
 # A route overrides these key by key, and a rule overrides its route.
 defaults:
   timeouts:
-    connect: 5s # DNS, TCP and TLS together
+    # connect: 5s # DNS, TCP and TLS together; left unset, it doubles after each miss of a call, to 20s
     # Left unset, the next two are 10m, or the SDK's own timeout if that is longer.
     # attempt: 10m # one attempt, until the response head
     # idle: 10m # silence inside a response

@@ -2,7 +2,7 @@
 # When the large model is overloaded or rate limited, a smaller one answers.
 routes:
   anthropic:
-    timeouts: {attempt: 2m, first_token: 30s} # or a hung primary is never left
+    timeouts: {attempt: 2m, first_token: 30s} # leave a silent primary before the client does
     fallbacks:
       # With no upstream, it is the route's own. Even there it never gets the caller's key, so it needs one.
       - model: claude-haiku-4-5

@@ -16,7 +16,8 @@ Hold Breaker::hold(const BreakerPolicy& policy, TimePoint now) {
   constexpr Duration probe_poll = 100ms;
   if (probing_) return {probe_poll, probe_poll / 10};
   const Duration remaining = next_probe_.value_or(now) - now;
-  return {remaining, spread_of(remaining, held_++, policy.open_for)};
+  // They spread over a tenth of their wait, and more for each that is held before them.
+  return {remaining, std::min(policy.open_for, remaining / 10 + 50ms * held_++)};
 }
 
 void Breaker::record(const BreakerPolicy& policy, TimePoint now, Entry entry, Result result) {

@@ -1,43 +1,59 @@
 #pragma once
 
-#include <optional>
-
-#include "policies/gate/fading_sum.hpp"
-#include "policies/retry/verdict.hpp"
+#include "policies/gate/line.hpp"
+#include "policies/gate/places.hpp"
+#include "policies/gate/refusals.hpp"
 
 namespace backstop {
 
-/// The pause that one 429 imposes on a gate's other calls. While most calls succeed it is brief, and a call sits out
-/// only one. Otherwise the held calls leave further apart each time.
+/// The line that a 429 puts a gate's calls in. CooldownExit has the ways out of it.
 class Cooldown {
  public:
-  /// Only first attempts count, so that a few calls that are always refused cannot pass for many.
-  void note_first_attempt(TimePoint sent, bool refused, TimePoint now);
-  void extend(TimePoint now, Duration hint);
-  /// For a 429 that says nothing of when to return. It starts a pause only where a limit has shown itself.
-  void note_bare_refusal(TimePoint now);
+  void note_send() { places_.note_send(); }
+  void note_answer(const Applicant& applicant, bool refused, TimePoint now) {
+    refusals_.note_answer(applicant, refused, now);
+  }
+  /// `took` is always the attempt's time. A failure is one that is no 429.
+  void note_refusal(const Applicant& applicant, Duration hint, Duration took, TimePoint now);
+  void note_failure(Duration took, TimePoint now);
+  void note_end(bool was_answered, Duration took, TimePoint now);
+  /// For a 429 that another replica met.
+  void pause(Duration hint, TimePoint now);
 
-  bool is_active(TimePoint now) const { return now < until_; }
-  bool some_got_through() const { return some_got_through_; }
-  /// A call that `is_excused` goes on while most succeed. One that `is_paced` afterwards needs no spreading here.
-  std::optional<Hold> hold(TimePoint now, bool is_excused, bool is_paced);
+  /// Whether a 429 with no hint is reason enough to pause.
+  bool has_seen_a_limit(TimePoint now) const { return refusals_.show_a_limit(now); }
+  bool is_holding(TimePoint now) const { return now < pause_end_ || !line_.empty(); }
+  bool has_paused_since(TimePoint time) const { return paused_at_ > time; }
+  Duration hint_left(TimePoint now) const { return std::max(hint_end_ - now, Duration{}); }
+
+  /// Puts it in line if need be, and gives when it may leave.
+  TimePoint turn_of(Applicant& applicant, TimePoint now);
+  void release(Applicant& applicant, TimePoint now);
+  void leave(Applicant& applicant) { line_.leave(applicant); }
+
+  Applicant* next_after_pause() const;
+  const Line& line() const { return line_; }
 
  private:
-  bool most_succeed(TimePoint now) const;
+  Duration pause_for(const Applicant& refused, Duration hint, TimePoint now) const;
+  void note_hint(Duration hint, TimePoint now);
+  bool has_place_for(const Applicant& applicant) const { return places_.has_free() && &applicant == line_.oldest(); }
+  TimePoint turn_after_pause(const Applicant& applicant) const;
+  TimePoint excused_at(const Applicant& applicant, TimePoint now) const;
 
-  TimePoint began_;
-  TimePoint until_;
-  TimePoint calm_at_;
-  Duration length_{};
-  long held_ = 0;
-  int widening_ = 1;
-
-  int first_attempts_ = 0;
-  double refused_share_ = 0;
-  bool some_got_through_ = false;
-  // A limit that is obeyed draws few 429s. Whether it is real shows in the calls that go in spite of a pause.
-  FadingSum sent_in_pauses_{5min};
-  FadingSum refused_in_pauses_{5min};
+  Line line_;
+  Refusals refusals_;
+  Places places_;
+  Ramp ramp_;
+  TimePoint ramp_began_;
+  TimePoint last_release_;
+  TimePoint paused_at_;
+  TimePoint pause_end_;
+  TimePoint refused_since_;  // with nothing taken after any pause
+  Duration hint_{};
+  TimePoint hint_end_;
+  double thrift_ = 1;          // grows while looking for more places only draws 429s
+  bool is_saving_up_ = false;  // for a large prompt
 };
 
 }  // namespace backstop

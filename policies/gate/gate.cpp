@@ -8,6 +8,7 @@ namespace {
 /// How often a call is still sent where it would be diverted or refused.
 constexpr Duration trial_gap = 5s;
 constexpr Duration time_out = 30s;  // between the calls that try an account that is closed
+constexpr Duration guessed_hint = 1s;
 /// The SDKs take a longer Retry-After for none at all.
 constexpr Duration longest_heeded_hint = 60s;
 
@@ -35,7 +36,7 @@ Gate::Ruling Gate::ask(Applicant& applicant, TimePoint now) {
     return TurnAway{Cause::out, {.remaining = *out_until_ - now, .diverts = true}};
   if (diverts(applicant, now)) return TurnAway{Cause::circuit_open, {.remaining = trial_gap, .diverts = true}};
   if (auto ruling = park(applicant, now)) return *ruling;
-  if (auto refusal = cooling_down(applicant, now)) return *refusal;
+  if (auto ruling = cool(applicant, now)) return *ruling;
   if (auto ruling = pace(applicant, now)) return *ruling;
 
   pacer_.leave(applicant);
@@ -64,24 +65,33 @@ std::optional<Gate::Ruling> Gate::park(Applicant& applicant, TimePoint now) {
   if (since && (now >= applicant.latest || (!is_parked && outlasts_patience(applicant, now - *since)))) {
     return TurnAway{Cause::outage, {outage_retry_after}};
   }
-  if (since || is_parked) {
+  if (since || is_parked || now < applicant.end_of_backoff) {
     // Once the vendor is back, a call goes out of turn rather than fail.
-    const TimePoint turn = std::min(parking_.turn_of(applicant, since), applicant.latest);
-    if (turn > now) return Wait{turn, WaitReason::outage};
+    const TimePoint latest = since ? applicant.latest : std::max(applicant.latest, applicant.end_of_backoff);
+    const TimePoint turn = std::min(parking_.turn_of(applicant, since), latest);
+    if (turn > now)
+      return Wait{turn, since || parking_.is_draining(applicant) ? WaitReason::outage : WaitReason::backoff};
     parking_.release(applicant, now);
   }
   applicant.is_past_parking = true;
   return std::nullopt;
 }
 
-std::optional<Gate::TurnAway> Gate::cooling_down(const Applicant& applicant, TimePoint now) {
-  if (!applicant.policy->cooldown || !cooldown_.is_active(now)) return std::nullopt;
-  // A replica that has only been told of the 429 has no ground to doubt it.
-  const bool must_not_wait = applicant.is_first && cooldown_.some_got_through() &&
-                             (applicant.is_urgent || cooldown_.is_active(applicant.latest));
-  const auto hold = cooldown_.hold(now, applicant.has_cooled_down || must_not_wait,
-                                   paces(*applicant.policy) && pacer_.knows_a_limit(now));
-  return hold ? std::optional{TurnAway{Cause::cooling_down, *hold}} : std::nullopt;
+std::optional<Gate::Ruling> Gate::cool(Applicant& applicant, TimePoint now) {
+  if (!applicant.policy->cooldown ||
+      (applicant.cooled_down_at && !cooldown_.has_paused_since(*applicant.cooled_down_at)))
+    return std::nullopt;
+  if (const TimePoint turn = cooldown_.turn_of(applicant, now); turn > now) {
+    pacer_.leave(applicant);
+    const Duration hint_left = cooldown_.hint_left(now);
+    if (applicant.elsewhere.if_busy) return TurnAway{Cause::cooling_down, {.remaining = hint_left, .diverts = true}};
+    const bool has_just_come = applicant.in_line_since == now;
+    if (hint_left > 0s && now + (has_just_come ? hint_left : 0s) >= applicant.latest)
+      return TurnAway{Cause::cooling_down, {hint_left}};
+    if (now < applicant.latest) return Wait{std::min(turn, applicant.latest), WaitReason::cooldown};
+  }
+  cooldown_.release(applicant, now);
+  return std::nullopt;
 }
 
 std::optional<Gate::Ruling> Gate::pace(Applicant& applicant, TimePoint now) {
@@ -94,25 +104,27 @@ std::optional<Gate::Ruling> Gate::pace(Applicant& applicant, TimePoint now) {
   const Duration can_wait = applicant.latest - now;
   if (wait < can_wait) return Wait{std::min(turn, applicant.latest), WaitReason::rate_limited};
   if (pacer_.has_room(applicant, now)) return std::nullopt;  // direct, it would get through
-  // Only an answer can show that the vendor has lifted a limit.
-  if (now >= last_pass_ + trial_gap && pacer_.has_stated_room(applicant, now)) return std::nullopt;
+  // Headers may be wrong, and only an answer can show that the vendor has lifted a limit.
+  if ((!pacer_.last_was_refused() || now >= last_pass_ + trial_gap) && pacer_.has_stated_room(applicant, now))
+    return std::nullopt;
   return TurnAway{Cause::rate_limited, {std::min(wait, std::max(longest_heeded_hint, wait - can_wait))}};
 }
 
 std::optional<Gate::TurnAway> Gate::enter(const Applicant& applicant, Pass& pass, TimePoint now) {
-  if (auto refusal = cooling_down(applicant, now)) return refusal;
+  if (applicant.cooled_down_at && cooldown_.has_paused_since(*applicant.cooled_down_at))
+    return TurnAway{Cause::cooling_down, {}};
   if (const BreakerPolicy& policy = applicant.policy->breaker; policy.mode == BreakerMode::on) {
-    pass.entry = breaker_.admit(policy, now);
+    Breaker& breaker = breaker_of(applicant);
+    pass.entry = breaker.admit(policy, now);
     if (pass.entry == Breaker::Entry::wait_for_next_probe)
-      return TurnAway{Cause::circuit_open, breaker_.hold(policy, now)};
+      return TurnAway{Cause::circuit_open, breaker.hold(policy, now)};
     if (pass.entry == Breaker::Entry::wait_for_this_probe)
-      return TurnAway{Cause::circuit_probing, breaker_.hold(policy, now)};
-  } else if (breaker_.is_open()) {
-    breaker_ = {};  // a reload turned it off
+      return TurnAway{Cause::circuit_probing, breaker.hold(policy, now)};
   }
   pass.sent = now;
   pass.number = outage_.note_send(now);
   parking_.note_send(now);
+  cooldown_.note_send();
   return std::nullopt;
 }
 
@@ -122,8 +134,8 @@ std::optional<Duration> Gate::report(const Applicant& applicant, Pass& pass, con
   pass.is_reported = true;
   note_health(applicant, pass, health_of(verdict), now);
   if (policy.breaker.mode == BreakerMode::on) {
-    breaker_.record(policy.breaker, now, pass.entry,
-                    verdict.signals_outage ? Breaker::Result::failed : Breaker::Result::healthy);
+    breaker_of(applicant).record(policy.breaker, now, pass.entry,
+                                 verdict.signals_outage ? Breaker::Result::failed : Breaker::Result::healthy);
   }
 
   if (!verdict.failed()) out_until_.reset();
@@ -133,12 +145,19 @@ std::optional<Duration> Gate::report(const Applicant& applicant, Pass& pass, con
   if (verdict.failed()) pacer_.refund(pass.receipt, now);
   pacer_.note_limits(pass.receipt, pass.sent, limits, now);
   pacer_.note_answer(refused, now);
-  if (applicant.is_first) cooldown_.note_first_attempt(pass.sent, refused, now);
-  if (!refused) return std::nullopt;
+  pass.is_unanswered = refused || health_of(verdict) > Health::good;
+  if (pass.is_unanswered && !refused) cooldown_.note_failure(now - pass.sent, now);
+  cooldown_.note_answer(applicant, refused, now);
+  return refused ? note_refusal(applicant, pass, verdict, now) : std::nullopt;
+}
 
-  if (!verdict.hint && paces(policy) && !pacer_.knows_a_limit(now)) cooldown_.note_bare_refusal(now);
-  if (!policy.cooldown || !verdict.hint || *verdict.hint > policy.retry.hint_cap) return std::nullopt;
-  cooldown_.extend(now, *verdict.hint);
+std::optional<Duration> Gate::note_refusal(const Applicant& applicant, const Pass& pass, const Verdict& verdict,
+                                           TimePoint now) {
+  const Policy& policy = *applicant.policy;
+  const bool is_guessed =
+      !verdict.hint && paces(policy) && pacer_.has_room(applicant, now) && cooldown_.has_seen_a_limit(now);
+  if (!policy.cooldown || (!is_guessed && !verdict.hint) || verdict.hint > policy.retry.hint_cap) return std::nullopt;
+  cooldown_.note_refusal(applicant, verdict.hint.value_or(guessed_hint), now - pass.sent, now);
   return verdict.hint;
 }
 
@@ -148,23 +167,29 @@ void Gate::note_health(const Applicant& applicant, const Pass& pass, Health heal
   const bool is_down = outage_.since(now).has_value();
   if (is_down && !was_down) parking_.note_outage(now);
   if (was_down && !is_down) parking_.note_recovery(now);
+  if (health == Health::good && !is_down) parking_.note_success(pass.number);
+  if (health > Health::good) parking_.note_failure(pass.number, applicant.call, pass.sent, now);
 }
 
 void Gate::report_end(const Applicant& applicant, bool whole, TimePoint now) {
   outage_.note_end(whole, now);
   const BreakerPolicy& policy = applicant.policy->breaker;
   if (!whole && policy.mode == BreakerMode::on)
-    breaker_.record(policy, now, Breaker::Entry::pass, Breaker::Result::failed_late);
+    breaker_of(applicant).record(policy, now, Breaker::Entry::pass, Breaker::Result::failed_late);
 }
 
 void Gate::leave(Applicant& applicant, const std::optional<Pass>& pass, TimePoint now) {
   parking_.leave(applicant);
+  cooldown_.leave(applicant);
   pacer_.leave(applicant);
   if (!pass) return;
   pacer_.note_end();
-  if (pass->number == 0 || pass->is_reported) return;
+  if (pass->number == 0) return;
+  cooldown_.note_end(!pass->is_unanswered, now - pass->sent, now);
+  if (pass->is_reported) return;
   note_health(applicant, *pass, Health::unknown, now);
-  breaker_.record(applicant.policy->breaker, now, pass->entry, Breaker::Result::cancelled);
+  if (const BreakerPolicy& policy = applicant.policy->breaker; policy.mode == BreakerMode::on)
+    breaker_of(applicant).record(policy, now, pass->entry, Breaker::Result::cancelled);
 }
 
 Gate::Outlook Gate::outlook(const Applicant& retry, const Verdict& last, TimePoint now) const {
@@ -172,18 +197,27 @@ Gate::Outlook Gate::outlook(const Applicant& retry, const Verdict& last, TimePoi
   if (const auto since = outage_.since(now); since && retry.may_park) {
     return now >= retry.latest || outlasts_patience(retry, now - *since) ? Outlook::hopeless : Outlook::held;
   }
+  if (is_rate_limit(last) && retry.policy->cooldown && cooldown_.is_holding(now) && now < retry.latest)
+    return Outlook::held;
   const bool is_paced =
       paces(*retry.policy) && (pacer_.has_line() || (is_rate_limit(last) && !pacer_.has_room(retry, now)));
   return is_paced ? Outlook::paced : Outlook::open;
 }
 
-std::array<Applicant*, 2> Gate::next_in_line(TimePoint now) const {
-  return {parking_.next(outage_.since(now).has_value()), pacer_.first_in_line()};
+std::array<Applicant*, 5> Gate::next_in_line() const {
+  return {parking_.next_probe(), parking_.backlog().oldest(), cooldown_.line().oldest(), cooldown_.next_after_pause(),
+          pacer_.first_in_line()};
 }
 
-Gate::Load Gate::load(TimePoint now) const {
-  return {breaker_.is_open_and_in_use(now) || outage_.since(now), cooldown_.is_active(now), parking_.waiting(),
-          pacer_.waiting(), out_until_ && now < *out_until_ + time_out};
+Gate::Load Gate::load(std::uint64_t user, TimePoint now) const {
+  const auto in = [user](const auto& line) {
+    return static_cast<std::size_t>(std::ranges::count(line, user, &Applicant::user));
+  };
+  const auto breaker = breakers_.find(user);
+  const bool in_outage = outage_.since(now).has_value();
+  return {in_outage || (breaker != breakers_.end() && breaker->second.is_open_and_in_use(now)), is_cooling_down(now),
+          in(parking_.backlog()) + (in_outage ? in(parking_.waiting()) : 0), in(cooldown_.line()) + in(pacer_.line()),
+          out_until_ && now < *out_until_ + time_out};
 }
 
 }  // namespace backstop

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <variant>
 
 #include "policies/gate/breaker.hpp"
@@ -23,6 +24,7 @@ class Gate {
     std::uint64_t number = 0;  // 0 until it has entered
     Breaker::Entry entry = Breaker::Entry::pass;
     bool is_reported = false;
+    bool is_unanswered = false;  // refused, or failed by the vendor
   };
 
   struct Wait {
@@ -66,31 +68,41 @@ class Gate {
   void report_usage(const Pass& pass, const Usage& usage, TimePoint now) {
     pacer_.note_usage(pass.receipt, usage, now);
   }
+  /// For an attempt that has had no answer in all the time that its client would wait.
+  void report_silence(const Applicant& applicant, const Pass& pass, TimePoint now) {
+    note_health(applicant, pass, Health::broken, now);
+  }
   void report_end(const Applicant& applicant, bool whole, TimePoint now);
   void leave(Applicant& applicant, const std::optional<Pass>& pass, TimePoint now);
 
   /// For a 429 that another replica met.
-  void cool_down(Duration hint, TimePoint now) { cooldown_.extend(now, hint); }
+  void cool_down(Duration hint, TimePoint now) { cooldown_.pause(hint, now); }
 
   Outlook outlook(const Applicant& retry, const Verdict& last, TimePoint now) const;
-  /// Either may be null.
-  std::array<Applicant*, 2> next_in_line(TimePoint now) const;
-  Load load(TimePoint now) const;
+  /// Any may be null.
+  std::array<Applicant*, 5> next_in_line() const;
+
+  /// As one user sees it.
+  Load load(std::uint64_t user, TimePoint now) const;
+  bool is_cooling_down(TimePoint now) const { return cooldown_.is_holding(now); }
   std::optional<TimePoint> outage_since(TimePoint now) const { return outage_.since(now); }
   std::vector<Pacer::Allowance> allowances(TimePoint now) const { return pacer_.allowances(now); }
 
  private:
-  std::optional<TurnAway> cooling_down(const Applicant& applicant, TimePoint now);
   bool diverts(const Applicant& applicant, TimePoint now) const;
   std::optional<Ruling> park(Applicant& applicant, TimePoint now);
+  std::optional<Ruling> cool(Applicant& applicant, TimePoint now);
   std::optional<Ruling> pace(Applicant& applicant, TimePoint now);
+  std::optional<Duration> note_refusal(const Applicant& applicant, const Pass& pass, const Verdict& verdict,
+                                       TimePoint now);
+  Breaker& breaker_of(const Applicant& applicant) { return breakers_[applicant.user]; }
   void note_health(const Applicant& applicant, const Pass& pass, Health health, TimePoint now);
 
   Outage outage_;
   Parking parking_;
   Pacer pacer_;
   Cooldown cooldown_;
-  Breaker breaker_;
+  std::map<std::uint64_t, Breaker> breakers_;  // of the users whose policy asks for one
   std::uint64_t applicants_ = 0;
   TimePoint last_pass_;
   TimePoint next_trial_;  // of an upstream that is down

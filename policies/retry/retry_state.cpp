@@ -16,7 +16,8 @@ Stop stop_for(const Verdict& verdict, Stop otherwise) {
   if (verdict.kind == Kind::out) return {GaveUp::quota_exhausted, false};
   if (verdict.kind == Kind::outage) return {GaveUp::outage, false, false, verdict.hint};
   if (verdict.kind == Kind::rate_limited) return {GaveUp::rate_limited, false, false, verdict.hint};
-  return {verdict.kind == Kind::cooling_down ? GaveUp::cooling_down : GaveUp::circuit_open, false};
+  if (verdict.kind == Kind::cooling_down) return {GaveUp::cooling_down, false, false, verdict.hint};
+  return {GaveUp::circuit_open, false};
 }
 
 Stop stop_at_lasting(const Verdict& verdict, const Situation& situation) {
@@ -76,14 +77,10 @@ RetryDecision RetryState::move_on(const Verdict& verdict, const Situation& situa
   if (next.wait_uses_attempt && situation.attempts_left < 2) return out_of_attempts(verdict, situation);
   if (resume >= situation.deadline) return stop_for(verdict, {GaveUp::deadline});
   if (resume >= situation.sdk_deadline) return stop_for(verdict, {GaveUp::deadline, false});
-  const bool outlasts_patience = policy_->patience && next.wait > *policy_->patience;
-  if (next.reason == WaitReason::cooldown && !standing.has_failed && outlasts_patience)
-    return Stop{GaveUp::cooling_down, false};
-
   waited_for_probe_ = next.reason == WaitReason::circuit;
   next.destination = picker_.move_to(standing, verdict, situation.now, resume);
   if (verdict.diverted && verdict.kind != Kind::out && next.reason == WaitReason::fallback) {
-    next.reason = verdict.kind == Kind::rate_limited ? WaitReason::rate_limited : WaitReason::circuit;
+    next.reason = verdict.lacks_room() ? WaitReason::rate_limited : WaitReason::circuit;
   }
   return next;
 }

@@ -12,10 +12,11 @@ namespace backstop {
 struct EarlierSends {
   int attempts = 0;
   std::optional<std::size_t> hung_target;  // that had not answered when the client's timeout fired
-  std::optional<Duration> learnt_timeout;  // of a client that declares none
-  Duration held{};                         // by outages and pacing
+  std::optional<Duration> learnt_timeout;  // of a client that hides it
+  Duration held{};                         // by its gates
   std::uint64_t call = 0;                  // what the gate knew it by
   bool left_while_held = false;            // its hidden timer ran on through a wait of ours
+  int missed_connects = 0;
 };
 
 /// Where a call stands when an attempt has failed.

@@ -87,8 +87,7 @@ Verdict::Kind kind_of(Cause cause, bool sent) {
 Move move_after(const Verdict& verdict) {
   if (verdict.kind == out || verdict.closes_account) return Move::out;
   if (verdict.kind == no_credential) return Move::no_credential;
-  if (verdict.kind == cooling_down || verdict.kind == rate_limited || verdict.fault == Fault::rate_limit)
-    return Move::no_room;
+  if (verdict.lacks_room() || verdict.fault == Fault::rate_limit) return Move::no_room;
   if (verdict.held_back()) return Move::down;
   return verdict.timed_out ? Move::silence : verdict.is_unknown_there ? Move::unknown_there : Move::failure;
 }

@@ -15,11 +15,6 @@ struct Hold {
   bool diverts = false;  // it should try another upstream, and may come back if that fails
 };
 
-/// How widely held calls spread: a tenth of their wait, and more for each call that is held before them.
-constexpr Duration spread_of(Duration wait, long held_before, Duration at_most) {
-  return std::min(at_most, wait / 10 + 50ms * held_before);
-}
-
 /// What an attempt came to. Every layer reads this, and none judges an answer for itself.
 struct Verdict {
   enum class Kind {
@@ -34,7 +29,7 @@ struct Verdict {
     too_late,         // our own queue left it no time
     circuit_open,     // held back until the next probe
     circuit_probing,  // held back until the probe under way ends
-    cooling_down,     // held back by another call's 429
+    cooling_down,     // it cannot wait for the hint of another call's 429
     outage,           // it cannot wait for an outage to end
     rate_limited,     // it cannot wait for its turn
     out,              // other calls have found this account closed
@@ -61,7 +56,8 @@ struct Verdict {
   bool is_final() const { return kind == Kind::unlisted || kind == Kind::lasting || kind == Kind::no_credential; }
   bool held_back() const { return kind >= Kind::circuit_open; }
   /// Held back in a way that has no wait of its own to offer.
-  bool turned_away() const { return diverted || kind >= Kind::outage; }
+  bool turned_away() const { return diverted || kind >= Kind::cooling_down; }
+  bool lacks_room() const { return kind == Kind::cooling_down || kind == Kind::rate_limited; }
 };
 
 /// A vendor's error, as it came.

@@ -25,9 +25,7 @@ bool Picker::hear(std::size_t target, const Verdict& verdict, bool repeatable, T
   if (is_wrong_member || (verdict.is_final() && (verdict.falls_back || here.is_fallback() || is_unreachable_member))) {
     rule_out_current(verdict);
   } else if (verdict.diverted) {
-    here.barrier = verdict.kind == Kind::out            ? Barrier::out
-                   : verdict.kind == Kind::rate_limited ? Barrier::busy
-                                                        : Barrier::down;
+    here.barrier = verdict.kind == Kind::out ? Barrier::out : verdict.lacks_room() ? Barrier::busy : Barrier::down;
   } else {
     here = {.target = target,
             .role = here.role,
@@ -53,7 +51,7 @@ void Picker::note_wait(const Verdict& verdict, TimePoint now) {
   if (verdict.held_back()) {
     here.ready_at = now + *verdict.hint;
     here.slack = verdict.spread;
-    here.reason = verdict.kind == Kind::cooling_down ? WaitReason::cooldown : WaitReason::circuit;
+    here.reason = WaitReason::circuit;
   } else if (*verdict.hint <= retry.hint_cap) {
     here.ready_at = now + *verdict.hint;
     here.slack = *verdict.hint / hint_jitter_divisor;

@@ -80,17 +80,18 @@ json::array models_of(const Ledger& ledger, const CallsUnderWay& under_way) {
   return models;
 }
 
-json::object gate_of(std::uint64_t key, const GateTable::User& user, const Gate& gate, TimePoint time) {
+json::object gate_of(std::uint64_t key, const GateTable::User& user, const std::string& model, const Gate& gate,
+                     TimePoint time) {
   constexpr std::array<std::string_view, metered_count> units{"requests", "tokens", "input tokens", "output tokens"};
   json::array allowances;
   for (const auto& [metered, left, limit] : gate.allowances(time))
     allowances.push_back(
         json::object{{"of", units.at(metered)}, {"left", std::llround(left)}, {"limit", std::llround(limit)}});
-  const Gate::Load load = gate.load(time);
+  const Gate::Load load = gate.load(user.id, time);
   json::object shown{{"id", fmt::format("{:06x}", key >> 40U)},
                      {"route", user.route},
                      {"upstream", user.upstream},
-                     {"model", user.model},
+                     {"model", model},
                      {"down", load.is_down},
                      {"out", load.is_out},
                      {"cooling_down", load.is_cooling_down},
@@ -102,18 +103,19 @@ json::object gate_of(std::uint64_t key, const GateTable::User& user, const Gate&
 }
 
 json::array gates_of(GateTable& table) {
-  auto entries = table.entries();
-  std::stable_partition(entries.begin(), entries.end(), [](const auto& entry) {
-    return entry.second.gate->look([](const Gate& gate, TimePoint time) { return gate.load(time) != Gate::Load{}; });
-  });
-  json::array gates;
-  for (const auto& entry : entries) {
-    const GateTable::User& user = entry.second.user;
-    if (user.route.empty() || gates.size() == most_rows) continue;
-    gates.push_back(entry.second.gate->look(
-        [&](const Gate& gate, TimePoint time) { return gate_of(entry.first, user, gate, time); }));
+  json::array troubled;
+  json::array calm;
+  for (const auto& entry : table.entries()) {
+    for (const GateTable::User& user : entry.second.users) {
+      entry.second.gate->look([&](const Gate& gate, TimePoint time) {
+        json::array& rows = gate.load(user.id, time) == Gate::Load{} ? calm : troubled;
+        if (rows.size() < most_rows) rows.push_back(gate_of(entry.first, user, entry.second.model, gate, time));
+      });
+    }
   }
-  return gates;
+  troubled.insert(troubled.end(), calm.begin(), calm.end());
+  troubled.resize(std::min(troubled.size(), most_rows));
+  return troubled;
 }
 
 }  // namespace

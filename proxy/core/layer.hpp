@@ -20,6 +20,8 @@ struct AttemptPlan : Destination {
   std::shared_ptr<const Payload> body;  // in place of the call's own, to continue a paused turn
   bool repeatable = true;               // unless that body can act
   int spare_attempts = 0;               // that the call may still make after this one
+  TimePoint end_of_backoff;             // which it waits for at its gate
+  bool was_refused = false;             // the one before got a 429
   bool needs_new_connection = false;    // the one before proved dead, as the rest of its pool may be
 };
 

@@ -49,29 +49,8 @@ std::string needless_prefix(const Route& route, const Rule& rule) {
   return !base_url_has_version && rule.path.starts_with(version + "/") ? version : "";
 }
 
-bool leaves_a_hung_upstream(const Rule& rule) {
-  const TimeoutPolicy& timeouts = rule.policy.timeouts;
-  // Left unset, `attempt` is as long as the SDKs' own timeout.
-  return std::min(timeouts.attempt.value_or(longest_duration), timeouts.first_token.value_or(longest_duration)) <
-         std::min(timeouts.total, timeouts.client.value_or(longest_duration));
-}
-
-std::vector<std::string> doubts_about_fallbacks(const Route& route) {
-  std::vector<std::string> doubts;
-  if (std::ranges::none_of(route.rules, leaves_a_hung_upstream)) {
-    doubts.push_back(
-        fmt::format("if the primary of route {} hangs, the call runs out of time before it reaches a fallback: set "
-                    "timeouts.attempt or timeouts.first_token, below timeouts.total and the client's timeout",
-                    route.name));
-  }
-  if (std::ranges::none_of(
-          route.rules, [](const Rule& rule) { return rule.policy.failover.after < rule.policy.retry.max_attempts; })) {
-    doubts.push_back(
-        fmt::format("the primary of route {} may use every attempt, and leave none for a fallback: raise "
-                    "retry.max_attempts above failover.after",
-                    route.name));
-  }
-  return doubts;
+bool leaves_attempts_for_fallbacks(const Rule& rule) {
+  return rule.policy.failover.after < rule.policy.retry.max_attempts;
 }
 
 }  // namespace
@@ -91,9 +70,12 @@ std::vector<Diagnostic> doubts_about(const Route& route, bool shares_store) {
     if (!doubt.empty())
       doubts.push_back({{target.line, 1}, fmt::format("{} of route {} {}", target.label, route.name, doubt)});
   }
-  if (own.targets.size() > 1 && !route.primary().is_member()) {
-    const Position at{route.rules.back().origins.at("fallbacks").line, 1};
-    for (std::string& doubt : doubts_about_fallbacks(route)) doubts.push_back({at, std::move(doubt)});
+  if (own.targets.size() > 1 && !route.primary().is_member() &&
+      std::ranges::none_of(route.rules, leaves_attempts_for_fallbacks)) {
+    doubts.push_back({{own.origins.at("fallbacks").line, 1},
+                      fmt::format("the primary of route {} may use every attempt, and leave none for a fallback: raise "
+                                  "retry.max_attempts above failover.after",
+                                  route.name)});
   }
   if (route.dialect == &generic_dialect()) return doubts;
   for (const Rule& rule : route.rules) {

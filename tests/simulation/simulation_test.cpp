@@ -4,6 +4,7 @@
 #include "tests/simulation/world/faults.hpp"
 #include "tests/simulation/world/fleet.hpp"
 #include "tests/simulation/world/pools.hpp"
+#include "tests/simulation/world/random_load.hpp"
 #include "tests/unit/checks.hpp"
 
 namespace backstop::test {
@@ -91,6 +92,22 @@ TEST(PoolSimulation, ALostMemberFailsNoCallAndGetsFewAttempts) {
     const PoolResult result = simulate_pool({.replicas = 20, .fate = fate}, 1);
     EXPECT_EQ(result.failed, 0);
     EXPECT_LT(result.attempts_at_lost, 0.05);
+  }
+}
+
+TEST(RandomVendors, NoneOfTheFirstIsIdled) {
+  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+    const Comparison found = compare_at_random(seed);
+    EXPECT_GT(found.speed(), 0.85) << found.description;
+  }
+}
+
+TEST(BatchSimulation, ALimitThatIsNotToldIsUsedInFullToo) {
+  for (const Told told : {Told::hint, Told::nothing}) {
+    const BatchResult result = simulate_batch({Retrier::backstop, Limited::requests, told}, 1);
+    EXPECT_LE(result.failed, 1);
+    EXPECT_LT(result.rate_limited, 300);
+    EXPECT_GT(result.limit_used, 0.95);
   }
 }
 

@@ -53,7 +53,9 @@ void AttemptNote::ended_with(const Outcome& outcome) {
     record().fault = verdict.fault;
     if (verdict.failed()) record().error_code = verdict.code;
   } else {
-    record().cause = std::get<Failure>(outcome).cause;
+    const Cause cause = std::get<Failure>(outcome).cause;
+    record().cause = cause;
+    if (cause == Cause::connect_timeout) ++call_.history.missed_connects;
   }
   close(verdict.failed() ? State::failed : response->stream ? State::streaming : State::answered, &verdict);
   call_.note_attempts_end(record(), outcome);

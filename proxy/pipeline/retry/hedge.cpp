@@ -24,7 +24,7 @@ class Hedge final : public Sender {
     const int made_before = call.history.attempts;
     auto first = next_->send(call, plan);
     const Duration after = call.policy().hedge.after;
-    bool done = co_await done_by(first, now() + after);
+    bool done = co_await done_by(first, std::max(now(), plan.end_of_backoff) + after);
     const bool still_queued = call.history.attempts == made_before;
     // Time at the gate is no slowness of the vendor's.
     if (!done && !still_queued) done = co_await done_by(first, call.history.latest_start + after);

@@ -47,9 +47,11 @@ class KeptFailures {
 AttemptPlan plan_after(AttemptPlan plan, const Outcome& outcome, const Verdict& verdict, const TryAgain& next) {
   const Move earlier = verdict.held_back() ? plan.moved : Move::none;
   static_cast<Destination&>(plan) = next.destination;
+  plan.end_of_backoff = {};
   if (earlier != Move::none && plan.moved != Move::none) plan.moved = earlier;  // what sent it on its way
   if (verdict.held_back()) return plan;
   const auto* failure = std::get_if<Failure>(&outcome);
+  plan.was_refused = verdict.fault == Fault::rate_limit;
   plan.needs_new_connection = failure != nullptr && failure->sent;
   plan.role = AttemptRecord::Role::retry;
   return plan;
@@ -107,18 +109,21 @@ Task<Response> RetryLoop::run(Call& call, AttemptPlan plan, int used) {
     if (next.wait_uses_attempt) --last_attempt;
     const bool is_only_a_step =
         next.wait == 0s && (call.target(plan.target).is_member() || (verdict.diverted && plan.target == tried));
-    if (!is_only_a_step) co_await call.wait(next.wait, next.reason);
+    if (!is_only_a_step && plan.end_of_backoff <= now()) co_await call.wait(next.wait, next.reason);
   }
 }
 
 /// A retry needs the gate's leave or the budget's. One that the gate will hold needs no backoff as well.
-std::optional<Stop> RetryLoop::clear_retry(Call& call, const AttemptPlan& plan, const Verdict& last, TryAgain& next) {
+std::optional<Stop> RetryLoop::clear_retry(Call& call, AttemptPlan& plan, const Verdict& last, TryAgain& next) {
   const Gate::Outlook outlook = gates_.outlook(call, plan, last);
   if (outlook == Gate::Outlook::hopeless) return Stop{GaveUp::outage, false, false, Gate::outage_retry_after};
   if (next.reason != WaitReason::backoff) return std::nullopt;
   if (outlook == Gate::Outlook::held && plan.equals.empty()) {
-    next.wait = 0s;
-    next.reason = WaitReason::outage;
+    // The first place to come free may be too soon after a 429.
+    next.wait = plan.was_refused ? std::min<Duration>(next.wait, 400ms) : 0s;
+    next.reason = plan.was_refused ? WaitReason::cooldown : WaitReason::outage;
+  } else if (plan.equals.empty() && !plan.was_refused && parks_retries(call)) {
+    plan.end_of_backoff = now() + next.wait;
   }
   const bool is_paid = outlook != Gate::Outlook::open || budget_->try_spend(call.policy().retry.budget);
   return is_paid ? std::nullopt : std::optional{Stop{GaveUp::budget_exhausted, false}};

@@ -18,7 +18,7 @@ class RetryLoop final : public Handler {
   Task<Response> run(Call& call, AttemptPlan plan, int used = 0);
 
  private:
-  std::optional<Stop> clear_retry(Call& call, const AttemptPlan& plan, const Verdict& last, TryAgain& next);
+  std::optional<Stop> clear_retry(Call& call, AttemptPlan& plan, const Verdict& last, TryAgain& next);
 
   SenderPtr next_;
   GateLayer& gates_;

@@ -14,6 +14,7 @@ using Limit = VendorTraits::Limit;
 using Hint = VendorTraits::Hint;
 
 constexpr int slow_period_factor = 4;
+constexpr double least_in_a_window = 8;  // so that there is room for the largest prompt
 
 }  // namespace
 
@@ -26,9 +27,9 @@ VendorTraits VendorTraits::draw(double demand) {
   if (kind == 0) traits.slots = std::max(1, static_cast<int>(demand * share));
   if (kind >= 1 && kind <= 3) {
     traits.limit = static_cast<Limit>(kind);
-    traits.per_second = share * demand / to_seconds(traits.answer_time);
+    traits.per_second = std::max(least_in_a_window / 60, share * demand / to_seconds(traits.answer_time));
     traits.window = one_of<Duration>({1s, 10s, 60s});
-    while (traits.per_second * to_seconds(traits.window) < 8) traits.window *= 2;  // room for the largest prompt
+    traits.window = std::max(traits.window, scaled(1s, least_in_a_window / traits.per_second));
     traits.counts_tokens = chance(0.4);
     traits.has_headers = chance(0.4);
   }
@@ -63,7 +64,7 @@ std::string VendorTraits::description() const {
 }
 
 RandomVendor::RandomVendor(const VendorTraits& traits)
-    : traits_(traits), capacity_(std::floor(traits.per_second * to_seconds(traits.window))) {}
+    : traits_(traits), capacity_(std::round(traits.per_second * to_seconds(traits.window))) {}
 
 Script RandomVendor::answer(int tokens) {
   const Duration round_trip = traits_.network_time + dice::up_to(traits_.network_time / 2);

@@ -79,47 +79,29 @@ TEST(Budget, ARefundedRetryCanBeSpentAgain) {
 
 TEST(Cooldown, AShorterHintDoesNotCutIt) {
   Cooldown cooldown;
-  cooldown.extend(epoch, 10s);
-  cooldown.extend(epoch + 1s, 1s);
-  EXPECT_EQ(cooldown.hold(epoch + 4s, false, false).value().remaining, 6s);
-  EXPECT_FALSE(cooldown.hold(epoch + 10s, false, false));
+  cooldown.pause(10s, epoch);
+  cooldown.pause(1s, epoch + 1s);
+  EXPECT_EQ(cooldown.hint_left(epoch + 4s), 6s);
+  EXPECT_FALSE(cooldown.is_holding(epoch + 10s));
 }
 
 /// After 16 first attempts, of which one in `every` was refused.
-Cooldown with_refusals(int every) {
-  Cooldown cooldown;
-  for (int i = 1; i <= 16; ++i) cooldown.note_first_attempt(epoch - 1s, i % every == 0, epoch - 1s);
-  return cooldown;
+Refusals with_refusals(int every) {
+  Refusals refusals;
+  for (int i = 1; i <= 16; ++i) refusals.note_answer({}, i % every == 0, epoch);
+  return refusals;
 }
 
-std::vector<Duration> spreads_of(Cooldown cooldown) {
-  std::vector<Duration> spreads;
-  for (const Duration at : {0ms, 1100ms, 2200ms, 3300ms, 4400ms, 60'000ms}) {
-    cooldown.extend(epoch + at, 1s);
-    spreads.push_back(cooldown.hold(epoch + at, false, false).value().spread);
-  }
-  return spreads;
+TEST(Refusals, MostSucceedUntilThoseThatAreExcusedAreRefused) {
+  Refusals refusals = with_refusals(20);
+  EXPECT_TRUE(refusals.most_succeed(epoch));
+  for (int i = 0; i < 3; ++i) refusals.note_answer({.exit = CooldownExit::excused}, true, epoch);
+  EXPECT_FALSE(refusals.most_succeed(epoch));
 }
 
-TEST(Cooldown, SpreadsPastTheHintOnlyWhileManyAreRefused) {
-  EXPECT_THAT(spreads_of(with_refusals(2)), ElementsAre(100ms, 200ms, 400ms, 800ms, 1600ms, 100ms));
-  EXPECT_THAT(spreads_of(with_refusals(10)), ElementsAre(100ms, 200ms, 400ms, 400ms, 400ms, 100ms));
-}
-
-TEST(Cooldown, ACallSitsOutOnlyOneUntilThoseThatGoAheadAreRefused) {
-  Cooldown cooldown = with_refusals(20);
-  cooldown.extend(epoch, 10s);
-  EXPECT_FALSE(cooldown.hold(epoch, true, false));
-  for (int i = 0; i < 3; ++i) cooldown.note_first_attempt(epoch + 1s, true, epoch + 1s);
-  EXPECT_TRUE(cooldown.hold(epoch + 1s, true, false));
-}
-
-TEST(Cooldown, ABare429PausesOnlyWhereManyButNotAllAreRefused) {
-  for (const auto& [every, pauses] : {std::pair{2, true}, std::pair{10, false}, std::pair{1, false}}) {
-    Cooldown cooldown = with_refusals(every);
-    cooldown.note_bare_refusal(epoch);
-    EXPECT_EQ(cooldown.is_active(epoch), pauses) << every;
-  }
+TEST(Refusals, ShowALimitOnlyWhereManyButNotAllAreRefused) {
+  for (const auto& [every, shows] : {std::pair{2, true}, std::pair{10, false}, std::pair{1, false}})
+    EXPECT_EQ(with_refusals(every).show_a_limit(epoch), shows) << every;
 }
 
 TEST(BoundedTable, ForgetsTheLeastRecentlyUsed) {

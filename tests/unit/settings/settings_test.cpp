@@ -55,9 +55,6 @@ TEST(Settings, ALikelySlipGetsAWarning) {
   };
   EXPECT_THAT(warnings("timeouts: {attempt: 1m}, fallbacks: [{model: small}]"),
               ElementsAre(AllOf(StartsWith("f:2:"), HasSubstr("has no key"))));
-  for (const std::string timeouts : {"", "timeouts: {attempt: 1m, total: 1m},"}) {
-    EXPECT_THAT(warnings(timeouts + "fallbacks: [{upstream: 'http://b'}]"), ElementsAre(HasSubstr("hangs")));
-  }
   EXPECT_THAT(warnings("timeouts: {attempt: 1m}, failover: {after: 5}, fallbacks: [{upstream: 'http://b'}]"),
               ElementsAre(HasSubstr("every attempt")));
   EXPECT_THAT(warnings("rules: [{match: {path: /openai/v1/embeddings}}]"), ElementsAre(HasSubstr("drop /openai ")));

@@ -17,6 +17,20 @@ bool speaks_of_vendor(Cause cause, const Call& call, TimePoint sent) {
   return cause != Cause::deadline || (!timeouts.total_from_caller && sent < call.arrival + timeouts.total / 10);
 }
 
+/// No timeout of ours may ever fire on an upstream that hangs, since its clients leave first.
+Task<> watch_for_silence(Task<Outcome>& sending, const Call& call, GateVisit& visit) {
+  const TimePoint sent = now();
+  const auto timeout = call.timeouts().sdk_patience();
+  if (!timeout || sent > call.arrival + *timeout / 2) co_return;
+  // Signs of life start a client's timer again.
+  const auto due = [&] { return std::max(call.caller.timer().began, call.arrival) + scaled(*timeout, 0.9); };
+  while (now() < due()) {
+    const bool done = co_await done_by(sending, due());
+    if (done) co_return;
+  }
+  if (!call.history.shows_content) visit.report_silence();
+}
+
 Policy with_own_pacing(Policy policy, const PacingPolicy& own) {
   if (own.enabled) policy.pacing.enabled = own.enabled;
   if (own.requests_per_minute) policy.pacing.requests_per_minute = own.requests_per_minute;
@@ -88,7 +102,7 @@ GateLayer::GateLayer(SenderPtr next, const Route& route, const Rule& rule, GateT
   if (const auto most = rule.policy.max_in_flight) shared_slots_ = {queues.get(rule.in_flight_limit), *most};
   for (const std::size_t index : rule.targets) {
     const Target& target = route.targets[index];
-    ways_[index] = std::make_unique<Way>(Way{with_own_pacing(rule.policy, target.pacing)});
+    ways_[index] = std::make_unique<Way>(Way{with_own_pacing(rule.policy, target.pacing), {route.name, index}});
     if (target.max_in_flight)
       ways_[index]->slots = {queues.get(in_flight_limit_of(route, target)), *target.max_in_flight};
   }
@@ -124,11 +138,18 @@ Task<Outcome> GateLayer::send_through(std::unique_ptr<Passage> given, Call& call
   if (!has_passed) refusal = co_await passage->wait_turn(call, ways_[plan.target]->slots, note);
   if (!refusal && shared_slots_.queue) refusal = co_await passage->take_shared_slot(call, shared_slots_, note);
   note.end();
-  if (!refusal) refusal = passage->visit().enter();
+  if (refusal) co_return at_target(std::move(*refusal), plan.target);
+  refusal = passage->visit().enter();
+  if (refusal && refusal->cause == Cause::cooling_down) {  // which began while it was in a queue
+    passage.reset();
+    co_return co_await send(call, plan).boxed();
+  }
   if (refusal) co_return at_target(std::move(*refusal), plan.target);
 
   const TimePoint sent = now();
-  auto box = co_await next_->send(call, plan).boxed();
+  auto sending = next_->send(call, plan);
+  if (plan.elsewhere.if_down) co_await watch_for_silence(sending, call, passage->visit());
+  auto box = co_await sending.boxed();
   Outcome& outcome = *box;
   auto* failure = std::get_if<Failure>(&outcome);
   if (failure != nullptr) failure->target = plan.target;
@@ -147,14 +168,15 @@ Task<Outcome> GateLayer::send_through(std::unique_ptr<Passage> given, Call& call
 }
 
 std::shared_ptr<SharedGate> GateLayer::gate_of(std::uint64_t key, std::size_t target, Call& call) {
-  return gates_.gate(key, call.route().name, target, call.model_at(call.target(target)));
+  return gates_.gate(key, ways_[target]->user, call.model_at(call.target(target)));
 }
 
 std::unique_ptr<Passage> GateLayer::passage_to(std::size_t target, Call& call, const AttemptPlan& plan) {
   Way& way = *ways_[target];
   const std::uint64_t key = way.keys.key_of(call, call.target(target), way.policy.pacing);
-  return std::make_unique<Passage>(target, key, gate_of(key, target, call),
-                                   applicant_for(call, plan, call.target(target), way.policy));
+  Applicant applicant = applicant_for(call, plan, call.target(target), way.policy);
+  applicant.user = way.user.id;
+  return std::make_unique<Passage>(target, key, gate_of(key, target, call), applicant);
 }
 
 Gate::Outlook GateLayer::outlook(Call& call, const AttemptPlan& plan, const Verdict& last) {

@@ -28,6 +28,7 @@ class GateLayer final : public Sender {
   /// What the rule has for one target.
   struct Way {
     Policy policy;  // with the target's own pacing
+    GateTable::User user;
     Slots slots;
     GateKeys keys;
   };

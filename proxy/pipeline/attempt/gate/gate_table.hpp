@@ -27,7 +27,7 @@ class SharedGate {
   auto change(const Applicant* actor, Change change) {
     const std::scoped_lock lock(mutex_);
     const TimePoint time = now();
-    const OnExit wake([&] { wake_next(actor, time); });
+    const OnExit wake([&] { wake_next(actor); });
     return change(gate_, time);
   }
 
@@ -38,7 +38,7 @@ class SharedGate {
   }
 
  private:
-  void wake_next(const Applicant* actor, TimePoint time) const;
+  void wake_next(const Applicant* actor) const;
 
   std::mutex mutex_;
   Gate gate_;
@@ -58,21 +58,19 @@ class GateTable {
     std::size_t out = 0;
   };
 
-  /// Who used a gate last. A gate that only other replicas have used has no route.
+  /// A target of a route.
   struct User {
     std::string route;
-    std::size_t upstream = 0;  // among the route's targets
-    std::string model;
+    std::size_t upstream = 0;
+    std::uint64_t id = std::hash<std::string>()(route) + upstream;
   };
-
   struct Entry {
     std::shared_ptr<SharedGate> gate = std::make_shared<SharedGate>();
-    User user;
+    std::string model;
+    std::vector<User> users;  // none if only other replicas have used it
   };
 
-  std::shared_ptr<SharedGate> gate(std::uint64_t key, const std::string& route, std::size_t upstream,
-                                   const std::string& model);
-
+  std::shared_ptr<SharedGate> gate(std::uint64_t key, const User& user, const std::string& model);
   /// By key, the most recently used first.
   std::vector<std::pair<std::uint64_t, Entry>> entries();
 

@@ -27,15 +27,20 @@ Failure failure_for(const Gate::TurnAway& refusal) {
 
 }  // namespace
 
+bool parks_retries(const Call& call) {
+  const Policy& policy = call.policy();
+  // One broken path of a generic API looks like an outage.
+  return policy.breaker.mode == BreakerMode::automatic && patience_of(policy) > 0s &&
+         (policy.patience || &call.dialect() != &generic_dialect());
+}
+
 Applicant applicant_for(Call& call, const AttemptPlan& plan, const Target& target, const Policy& policy) {
   const Duration patience = patience_of(policy);
-  // One broken path of a generic API looks like an outage.
-  const bool parks = policy.breaker.mode == BreakerMode::automatic && patience > 0s &&
-                     (policy.patience || &call.dialect() != &generic_dialect());
   Applicant applicant{.policy = &policy,
                       .call = call.lineage(),
                       .arrival = call.arrival,
                       .latest = std::min(now() + patience - call.time_held(), last_useful_start(call)),
+                      .end_of_backoff = plan.end_of_backoff,
                       .attempts_left = plan.spare_attempts + 1,
                       .elsewhere = plan.elsewhere,
                       .lines = 1 + plan.equals.size(),
@@ -43,7 +48,8 @@ Applicant applicant_for(Call& call, const AttemptPlan& plan, const Target& targe
                       .is_first = call.attempts_in_all_sends() == 0,
                       .is_urgent = call.admission.priority == Priority::high,
                       .has_spare_key = target.role != Target::Role::primary && !target.gets_callers_credentials(),
-                      .may_park = parks && plan.failed_there,
+                      .may_park = plan.failed_there && parks_retries(call),
+                      .was_refused = plan.was_refused,
                       .has_cooled_down = call.history.has_waited_for_429,
                       .is_out_of_patience = patience > 0s && call.earlier.held >= patience};
   if (target.role == Target::Role::primary && std::ranges::count(policy.failover.when, Fault::quota) == 0)
@@ -88,6 +94,10 @@ std::optional<Duration> GateVisit::report(const Outcome& outcome) {
   const Verdict verdict = verdict_of(outcome);
   return gate_->change(
       &applicant_, [&](Gate& gate, TimePoint time) { return gate.report(applicant_, *pass_, verdict, limits, time); });
+}
+
+void GateVisit::report_silence() {
+  gate_->change(&applicant_, [this](Gate& gate, TimePoint time) { gate.report_silence(applicant_, *pass_, time); });
 }
 
 void GateVisit::report_whole(const std::optional<Usage>& usage) {

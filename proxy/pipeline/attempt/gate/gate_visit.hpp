@@ -6,6 +6,9 @@
 
 namespace backstop {
 
+/// Whether its gate may hold a retry for longer than its backoff, and so let it go sooner too.
+bool parks_retries(const Call& call);
+
 /// What a gate needs to know of an attempt.
 Applicant applicant_for(Call& call, const AttemptPlan& plan, const Target& target, const Policy& policy);
 
@@ -43,6 +46,7 @@ class GateVisit {
 
   /// Gives the length of the cool-down that it starts, if any.
   std::optional<Duration> report(const Outcome& outcome);
+  void report_silence();
   void report_whole(const std::optional<Usage>& usage);
   void report_cut();
 
