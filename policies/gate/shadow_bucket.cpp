@@ -45,9 +45,10 @@ void ShadowBucket::learn_shape(const LimitReading& reading, TimePoint sent) {
   if (!reading.reset) return;
 
   const TimePoint full_at = sent + *reading.reset;
-  is_sliding_ |= is_window_ && sent < full_at_ - reset_rounding && full_at > full_at_ + reset_rounding;
-  if (reading.remaining > last_remaining_ || std::chrono::abs(full_at - full_at_) > reset_rounding) {
-    full_at_ = full_at;
+  const bool has_moved = std::chrono::abs(full_at - first_full_at_) > reset_rounding;
+  is_sliding_ |= is_window_ && sent < first_full_at_ - reset_rounding && has_moved;
+  if (reading.remaining > last_remaining_ || has_moved) {
+    full_at_ = first_full_at_ = full_at;
     full_at_since_ = sent;
   }
   is_window_ = !is_sliding_ && (is_window_ || sent - full_at_since_ > 2 * reset_rounding);

@@ -79,6 +79,7 @@ class ShadowBucket {
   std::optional<double> first_size_;
   double most_remaining_ = 0;
   TimePoint full_at_;
+  TimePoint first_full_at_;  // as first read, since a sliding window moves it by little at a time
   TimePoint full_at_since_;
 };
 
