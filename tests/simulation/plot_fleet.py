@@ -1,6 +1,7 @@
-"""Usage: plot_fleet SIMULATOR SVG_FILE. Prints the simulator's results as tables, and draws the vendor's load."""
+"""Usage: plot_fleet FOLDER SVG_FILE. Prints the results of the folder's simulators, and draws the vendor's load."""
 
 import json
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -42,6 +43,25 @@ def print_table(runs: list[dict], title: str, columns: dict[str, str]) -> None:
     print()
 
 
+def print_random_vendors(runs: list[dict]) -> None:
+    print("| The vendor's limit | Seeds | Median | Under 0.9 | Worst | Seeds that lost more calls |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for limit in sorted({run["limit"] for run in runs}):
+        rows = [run for run in runs if run["limit"] == limit]
+        speeds = [run["speed"] for run in rows]
+        slow, lossy = sum(speed < 0.9 for speed in speeds), sum(run["lost"][1] > run["lost"][0] for run in rows)
+        print(f"| {limit} | {len(rows)} | {statistics.median(speeds):.2f} | {slow} | {min(speeds):.2f} | {lossy} |")
+    print("\nThe worst:", min(runs, key=lambda run: run["speed"]))
+    for counted in ("lost", "requests"):
+        print(
+            f"All {counted}, direct and through Backstop:", [sum(run[counted][side] for run in runs) for side in (0, 1)]
+        )
+
+
+def results_of(simulator: Path) -> list[dict]:
+    return [json.loads(line) for line in subprocess.check_output([simulator]).splitlines()]
+
+
 def text(x: float, y: float, words: object, style: str = "") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}" {style}>{words}</text>'
 
@@ -67,12 +87,13 @@ def panel(name: str, runs: list[dict], left: int, top: int) -> str:
     return f'<g transform="translate({left} {top})">{"".join(parts)}</g>\n'
 
 
-def main(simulator: str, svg_file: str) -> None:
-    runs = [json.loads(line) for line in subprocess.check_output([simulator]).splitlines()]
+def main(folder: str, svg_file: str) -> None:
+    runs = results_of(Path(folder, "simulate_fleet"))
     fleets = [run for run in runs if "load" in run]
     print_table([run for run in runs if "limited" in run], "{scenario}; {limited}", BATCH_COLUMNS)
     print_table([run for run in runs if "turns_at_home" in run], "{scenario}", POOL_COLUMNS)
     print_table(fleets, "{scenario}", FLEET_COLUMNS)
+    print_random_vendors(results_of(Path(folder, "simulate_vendors")))
 
     svg = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 940 520" font-family="sans-serif" font-size="12">\n'
     svg += '<rect width="940" height="520" fill="#fff"/>' + text(

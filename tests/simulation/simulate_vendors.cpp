@@ -11,9 +11,9 @@ int main(int argc, char** argv) {
   if (!count || !first) return 2;
   for (std::uint64_t seed = *first; seed < *first + *count; ++seed) {
     const test::Comparison found = test::compare_at_random(seed);
-    fmt::print(R"({{"seed":{},"speed":{:.3f},"lost":[{},{}],"requests":[{},{}],"work":{:.0f},"case":"{}"}})"
+    fmt::print(R"({{"seed":{},"speed":{:.3f},"lost":[{},{}],"requests":[{},{}],"limit":"{}","case":"{}"}})"
                "\n",
                seed, found.speed(), found.direct.lost, found.proxied.lost, found.direct.requests,
-               found.proxied.requests, found.direct.work, found.description);
+               found.proxied.requests, found.limit, found.description);
   }
 }

@@ -78,6 +78,7 @@ Comparison compare_at_random(std::uint64_t seed) {
   for (const Retrier retrier : {Retrier::sdk, Retrier::backstop}) {
     VirtualLoop loop(seed);
     const RandomCase drawn;
+    comparison.limit = drawn.vendor.kind_of_limit();
     comparison.description =
         fmt::format("{} {}; {}", drawn.demand, drawn.has_workers ? "workers" : "calls' worth at random",
                     drawn.vendor.description());

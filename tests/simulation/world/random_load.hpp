@@ -13,6 +13,7 @@ struct Comparison {
     long requests = 0;
   };
 
+  std::string_view limit;
   std::string description;
   Side direct;
   Side proxied;

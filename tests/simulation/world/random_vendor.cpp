@@ -47,6 +47,12 @@ double VendorTraits::calls_per_second(double demand) const {
   return (slots > 0 ? slots : demand) / to_seconds(answer_time);
 }
 
+std::string_view VendorTraits::kind_of_limit() const {
+  if (limit == Limit::none) return slots > 0 ? "Calls at once" : "None, but it has blips";
+  if (limit == Limit::bucket) return "A bucket";
+  return window < 5s ? "A window of under 5 s" : "A window of 5 s to a minute";
+}
+
 std::string VendorTraits::description() const {
   constexpr std::array limits{"", "bucket", "fixed window", "sliding window"};
   constexpr std::array hints{"no hint", "a hint of 1 s", "an exact hint"};

@@ -23,6 +23,7 @@ struct VendorTraits {
   /// For a load that would keep that many calls under way if nothing stood in its way.
   static VendorTraits draw(double demand);
   double calls_per_second(double demand) const;
+  std::string_view kind_of_limit() const;
   std::string description() const;
 
   Duration answer_time{};  // on average
