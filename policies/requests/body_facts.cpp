@@ -1,5 +1,7 @@
 #include "policies/requests/body_facts.hpp"
 
+#include <limits>
+
 #include "policies/requests/model_name.hpp"
 #include "policies/targets/fallback.hpp"
 #include "policies/vendors/anthropic/chat_endpoint.hpp"
@@ -18,6 +20,17 @@ std::size_t choices_asked_for(JsonView request) {
   return parse_number<std::size_t>(count.raw()).value_or(1);
 }
 
+std::optional<std::int64_t> output_limit_in(JsonView settings, bool may_nest = true) {
+  constexpr std::string_view keys =
+      "max_tokens,max_completion_tokens,max_output_tokens,maxOutputTokens,maxTokens,max_gen_len,num_predict";
+  for (const auto& [key, value] : settings) {
+    const bool nests = may_nest && lists_token("generationConfig,generation_config,inferenceConfig,options", key);
+    const auto limit = nests ? output_limit_in(value, false) : lists_token(keys, key) ? value.integer() : std::nullopt;
+    if (limit > 0) return std::min<std::int64_t>(*limit, std::numeric_limits<std::int32_t>::max());
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void BodyFacts::read(Topic topic, std::string_view text) {
@@ -34,6 +47,9 @@ void BodyFacts::read(Topic topic, std::string_view text) {
       break;
     case Topic::choices:
       choices = std::max(choices, choices_asked_for(request));
+      break;
+    case Topic::output_limit:
+      if (!output_limit) output_limit = output_limit_in(request);
       break;
     case Topic::reach:
       reach.read(request);
