@@ -4,6 +4,7 @@
 #include <string>
 
 #include "policies/idempotency.hpp"
+#include "policies/spend/bound.hpp"
 #include "proxy/async/task.hpp"
 #include "proxy/core/spool.hpp"
 #include "text/duration.hpp"
@@ -55,6 +56,14 @@ struct StoreRoom {
 inline constexpr std::string_view store_is_full = "it has reached limits.store_size, or filled its disk";
 inline constexpr std::string_view no_room_for_answer = "neither limits.memory nor the disk has room for its answer";
 
+/// All that one process has spent under one bound in one period. Telling a store again does no harm.
+struct Tally {
+  std::string name;  // a hash
+  std::int64_t writer = 0;
+  Spent spent;
+  Duration ttl{};
+};
+
 struct StoreUsage {
   bool up = true;           // false while claims fail
   std::uint64_t bytes = 0;  // where the store is ours to measure
@@ -85,6 +94,9 @@ class Store {
 
   /// Stops vouching for a claim. If it was neither finished nor released, it becomes abandoned.
   virtual void forget(const Claim& claim) = 0;
+
+  /// Gives the sum of all tallies of that name, or nothing when the store could not be reached.
+  virtual Task<std::optional<Spent>> add_up(const Tally& tally) = 0;
 
   virtual StoreUsage usage() = 0;
 };

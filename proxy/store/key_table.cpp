@@ -25,6 +25,9 @@ constexpr std::array migrations{
     // A table of its own, since `answer` can be written in pieces only while it is the last column.
     R"(CREATE TABLE contexts (key BLOB PRIMARY KEY, context BLOB NOT NULL) WITHOUT ROWID;
        CREATE TRIGGER remove_context AFTER DELETE ON keys BEGIN DELETE FROM contexts WHERE key = old.key; END;)",
+    R"(CREATE TABLE tallies (name BLOB NOT NULL, writer INTEGER NOT NULL, calls INTEGER NOT NULL, tokens INTEGER NOT NULL,
+                             cost REAL NOT NULL, expires_at INTEGER NOT NULL, PRIMARY KEY (name, writer)) WITHOUT ROWID;
+       CREATE INDEX tallies_by_expiry ON tallies (expires_at);)",
 };
 
 /// With less than this left on the disk, the log is emptied after each commit, and keys are removed in small batches.
@@ -212,6 +215,24 @@ void KeyTable::finish(const Claim& claim, KeyState state, const Spool& bytes, st
 }
 
 void KeyTable::release(const Claim& claim) { remove(claim.key, claim.owner); }
+
+Spent KeyTable::add_up(const Tally& tally, std::int64_t now) {
+  database_.execute("DELETE FROM tallies WHERE expires_at <= ?", {now});
+  const std::int64_t expires_at = now + tally.ttl / 1ms;
+  if (const Spent& own = tally.spent; own != Spent{}) {
+    database_.execute(
+        "INSERT INTO tallies VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE "
+        "SET calls = max(calls, ?3), tokens = max(tokens, ?4), cost = max(cost, ?5)",
+        {tally.name, tally.writer, own.calls, own.tokens, own.cost, expires_at});
+  }
+  // A job's tallies last as one. Those of a period end together anyway, and are left alone.
+  database_.execute("UPDATE tallies SET expires_at = ?2 WHERE name = ?1 AND expires_at < ?2 - 1000",
+                    {tally.name, expires_at});
+  auto sums =
+      database_.query("SELECT total(calls), total(tokens), total(cost) FROM tallies WHERE name = ?", {tally.name});
+  sums.next();
+  return {sums.integer(0), sums.integer(1), sums.real(2)};
+}
 
 std::vector<ListedKey> KeyTable::list(std::string_view id, std::int64_t now) {
   std::vector<ListedKey> keys;

@@ -48,6 +48,8 @@ class KeyTable {
   void release(const Claim& claim);
   void forget(std::int64_t owner) { locks_.unlock(owner); }
 
+  Spent add_up(const Tally& tally, std::int64_t now);
+
   std::vector<ListedKey> list(std::string_view id, std::int64_t now);
   bool free(const ListedKey& key);
 

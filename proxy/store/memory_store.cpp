@@ -1,6 +1,8 @@
+#include <map>
 #include <set>
 #include <unordered_map>
 
+#include "policies/bounded_table.hpp"
 #include "proxy/async/loop.hpp"
 #include "proxy/store/stores.hpp"
 
@@ -60,6 +62,16 @@ class MemoryStore final : public Store {
     if (const auto own = find_own(claim); own != entries_.end()) settle(own, claim, KeyState::abandoned);
   }
 
+  Task<std::optional<Spent>> add_up(const Tally& tally) override {
+    const std::scoped_lock lock(mutex_);
+    auto& by_writer = tallies_[std::hash<std::string>()(tally.name)];
+    Spent& own = by_writer[tally.writer];
+    own = own + (tally.spent - own);
+    Spent total;
+    for (const auto& [writer, spent] : by_writer) total = total + spent;
+    return ready(std::optional{total});
+  }
+
   StoreUsage usage() override {
     const std::scoped_lock lock(mutex_);
     return {room_.takes_key(), room_.used};
@@ -103,6 +115,7 @@ class MemoryStore final : public Store {
   StoreRoom room_;
   std::unordered_map<std::string, Entry> entries_;
   std::set<std::pair<TimePoint, std::string>> expiries_;
+  BoundedTable<std::map<std::int64_t, Spent>> tallies_{20'000};
 };
 
 }  // namespace

@@ -19,6 +19,7 @@ void check(sqlite3* connection, int result) {
 
 int bind(sqlite3_stmt* statement, int index, const Database::Parameter& parameter) {
   if (const auto* number = std::get_if<std::int64_t>(&parameter)) return sqlite3_bind_int64(statement, index, *number);
+  if (const auto* real = std::get_if<double>(&parameter)) return sqlite3_bind_double(statement, index, *real);
   const auto bytes = std::get<std::string_view>(parameter);
   return sqlite3_bind_blob64(statement, index, bytes.empty() ? "" : bytes.data(), bytes.size(), SQLITE_STATIC);
 }
@@ -42,6 +43,8 @@ bool Database::Rows::next() {
 }
 
 std::int64_t Database::Rows::integer(int column) const { return sqlite3_column_int64(statement_, column); }
+
+double Database::Rows::real(int column) const { return sqlite3_column_double(statement_, column); }
 
 std::string_view Database::Rows::bytes(int column) const {
   const auto* data = static_cast<const char*>(sqlite3_column_blob(statement_, column));

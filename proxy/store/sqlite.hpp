@@ -23,7 +23,7 @@ struct PassingFailure : std::runtime_error {
 /// One SQLite connection. Every failure throws std::runtime_error.
 class Database {
  public:
-  using Parameter = std::variant<std::int64_t, std::string_view>;
+  using Parameter = std::variant<std::int64_t, double, std::string_view>;
 
   /// The rows of a statement. Text parameters must outlive it.
   class Rows {
@@ -34,6 +34,7 @@ class Database {
 
     bool next();
     std::int64_t integer(int column) const;
+    double real(int column) const;
     std::string_view bytes(int column) const;
 
    private:

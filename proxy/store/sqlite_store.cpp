@@ -68,6 +68,16 @@ class SqliteStore final : public Store {
                      }});
   }
 
+  Task<std::optional<Spent>> add_up(const Tally& tally) override {
+    const Promise<std::optional<Spent>> promise;
+    const auto total = std::make_shared<Spent>();
+    commits_.submit({[this, tally, total, now = unix_milliseconds()] { *total = table_->add_up(tally, now); },
+                     [promise, total](const std::string& error) {
+                       promise.set(error.empty() ? std::optional{*total} : std::nullopt);
+                     }});
+    return promise.result();
+  }
+
   StoreUsage usage() override { return {up_ && takes_keys_, used_bytes_}; }
 
  private:

@@ -55,7 +55,7 @@ def test_a_second_process_waits_for_the_first_ones_call(serve, vendor, tmp_path)
 def test_a_store_that_cannot_be_read_is_reported_and_left_alone(tmp_path, fault):
     file = tmp_path / "keys.db"
     if fault == "newer release":
-        sqlite3.connect(file).execute("PRAGMA user_version = 3").connection.close()
+        sqlite3.connect(file).execute("PRAGMA user_version = 4").connection.close()
     else:
         file.write_bytes(b"garbage" * 1000)
     before = file.read_bytes()

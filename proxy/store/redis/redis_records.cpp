@@ -1,8 +1,8 @@
 #include "proxy/store/redis/redis_records.hpp"
 
 #include <fmt/core.h>
-#include <openssl/sha.h>
 
+#include "proxy/store/redis/redis_script.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -74,15 +74,6 @@ elseif operation == 'free' and owner == me and state ~= '0' then
   return remove()
 end)";
 
-const std::string& script_hash() {
-  static const std::string hash = [] {
-    std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
-    SHA1(reinterpret_cast<const unsigned char*>(record_script.data()), record_script.size(), digest.data());
-    return to_hex({reinterpret_cast<const char*>(digest.data()), digest.size()});
-  }();
-  return hash;
-}
-
 }  // namespace
 
 std::string record_name(std::string_view hex) { return fmt::format("backstop:{{{}}}", hex); }
@@ -91,20 +82,14 @@ Task<RedisReply> run_on_record(RedisClient& client, std::string_view operation, 
                                RedisCommand arguments) {
   std::string unknown = co_await client.until_known();
   if (!unknown.empty()) co_return RedisReply{.error = std::move(unknown), .is_lost = true};
-  RedisCommand command{{"EVALSHA", script_hash(), "1", name}, std::move(arguments.last_word)};
+  std::vector<std::string> keys{name};
   // A cluster refuses a script with two keys for as long as their slot is being moved, unless both exist.
-  if (!client.map().is_cluster()) {
-    command.words[2] = "2";
-    command.words.push_back(name + ":live");
-  }
-  command.words.emplace_back(operation);
-  command.words.push_back(std::to_string(owner));
-  std::ranges::move(arguments.words, std::back_inserter(command.words));
-  RedisReply reply = co_await client.send(name, command);
-  if (!reply.error.starts_with("NOSCRIPT")) co_return std::move(reply);
-  command.words[0] = "EVAL";
-  command.words[1] = record_script;
-  co_return co_await client.send(name, command);
+  if (!client.map().is_cluster()) keys.push_back(name + ":live");
+  arguments.words.insert(arguments.words.begin(), std::to_string(owner));
+  arguments.words.emplace(arguments.words.begin(), operation);
+
+  static const RedisScript script(record_script);
+  co_return co_await script.run(client, std::move(keys), std::move(arguments));
 }
 
 }  // namespace backstop

@@ -1,6 +1,7 @@
 #include "proxy/store/redis/redis_store.hpp"
 
 #include "proxy/store/redis/redis_records.hpp"
+#include "proxy/store/redis/redis_tallies.hpp"
 #include "proxy/store/stores.hpp"
 #include "proxy/telemetry/log.hpp"
 #include "text/strings.hpp"
@@ -31,6 +32,11 @@ Lookup lookup_from(RedisReply reply, Lookup::Result if_empty) {
 Task<> hand_over(Task<RedisReply> running, std::function<void(RedisReply)> on_reply) {
   RedisReply reply = co_await running;
   if (on_reply) on_reply(std::move(reply));
+}
+
+template <class T>
+Task<> fulfil(Promise<T> promise, Task<T> making) {
+  promise.set(co_await making);
 }
 
 }  // namespace
@@ -105,6 +111,12 @@ void RedisStore::forget(const Claim& claim) {
   thread_.post([this, claim] {
     if (held_.erase(claim.owner) > 0) begin("abandon", claim);
   });
+}
+
+Task<std::optional<Spent>> RedisStore::add_up(const Tally& tally) {
+  const Promise<std::optional<Spent>> promise;
+  thread_.post([this, tally, promise] { Loop::current().spawn(fulfil(promise, add_up_in_redis(*client_, tally))); });
+  return promise.result();
 }
 
 void RedisStore::announce_cooldown(std::uint64_t key, Duration hint) {

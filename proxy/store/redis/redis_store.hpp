@@ -23,6 +23,7 @@ class RedisStore final : public Store {
   Task<bool> finish(const Claim& claim, KeyState state, SharedBytes bytes) override;
   Task<bool> release(const Claim& claim) override;
   void forget(const Claim& claim) override;
+  Task<std::optional<Spent>> add_up(const Tally& tally) override;
   StoreUsage usage() override { return {up_ && (may_evict_ || now() >= refuses_until_.load())}; }
 
   void announce_cooldown(std::uint64_t key, Duration hint);

@@ -22,6 +22,7 @@ class FlakyStore final : public Store {
   }
   Task<bool> release(const Claim& claim) override { return reply(lost() ? ready(false) : inner_->release(claim)); }
   void forget(const Claim& claim) override { inner_->forget(claim); }
+  Task<std::optional<Spent>> add_up(const Tally& tally) override { return reply(inner_->add_up(tally)); }
   StoreUsage usage() override { return inner_->usage(); }
 
  private:

@@ -117,6 +117,18 @@ TEST_P(StoreContract, AClaimOutlivesItsTtlAndLeaseButAnAnswerDoesNot) {
   EXPECT_EQ(claim(claim_of(3)).result, Lookup::claimed);
 }
 
+TEST_P(StoreContract, TalliesAddUpHoweverOftenAndLateEachIsTold) {
+  const auto add_up = [&](const char* name, std::int64_t writer, Spent spent) {
+    return loop.run(store->add_up({name, writer, spent, 1h}));
+  };
+  EXPECT_EQ(add_up("a", 1, {}), Spent{});
+  EXPECT_EQ(add_up("a", 1, {2, 5'000'000'000, 0.25}), (Spent{2, 5'000'000'000, 0.25}));
+  EXPECT_EQ(add_up("a", 2, {1, 1, 0.5}), (Spent{3, 5'000'000'001, 0.75}));
+  EXPECT_EQ(add_up("a", 2, {1, 1, 0.5}), (Spent{3, 5'000'000'001, 0.75}));
+  EXPECT_EQ(add_up("a", 1, {1, 7, 0.125}), (Spent{3, 5'000'000'001, 0.75}));
+  EXPECT_EQ(add_up("b", 1, {}), Spent{});
+}
+
 /// What a store must do that several processes share.
 using SharedStoreContract = StoreContract;
 
