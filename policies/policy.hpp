@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "policies/reasons.hpp"
+#include "policies/spend/bound.hpp"
 #include "text/duration.hpp"
 
 namespace backstop {
@@ -138,6 +139,7 @@ struct Policy {
   HedgePolicy hedge;
   PauseTurnPolicy pause_turn;
   FaultsPolicy faults;
+  SpendPolicy spend;
   std::optional<bool> repeatable;  // unset: the method and the dialect decide
   ErrorFormat error_format = ErrorFormat::vendor;
 };

@@ -23,10 +23,10 @@ constexpr auto causes = std::to_array<CauseFacts>({
     {"out_of_memory", 503},   {"left_behind", 503},
 });
 
-constexpr std::array<std::string_view, 11> give_ups{
+constexpr std::array<std::string_view, 12> give_ups{
     "not_retryable",  "quota_exhausted", "attempts_exhausted", "retry_after_over_cap",
     "not_repeatable", "deadline",        "budget_exhausted",   "circuit_open",
-    "cooling_down",   "outage",          "rate_limited",
+    "cooling_down",   "outage",          "rate_limited",       "spend_limit",
 };
 
 constexpr std::array<std::string_view, 13> faults{
@@ -39,9 +39,9 @@ constexpr std::array<std::string_view, 5> injected_faults{"rate_limit", "overloa
 constexpr std::array<std::string_view, 8> moves{"",     "failure", "silence",       "no_room",
                                                 "down", "out",     "no_credential", "unknown_there"};
 
-constexpr std::array<std::string_view, 12> waits{
-    "backoff", "retry_after", "retry_after_cap", "fallback",     "cooldown", "circuit_open",
-    "queue",   "duplicate",   "outage",          "rate_limited", "memory",   "credential",
+constexpr std::array<std::string_view, 13> waits{
+    "backoff",   "retry_after", "retry_after_cap", "fallback", "cooldown",   "circuit_open", "queue",
+    "duplicate", "outage",      "rate_limited",    "memory",   "credential", "spend_limit",
 };
 
 }  // namespace

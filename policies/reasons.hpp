@@ -19,6 +19,7 @@ enum class GaveUp {
   cooling_down,
   outage,
   rate_limited,
+  spend_limit,
 };
 
 /// Why an attempt got no answer, or why an answer broke off.
@@ -93,6 +94,7 @@ enum class WaitReason {
   rate_limited,
   memory,
   credential,
+  spend_limit,
 };
 
 std::string_view name_of(GaveUp reason);

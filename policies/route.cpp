@@ -61,6 +61,10 @@ bool Route::matches_by_model(std::string_view method, std::string_view path) con
   return !first->models.empty();
 }
 
+bool Rule::bounds_cost() const {
+  return std::ranges::any_of(bounds, [](const SpendBound& bound) { return bound.limits.cost.has_value(); });
+}
+
 bool Target::adds_credentials() const {
   return auth.has_source() || !key_pem.empty() || std::ranges::any_of(request_headers, &HeaderSetting::secret);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "policies/policy.hpp"
+#include "policies/spend/prices.hpp"
 #include "policies/targets/auth.hpp"
 
 namespace backstop {
@@ -101,7 +102,10 @@ struct Rule {
   std::vector<std::size_t> targets;  // among its route's: the primary or the members, and then the fallbacks
   Policy policy;
   KeyOrigins origins;
-  std::string in_flight_limit;  // names the max_in_flight queue: its route's, unless it sets one of its own
+  std::string in_flight_limit;     // names the max_in_flight queue: its route's, unless it sets one of its own
+  std::vector<SpendBound> bounds;  // that of its policy, and that of `run`
+
+  bool bounds_cost() const;
 };
 
 struct Route {
@@ -109,6 +113,8 @@ struct Route {
   const Dialect* dialect = nullptr;
   std::vector<Target> targets;  // its own, and then those of its rules
   std::vector<Rule> rules;      // the last one is the route's own policy, and matches everything
+
+  std::vector<Price> prices;
 
   bool supplies_v1 = false;  // to /messages, for clients that take the base URL to end in it
 

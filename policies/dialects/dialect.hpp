@@ -30,6 +30,7 @@ struct Operation {
 
   bool is_inference() const { return work >= Work::counting; }
   bool only_counts() const { return work == Work::counting; }
+  bool is_billed() const { return work > Work::counting; }
 };
 
 /// Where in a cloud a request is meant to go, as far as it says.

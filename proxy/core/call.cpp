@@ -48,6 +48,14 @@ const std::string& Call::model_at(const Target& target) {
   return mapped_model_ = backstop::model_at(target, errand()).value_or("");
 }
 
+TimePoint Call::latest_start(Duration patience) const {
+  // A call that left any later would have no time for its answer.
+  const auto before_end = [](TimePoint end, Duration timeout) { return end - std::min<Duration>(timeout / 5, 30s); };
+  const ClientTimer& timer = caller.timer();
+  return std::min({now() + patience - time_held(), before_end(deadline(), timeouts().total),
+                   before_end(timer.fires_at(), timer.timeout.value_or(0s))});
+}
+
 void Call::note_content() {
   if (!std::exchange(history.shows_content, true)) trace.first_content = elapsed();
 }
@@ -94,7 +102,8 @@ Call::Waiting::~Waiting() {
   past.is_waiting = false;
   past.has_waited = true;
   past.has_waited_for_429 |= reason == WaitReason::cooldown || reason == WaitReason::hint;
-  if (reason == WaitReason::outage || reason == WaitReason::rate_limited || reason == WaitReason::cooldown)
+  if (reason == WaitReason::outage || reason == WaitReason::rate_limited || reason == WaitReason::cooldown ||
+      reason == WaitReason::spend_limit)
     past.held += now() - began_;
 
   wait_.length = call_.elapsed() - wait_.start;

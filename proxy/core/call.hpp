@@ -71,6 +71,13 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
   /// How long gates have held it and its earlier sends.
   Duration time_held() const { return earlier.held + history.held; }
 
+  /// Until when it may be held, with that much patience in all.
+  TimePoint latest_start(Duration patience) const;
+  /// Whether what its attempts use must be known, to a bound or for a price.
+  bool is_metered() const {
+    return operation().is_billed() && !(admission.rule->bounds.empty() && route().prices.empty());
+  }
+
   /// Notes that the latest attempt has shown content.
   void note_content();
 

@@ -80,6 +80,15 @@ std::size_t RequestFacts::choices() {
   return may_have_key ? knowing(Topic::choices).choices : 1;
 }
 
+std::optional<std::int64_t> RequestFacts::most_output() {
+  constexpr std::size_t most_choices = 1024;
+  if (admission_.operation.work != Work::generation) return 0;
+  const auto each = knowing(Topic::output_limit).output_limit;
+  const auto count =
+      static_cast<std::int64_t>(std::clamp<std::size_t>(knowing(Topic::choices).choices, 1, most_choices));
+  return each ? std::optional{*each * count} : std::nullopt;
+}
+
 std::optional<StoredObject> RequestFacts::stored_object() {
   if (const auto profile = request_.headers.find("anthropic-user-profile-id"))
     return StoredObject{std::string(*profile)};

@@ -29,6 +29,8 @@ class RequestFacts {
   bool is_repeatable();
   bool asks_for_stream();
   std::size_t choices();
+  /// In tokens, of all its choices together.
+  std::optional<std::int64_t> most_output();
 
   /// Something that it refers to, and that only one account holds.
   std::optional<StoredObject> stored_object();

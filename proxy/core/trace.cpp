@@ -25,11 +25,11 @@ std::string_view name_of(Stage stage) {
   return names.at(static_cast<std::size_t>(stage));
 }
 
-bool Trace::met_trouble() const {
+bool Trace::went_wrong() const {
   const auto is_troubled = [](const AttemptRecord& attempt) {
     return attempt.state == AttemptRecord::State::failed || attempt.state == AttemptRecord::State::cancelled;
   };
-  return failed() || wait || !waits.empty() || std::ranges::any_of(attempts, is_troubled);
+  return failed() || left_early || std::ranges::any_of(attempts, is_troubled);
 }
 
 bool Trace::has_failed(const AttemptRecord& attempt) const {
@@ -52,6 +52,20 @@ std::optional<Usage> Trace::sum_usage(bool only_wasted) const {
   for (const AttemptRecord& attempt : attempts) {
     if (attempt.usage && (!only_wasted || is_wasted(attempt))) sum = sum.value_or(Usage{}) += *attempt.usage;
   }
+  return sum;
+}
+
+std::optional<double> Trace::cost() const {
+  std::optional<double> sum;
+  for (const AttemptRecord& attempt : attempts) {
+    if (attempt.cost) sum = sum.value_or(0) + *attempt.cost;
+  }
+  return sum;
+}
+
+std::int64_t Trace::estimated_tokens() const {
+  std::int64_t sum = 0;
+  for (const AttemptRecord& attempt : attempts) sum += attempt.estimated_tokens;
   return sum;
 }
 

@@ -43,6 +43,12 @@ struct AttemptRecord {
   std::optional<Usage> usage;  // as far as its answer gave it
   std::uint64_t span = 0;
   bool may_be_billed = false;  // it gave no answer that we used, yet the vendor may have worked on it
+  bool was_taken = false;      // sent, and not refused
+
+  // Only where spending is bounded or priced.
+  std::uint64_t written_bytes = 0;    // of the text in its answer
+  std::int64_t estimated_tokens = 0;  // that were charged beyond its usage
+  std::optional<double> cost;
 
   /// The status, the cause's name, "cancelled" or "under_way".
   std::string result() const;
@@ -108,7 +114,10 @@ struct Trace {
 
   bool failed() const { return gave_up || cut; }
   bool was_abandoned() const { return left_early || status == client_left; }
-  bool met_trouble() const;
+  bool is_out_of_bounds() const { return gave_up == GaveUp::spend_limit && status == 402; }
+  /// A failure, a retry or a client that left, which is more than waiting its turn.
+  bool went_wrong() const;
+  bool met_trouble() const { return went_wrong() || wait || !waits.empty(); }
   std::string injected_faults() const;
   bool has_failed(const AttemptRecord& attempt) const;
   /// So far, and for a stream, to its end.
@@ -126,6 +135,9 @@ struct Trace {
   /// The part of those in attempts that failed or lost a race.
   std::optional<Usage> wasted() const { return sum_usage(true); }
   std::optional<Usage> sum_usage(bool only_wasted) const;
+  /// Of the attempts that have a price.
+  std::optional<double> cost() const;
+  std::int64_t estimated_tokens() const;
   bool is_wasted(const AttemptRecord& attempt) const {
     return has_failed(attempt) || attempt.state == AttemptRecord::State::cancelled;
   }

@@ -18,6 +18,7 @@ HandlerPtr build_chain(const Route& route, const Rule& rule, const Limits& limit
   auto retries = std::make_unique<RetryLoop>(std::move(sender), gates, budget);
   HandlerPtr chain = policy.pause_turn.enabled ? pause_turn_layer(std::move(retries)) : std::move(retries);
   if (route.targets[rule.targets.front()].is_member()) chain = pool_layer(std::move(chain), route, shared.pool_memory);
+  if (!rule.bounds.empty() || !route.prices.empty()) chain = spend_layer(std::move(chain), shared);
   if (policy.retry.resends) chain = resends_layer(std::move(chain), shared.failed_calls);
   if (shared.job) chain = resume_layer(std::move(chain), shared, limits.stored_response);
   chain = rejoin_layer(std::move(chain), shared.kept_calls);  // even when off, for the calls kept before a reload

@@ -26,6 +26,7 @@ HandlerPtr keys_layer(HandlerPtr next, SharedState& shared, std::uint64_t larges
 HandlerPtr rejoin_layer(HandlerPtr next, EarlierCalls<KeptCall>& kept_calls);
 HandlerPtr resume_layer(HandlerPtr next, SharedState& shared, std::uint64_t largest_answer);
 HandlerPtr resends_layer(HandlerPtr next, EarlierCalls<FailedCall>& failed_calls);
+HandlerPtr spend_layer(HandlerPtr next, SharedState& shared);
 HandlerPtr pool_layer(HandlerPtr next, const Route& route, PoolMemory& memory);
 HandlerPtr pause_turn_layer(std::unique_ptr<RetryLoop> next);
 // The RetryLoop stands here.

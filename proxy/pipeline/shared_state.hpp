@@ -11,6 +11,7 @@
 #include "proxy/pipeline/call/dedupe/keyed_flights.hpp"
 #include "proxy/pipeline/call/dedupe/resend_notes.hpp"
 #include "proxy/pipeline/call/pool_memory.hpp"
+#include "proxy/pipeline/call/spend/spend_table.hpp"
 #include "proxy/pipeline/retry/shared_budget.hpp"
 
 namespace backstop {
@@ -27,6 +28,7 @@ struct SharedState {
   ClientTimers client_timers;
   PoolMemory pool_memory;
   GateTable gates;
+  SpendTable spending;
   NamedTable<SharedBudget> budgets;
   NamedTable<InFlightLimit> in_flight_limits;
   std::atomic<int> rescues = 0;

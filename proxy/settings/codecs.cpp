@@ -84,6 +84,10 @@ Codec<Duration> duration_or_zero() {
 Codec<int> integer(int least, int most) { return ranged(least, most); }
 Codec<double> number(double least, double most) { return ranged(least, most); }
 
+Codec<std::int64_t> count() { return ranged<std::int64_t>(0, 1'000'000'000'000'000); }
+
+Codec<double> amount() { return ranged(0.0, 1e12); }
+
 Codec<std::uint64_t> byte_size(std::uint64_t least, std::uint64_t most) {
   const auto read = [=](const Value& value) {
     const auto parsed = parse_byte_size(value.text());

@@ -23,6 +23,10 @@ Codec<Duration> duration_or_zero();
 
 Codec<int> integer(int least, int most);
 Codec<double> number(double least, double most);
+/// Of calls or tokens.
+Codec<std::int64_t> count();
+/// Of money.
+Codec<double> amount();
 Codec<std::uint64_t> byte_size(std::uint64_t least, std::uint64_t most);
 Codec<bool> boolean();
 

@@ -77,6 +77,18 @@ std::vector<Diagnostic> doubts_about(const Route& route, bool shares_store) {
                                   "retry.max_attempts above failover.after",
                                   route.name)});
   }
+  for (const Rule& rule : route.rules) {
+    const SpendPolicy& spend = rule.policy.spend;
+    const bool is_set_here = spend.enabled && rule.origins.at("spend").scope != "defaults";
+    if (!is_set_here || (&rule != &own && rule.origins.at("spend").scope == "route " + route.name)) continue;
+    const Position at{rule.origins.at("spend").line, 1};
+    if (route.dialect == &generic_dialect()) {
+      doubts.push_back(
+          {at, fmt::format("spend counts inference, and route {} knows none: give it a vendor", route.name)});
+    } else if (!spend.has_limit() && (&rule != &own || route.rules.size() == 1)) {
+      doubts.push_back({at, "this spend bounds nothing: give it calls, tokens or cost"});
+    }
+  }
   if (route.dialect == &generic_dialect()) return doubts;
   for (const Rule& rule : route.rules) {
     const std::string prefix = needless_prefix(route, rule);

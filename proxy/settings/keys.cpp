@@ -7,6 +7,7 @@
 #include "proxy/settings/codecs.hpp"
 #include "proxy/settings/error_rules.hpp"
 #include "proxy/settings/place_codecs.hpp"
+#include "proxy/settings/spend_keys.hpp"
 
 // The field that a key sets, in a target that may be const or not.
 #define FIELD(member) ([](auto& target) -> auto& { return target.member; })
@@ -48,7 +49,8 @@ const std::vector<Key<Settings>>& top_level_keys() {
     T::key("store", FIELD(store), store(), "Where idempotency keys are kept: sqlite, memory, redis://..., rediss://... or redis+sentinel://..."),
     T::key("store_ca_file", FIELD(store_roots_pem), certificates(), "PEM roots to trust for rediss://, beside the system's."),
     T::key("store_may_evict", FIELD(store_may_evict), boolean(), "Send keyed side effects though Redis has evicted keys, and so may have lost theirs."),
-    T::key("log.level", FIELD(log.level), choice<log::Level>({"debug", "info", "warn", "error", "off"}), "The least severe lines to write."),
+    T::key("prices", FIELD(prices), prices(), "What a million tokens of each model cost. * matches any run of characters, and the first match wins."),
+      T::key("log.level", FIELD(log.level), choice<log::Level>({"debug", "info", "warn", "error", "off"}), "The least severe lines to write."),
     T::key("log.format", FIELD(log.format), choice<log::Format>({"auto", "text", "json"}), "auto is text on a terminal, and JSON elsewhere."),
     T::key("log.access", FIELD(log.access), boolean(), "Write one line for each call."),
     T::key("shutdown.delay", FIELD(shutdown_delay), duration(0s), "How long to serve on after SIGTERM, while /readyz fails."),
@@ -122,7 +124,13 @@ const std::vector<Key<Policy>>& policy_keys() {
     T::section("faults", FIELD(faults.enabled), "Makes attempts fail on purpose, to test an application."),
     T::key("faults.rate", FIELD(faults.rate), number(0, 1), "The share of attempts that fail."),
     T::key("faults.kinds", FIELD(faults.kinds), injected_faults(), "The failures to draw from."),
-    T::key("repeatable", FIELD(repeatable), optional(boolean(), "by method and endpoint"), "Whether sending a call again can cost only money."),
+    T::section("spend", FIELD(spend.enabled), "Refuses inference with 402 once a period's calls, tokens or cost are used up."),
+      T::key("spend.calls", FIELD(spend.calls), or_off(count()), "The most inference calls in a period."),
+      T::key("spend.tokens", FIELD(spend.tokens), or_off(count()), "The most tokens, input and output together."),
+      T::key("spend.cost", FIELD(spend.cost), or_off(amount()), "The most that they may cost, by prices."),
+      T::key("spend.per", FIELD(spend.per), duration(1s), "The period, counted from the epoch."),
+      T::key("spend.by", FIELD(spend.by), choice<SpendBy>({"route", "caller"}), "Whether all callers share the bound, or each has its own."),
+      T::key("repeatable", FIELD(repeatable), optional(boolean(), "by method and endpoint"), "Whether sending a call again can cost only money."),
     T::key("error_format", FIELD(error_format), choice<ErrorFormat>({"vendor", "tool_result"}), "The shape of a final failure's body."),
   };
   return keys;
@@ -199,6 +207,16 @@ const std::vector<Key<ErrorRule>>& error_rule_keys() {
     T::key("code", FIELD(code), text_or_number(), "The error's code, type or status name."),
     T::key("contains", FIELD(contains), text_or_number(), "Words in the error's message, in any letter case."),
     T::key("then", FIELD(then), choice<ErrorRule::Then>({"retry", "fall_back", "stop"}), "What to do."),
+  };
+  return keys;
+}
+const std::vector<Key<Price>>& price_keys() {
+  using T = Table<Price>;
+  static const std::vector keys{
+      T::key("input", FIELD(input), amount(), "For a million tokens of the prompt."),
+      T::key("output", FIELD(output), amount(), "For a million of the answer, reasoning included."),
+      T::key("cached", FIELD(cached), optional(amount(), "as input"), "For a million that are read from the prompt cache."),
+      T::key("cache_write", FIELD(cache_write), optional(amount(), "as input"), "For a million that are written to it."),
   };
   return keys;
 }

@@ -28,6 +28,7 @@ const std::vector<Key<Target>>& target_keys();
 const std::vector<Key<Target>>& member_keys();
 const std::vector<Key<Rule>>& rule_keys();
 const std::vector<Key<ErrorRule>>& error_rule_keys();
+const std::vector<Key<Price>>& price_keys();
 
 /// One key of a rule's effective policy.
 struct EffectiveKey {
@@ -41,6 +42,9 @@ std::vector<EffectiveKey> effective_policy(const Rule& rule);
 
 /// The JSON Schema of a list of mappings with these keys. `more` is put in each mapping's.
 std::string list_schema(const std::vector<KeyInfo>& keys, std::string_view more = "");
+
+/// The same, for a mapping of such mappings under names of the user's.
+std::string table_schema(const std::vector<KeyInfo>& keys, std::string_view more);
 
 /// The policy file's JSON Schema, on one line.
 std::string policy_schema();

@@ -44,6 +44,10 @@ std::string list_schema(const Keys& keys, std::string_view more) {
   return fmt::format(R"({{"type":["array","null"],"items":{}}})", object_schema(keys, "", more));
 }
 
+std::string table_schema(const Keys& keys, std::string_view more) {
+  return fmt::format(R"({{"type":["object","null"],"additionalProperties":{}}})", object_schema(keys, "", more));
+}
+
 std::string policy_schema() {
   // Defaults, routes and rules share the policy's keys, so those are defined once and referred to.
   Keys policy;

@@ -9,6 +9,7 @@
 #include "proxy/settings/doubts.hpp"
 #include "proxy/settings/mapping.hpp"
 #include "proxy/settings/routes.hpp"
+#include "proxy/settings/spend_keys.hpp"
 
 namespace backstop {
 namespace {
@@ -93,6 +94,7 @@ LoadedSettings load_settings(std::string text, std::string_view name, Context co
   Rule base;
   if (defaults) Mapping().allow(policy_keys(), base.policy).read(*defaults, "defaults", base.origins);
   settings.routes = read_routes(routes, base);
+  settle_spending(settings, context.diagnostics);
   if (overrides) overrides(settings);
   judge_as_a_whole(settings, context.diagnostics);
 

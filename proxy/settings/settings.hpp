@@ -37,6 +37,7 @@ struct Settings {
   Duration shutdown_drain = 25s;
   Limits limits;
   AccessPolicy access;
+  std::vector<Price> prices;
   std::vector<Route> routes;
   std::optional<EgressProxy> egress;
   std::string job;  // of run --resume

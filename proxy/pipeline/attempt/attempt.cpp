@@ -3,6 +3,7 @@
 #include "proxy/pipeline/attempt/auth/authorize.hpp"
 #include "proxy/pipeline/attempt/inject_fault.hpp"
 #include "proxy/pipeline/attempt/rewrite.hpp"
+#include "proxy/pipeline/call/spend/bill.hpp"
 #include "proxy/pipeline/chain.hpp"
 #include "proxy/pipeline/failure_text.hpp"
 #include "proxy/pipeline/response/confirm_answer.hpp"
@@ -101,6 +102,7 @@ class Attempt final : public Sender {
       if (call.admission.rule->targets.size() > 1 || target.is_member()) response->upstream = target.shown();
       const Carriage carriage = carriage_to(target, call.dialect(), call.request.path());
       if (carriage == Carriage::to_bedrock) unwrap_claude_events(*response);
+      if (call.is_metered()) measure_written_text(call, *response);
       failure = co_await confirm_answer(call, *response, first_token);
       if (response->is_made_up) note_that_nothing_was_sent(response->verdict);
       if (response->status >= 400 && target.role != Target::Role::primary)

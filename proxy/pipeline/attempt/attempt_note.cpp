@@ -67,6 +67,10 @@ void AttemptNote::close(State state, const Verdict* verdict) {
   AttemptRecord& attempt = record();
   attempt.state = state;
   attempt.length = call_.elapsed() - attempt.start;
+  const bool was_refused =
+      verdict != nullptr && !verdict->may_have_acted &&
+      (verdict->kind == Verdict::Kind::refused || verdict->status == 429 || verdict->fault == Fault::quota);
+  attempt.was_taken = exchange_.sent && !was_refused;
   attempt.may_be_billed =
       call_.operation().is_inference() && exchange_.sent && (verdict == nullptr || verdict->signals_outage);
 }

@@ -8,7 +8,21 @@
 
 namespace backstop {
 
+namespace {
+
+bool lacks_needed_price(const Target& target, Call& call) {
+  return call.admission.rule->bounds_cost() && call.operation().is_billed() &&
+         price_of(call.route().prices, call.model_at(target)) == nullptr;
+}
+
+}  // namespace
+
 std::string why_passed_over(const Target& target, Call& call) {
+  const std::string why = why_unfit(target, call);
+  return why.empty() && lacks_needed_price(target, call) ? "has no price for its model" : why;
+}
+
+std::string why_unfit(const Target& target, Call& call) {
   std::string why = why_passed_over(target, call.errand());
   const bool is_chat_at_anthropic =
       target.dialect == &anthropic_dialect() &&
@@ -32,7 +46,8 @@ std::vector<std::size_t> lineup_of(Call& call) {
   for (const std::size_t index : call.admission.rule->targets) {
     const Target& target = call.target(index);
     if (target.is_member()) continue;
-    if (!target.is_fallback() || (may_change_account(call) && why_passed_over(target, call).empty()))
+    if (target.is_fallback() ? may_change_account(call) && why_passed_over(target, call).empty()
+                             : !lacks_needed_price(target, call))
       lineup.push_back(index);
   }
   return lineup;
@@ -45,7 +60,8 @@ AttemptPlan first_plan(Call& call) {
   const bool has_others = targets.size() > 1;
   AttemptPlan plan{{.target = members.empty() ? targets.front() : members.front(),
                     .elsewhere = {call.target(targets.back()).is_fallback(), has_others, has_others}}};
-  if (members.empty() && call.primary().is_member()) plan.target = lineup_of(call).front();
+  if (members.empty() && (call.primary().is_member() || lacks_needed_price(call.primary(), call)))
+    plan.target = lineup_of(call).front();
 
   // A resend leaves the target that hung for the send before it.
   if (call.earlier.hung_target && call.course.bond != Bond::seeking) {

@@ -11,6 +11,9 @@ namespace backstop {
 /// Why a target cannot take this call, in words that follow its name. Empty if it can.
 std::string why_passed_over(const Target& target, Call& call);
 
+/// The same, whatever its price.
+std::string why_unfit(const Target& target, Call& call);
+
 /// Whether another account than the first could answer it.
 bool may_change_account(Call& call);
 

@@ -12,7 +12,10 @@ class WatchedBody final : public Body {
  public:
   WatchedBody(std::unique_ptr<Body> inner, OnEnd on_end) : on_end_(std::move(on_end)), inner_(std::move(inner)) {}
   WatchedBody(const WatchedBody&) = delete;
-  ~WatchedBody() override { tell({}); }
+  ~WatchedBody() override {
+    inner_.reset();  // which notes its usage
+    tell({});
+  }
 
   Task<Progress> read(std::string& out) override {
     const Progress progress = co_await inner_->read(out);

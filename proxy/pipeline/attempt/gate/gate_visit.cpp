@@ -7,14 +7,6 @@
 namespace backstop {
 namespace {
 
-/// A call that left any later would have no time for its answer.
-TimePoint last_useful_start(const Call& call) {
-  const auto before_end = [](TimePoint end, Duration timeout) { return end - std::min<Duration>(timeout / 5, 30s); };
-  const ClientTimer& timer = call.caller.timer();
-  return std::min(before_end(call.deadline(), call.timeouts().total),
-                  before_end(timer.fires_at(), timer.timeout.value_or(0s)));
-}
-
 Failure failure_for(const Gate::TurnAway& refusal) {
   if (refusal.cause == Cause::out)
     return {refusal.cause, false, "this target's quota is spent, or its key is refused", refusal.hold};
@@ -39,7 +31,7 @@ Applicant applicant_for(Call& call, const AttemptPlan& plan, const Target& targe
   Applicant applicant{.policy = &policy,
                       .call = call.lineage(),
                       .arrival = call.arrival,
-                      .latest = std::min(now() + patience - call.time_held(), last_useful_start(call)),
+                      .latest = call.latest_start(patience),
                       .end_of_backoff = plan.end_of_backoff,
                       .attempts_left = plan.spare_attempts + 1,
                       .elsewhere = plan.elsewhere,
@@ -54,8 +46,7 @@ Applicant applicant_for(Call& call, const AttemptPlan& plan, const Target& targe
                       .is_out_of_patience = patience > 0s && call.earlier.held >= patience};
   if (target.role == Target::Role::primary && std::ranges::count(policy.failover.when, Fault::quota) == 0)
     applicant.elsewhere.if_out = false;
-  if (const auto& body = call.request.body;
-      body && call.operation().is_inference() && !call.operation().only_counts()) {
+  if (const auto& body = call.request.body; body && call.operation().is_billed()) {
     body->inspect([&](std::string_view bytes) { applicant.prompt = size_of_prompt(bytes); });
     if (plan.body)
       applicant.prompt.text_bytes += static_cast<double>(plan.body->size()) - static_cast<double>(body->size());
