@@ -66,6 +66,7 @@ json::object ended_call_of(const Trace& trace) {
   set_if_any(call, "tokens", trace.usage());
   set_if_any(call, "wasted_tokens", trace.wasted());
   set_if_any(call, "saved_tokens", trace.saved);
+  if (const auto cost = trace.cost()) call["cost"] = *cost;
   return call;
 }
 

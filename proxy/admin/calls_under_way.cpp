@@ -30,7 +30,7 @@ CallsUnderWay calls_of_this_worker(const CallFilter& filter, std::size_t at_most
     const bool is_receiving = !trace.wait && trace.stage >= Stage::rest_of_response && !is_silent;
     const std::string& model = trace.attempts.empty() ? trace.model : trace.model_of(trace.attempts.back());
     found.by_route_and_model[{trace.route, model}] +=
-        {1, is_silent ? 1 : 0, is_receiving ? 1 : 0, silence.value_or(0s)};
+        {1, is_silent ? 1 : 0, is_receiving ? 1 : 0, trace.wait ? 1 : 0, silence.value_or(0s)};
     if (!filter.names(trace) || (filter.only_trouble && !is_silent && !trace.met_trouble())) continue;
     if (static_cast<std::size_t>(++found.matching) > at_most) continue;
     Trace& copy = found.oldest.emplace_back(CallsUnderWay::Entry{trace, silence}).trace;
@@ -43,7 +43,7 @@ CallsUnderWay calls_of_this_worker(const CallFilter& filter, std::size_t at_most
 }  // namespace
 
 CallsUnderWay::Counts& CallsUnderWay::Counts::operator+=(const Counts& more) {
-  return *this = {calls + more.calls, silent + more.silent, receiving + more.receiving,
+  return *this = {calls + more.calls, silent + more.silent, receiving + more.receiving, waiting + more.waiting,
                   std::max(longest_silence, more.longest_silence)};
 }
 

@@ -22,6 +22,7 @@ struct CallsUnderWay {
     long calls = 0;
     long silent = 0;     // for a suspicious time
     long receiving = 0;  // a response, or tunnelling
+    long waiting = 0;    // for us
     Duration longest_silence{};
 
     Counts& operator+=(const Counts& more);

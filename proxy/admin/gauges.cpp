@@ -1,4 +1,5 @@
 // The metrics that are read from the server's state when they are asked for.
+#include "proxy/admin/bounds.hpp"
 #include "proxy/admin/status.hpp"
 #include "proxy/telemetry/version.hpp"
 #include "proxy/upstream/pool.hpp"
@@ -61,11 +62,29 @@ void add_model_readings(const Labels& labels, const Totals& totals, std::vector<
   constexpr const char* by_result = "Upstream attempts, by the model that they were sent to.";
   add("backstop_model_attempts_total", by_result, totals.attempts - totals.failed_attempts, {"failed", "false"});
   add("backstop_model_attempts_total", by_result, totals.failed_attempts, {"failed", "true"});
+  if (totals.priced_attempts > 0)
+    readings.push_back(
+        reading("backstop_cost_total", "What attempts cost, by the policy's prices.", totals.cost, labels));
   if (totals.tokens == Usage{} && totals.saved == Usage{}) return;
   add_tokens("backstop_tokens_total", "Tokens that the vendor reported. Cached ones are also in input.", totals.tokens);
   add_tokens("backstop_wasted_tokens_total", "The part of those in attempts that failed or lost a race.",
              totals.wasted);
   add_tokens("backstop_saved_tokens_total", "Tokens in answers that were replayed, joined or rejoined.", totals.saved);
+}
+
+void add_spend_readings(const Status& status, std::vector<Reading>& readings) {
+  std::map<std::pair<std::string_view, std::string_view>, double> fullest;
+  for (const BoundInUse& bound : bounds_in_use(status)) {
+    for (const BoundInUse::Limit& limit : bound.limits) {
+      double& share = fullest[{bound.route, limit.unit}];
+      share = std::max(share, limit.share());
+    }
+  }
+  for (const auto& [name, share] : fullest) {
+    readings.push_back(reading("backstop_spend_used_ratio",
+                               "The share of a bound that is spent, for a route's fullest rule or caller.", share,
+                               {{"route", std::string(name.first)}, {"bound", std::string(name.second)}}));
+  }
 }
 
 }  // namespace
@@ -96,6 +115,7 @@ std::string metrics_text(const Status& status, const CallsUnderWay& under_way) {
     add_route_readings(route, status.shared, readings);
     add_live_readings(route, under_way, readings);
   }
+  add_spend_readings(status, readings);
   if (const Exporter* exporter = status.exporter) {
     readings.push_back(
         reading("backstop_spans_exported_total", "Spans that the collector took.", exporter->exported.load()));

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "policies/callers/path_secrets.hpp"
+#include "proxy/admin/bounds.hpp"
 #include "proxy/admin/json_parts.hpp"
 #include "proxy/admin/status.hpp"
 #include "proxy/settings/keys.hpp"
@@ -50,19 +51,21 @@ json::object route_of(const Route& route, const Status& status) {
 json::object model_of(const std::pair<std::string, std::string>& name, const Ledger::Account& account,
                       const CallsUnderWay::Counts& live) {
   const Totals& totals = account.totals;
-  return {{"route", name.first},
-          {"model", name.second},
-          {"under_way", live.calls},
-          {"hanging", live.silent},
-          {"calls", totals.calls},
-          {"failed", totals.failures},
-          {"abandoned", totals.abandoned},
-          {"recent_attempts", account.recent_attempts.at_most(now(), Ledger::recent)},
-          {"recent_failed_attempts", account.recent_failures.at_most(now(), Ledger::recent)},
-          {"last_failure", account.last_failure},
-          {"tokens", json_of(totals.tokens)},
-          {"wasted_tokens", json_of(totals.wasted)},
-          {"saved_tokens", json_of(totals.saved)}};
+  json::object shown{{"route", name.first},
+                     {"model", name.second},
+                     {"under_way", live.calls},
+                     {"hanging", live.silent},
+                     {"calls", totals.calls},
+                     {"failed", totals.failures},
+                     {"abandoned", totals.abandoned},
+                     {"recent_attempts", account.recent_attempts.at_most(now(), Ledger::recent)},
+                     {"recent_failed_attempts", account.recent_failures.at_most(now(), Ledger::recent)},
+                     {"last_failure", account.last_failure},
+                     {"tokens", json_of(totals.tokens)},
+                     {"wasted_tokens", json_of(totals.wasted)},
+                     {"saved_tokens", json_of(totals.saved)}};
+  if (totals.priced_attempts > 0) shown["cost"] = totals.cost;
+  return shown;
 }
 
 json::array models_of(const Ledger& ledger, const CallsUnderWay& under_way) {
@@ -118,6 +121,27 @@ json::array gates_of(GateTable& table) {
   return troubled;
 }
 
+json::array bounds_of(const Status& status) {
+  const WallTime wall = Loop::current().wall_now();
+  json::array rows;
+  for (const auto& [route, bound, standing, limits] : bounds_in_use(status)) {
+    if (rows.size() == most_rows) break;
+    json::array shown;
+    for (const auto& [unit, spent, most] : limits)
+      shown.push_back(json::object{{"of", unit}, {"spent", spent}, {"limit", most}});
+    json::object row{{"route", route},
+                     {"owner", bound->owner},
+                     {"caller", standing.caller},
+                     {"waiting", standing.waiting},
+                     {"reached", !bound->limits.limit_reached_by(standing.spent).empty()}};
+    row["limits"] = std::move(shown);
+    if (bound->kind == SpendBound::Kind::periodic)
+      row["starts_anew_unix_ms"] = bound->end_of_period(wall).time_since_epoch() / 1ms;
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
 }  // namespace
 
 std::string status_json(const Status& status, const CallsUnderWay& under_way) {
@@ -134,6 +158,7 @@ std::string status_json(const Status& status, const CallsUnderWay& under_way) {
   shown["routes"] = std::move(routes);
   shown["models"] = models_of(status.telemetry.ledger(), under_way);
   shown["gates"] = gates_of(status.shared.gates);
+  shown["bounds"] = bounds_of(status);
   return json::serialize(shown);
 }
 

@@ -23,6 +23,7 @@ using Phase = SessionHost::Phase;
 
 constexpr Duration drain_poll = 20ms;
 constexpr Duration time_for_last_errors = 500ms;
+constexpr Duration time_to_save_counts = 2s;
 
 std::unique_ptr<Store> open_local_store(const Settings& settings) {
   if (settings.store.kind == StoreSettings::Kind::memory) return memory_store(settings.limits.store_size);
@@ -118,7 +119,14 @@ class Server::Parts {
     });
   }
 
-  Totals totals() { return telemetry_.ledger().totals(); }
+  Ledger ledger() { return telemetry_.ledger(); }
+
+  Task<Activity> activity() {
+    const CallsUnderWay under_way = co_await calls_under_way(status_.workers, CallFilter(), 0);
+    CallsUnderWay::Counts sum;
+    for (const auto& [name, counts] : under_way.by_route_and_model) sum += counts;
+    co_return Activity{ledger().totals(), sum.calls - sum.waiting, sum.waiting};
+  }
 
   const std::shared_ptr<const Settings> initial;
   std::string base_url;
@@ -234,6 +242,8 @@ class Server::Parts {
       shared_.cut_off = true;
       co_await wait_out(Phase::cut_off, time_for_last_errors);
     }
+    auto saving = shared_.spending.save(*shared_.store);
+    co_await done_by(saving, now() + time_to_save_counts);
     finished = true;
   }
 
@@ -284,9 +294,11 @@ void Server::announce() const {
   log::info("ready", {{"status_page", parts_->admin_url}, {"pid", std::to_string(::getpid()), true}});
 }
 
-Totals Server::stop() {
+Server::Activity Server::activity() { return EventLoop().run(parts_->activity()); }
+
+Ledger Server::stop() {
   parts_->stop();
-  return parts_->totals();
+  return parts_->ledger();
 }
 void Server::reload() { parts_->reload(); }
 void Server::shut_down() { parts_->shut_down(); }

@@ -22,8 +22,16 @@ class Server {
   /// Logs the base URL of each route, and the admin listener's.
   void announce() const;
 
+  struct Activity {
+    Totals ended;
+    long running = 0;
+    long waiting = 0;  // for us
+  };
+  /// It blocks until the workers have told.
+  Activity activity();
+
   /// Ends whatever still runs, and gives what all calls add up to.
-  Totals stop();
+  Ledger stop();
 
   void reload();
 

@@ -70,6 +70,8 @@ static void log_warnings(const Trace& trace) {
       log::warn_rarely(*warning,
                        {{"route", trace.route}, {"id", trace.id}, {"rescued", trace.rescued ? "true" : "", true}});
   }
+  if (trace.is_out_of_bounds())
+    log::warn_rarely("refusing calls with 402", {{"route", trace.route}, {"why", trace.error}});
   if (trace.own_error == "outcome_unknown" && !trace.key_id.empty()) {
     log::warn_rarely(
         "a key's outcome is unknown: check with the upstream, and then free it with `backstop keys release`",
@@ -79,11 +81,17 @@ static void log_warnings(const Trace& trace) {
 
 void log_call(const Trace& trace) {
   log_warnings(trace);
-  if (!log::wants_calls()) return;
+  const log::Calls wanted = log::wanted_calls();
+  // One warning stands for all the calls that a bound refuses.
+  if (wanted == log::Calls::none ||
+      (wanted == log::Calls::troubled && (!trace.went_wrong() || trace.is_out_of_bounds())))
+    return;
   const AttemptRecord* decisive = trace.decisive_attempt();
   const std::string& model = decisive == nullptr ? trace.model : trace.model_of(*decisive);
   const auto usage = trace.usage();
   const auto wasted = trace.wasted();
+  const auto cost = trace.cost();
+  const std::int64_t estimated = trace.estimated_tokens();
 
   const CallTimeouts& timeouts = trace.timeouts;
   const bool json = log::is_json();
@@ -111,6 +119,8 @@ void log_call(const Trace& trace) {
              {"input_tokens", count_of(usage, &Usage::input), true},
              {"output_tokens", count_of(usage, &Usage::output), true},
              {"cached_tokens", count_of(usage, &Usage::cached), true},
+             {"estimated_tokens", estimated > 0 ? std::to_string(estimated) : "", true},
+             {"cost", cost ? fmt::format("{:.9g}", *cost) : "", true},
              {"wasted_input_tokens", count_of(wasted, &Usage::input), true},
              {"wasted_output_tokens", count_of(wasted, &Usage::output), true},
              {"saved_input_tokens", count_of(trace.saved, &Usage::input), true},

@@ -38,6 +38,9 @@ Totals& Totals::operator+=(const Totals& more) {
   tokens += more.tokens;
   wasted += more.wasted;
   saved += more.saved;
+  estimated_tokens += more.estimated_tokens;
+  priced_attempts += more.priced_attempts;
+  cost += more.cost;
   return *this;
 }
 
@@ -53,6 +56,9 @@ void Ledger::record(const Trace& trace, TimePoint now) {
     if (attempt.state != AttemptRecord::State::failed) count_attempt(account, trace, attempt, now);
     if (attempt.usage) account.totals.tokens += *attempt.usage;
     if (attempt.usage && trace.is_wasted(attempt)) account.totals.wasted += *attempt.usage;
+    account.totals.estimated_tokens += attempt.estimated_tokens;
+    account.totals.priced_attempts += attempt.cost ? 1 : 0;
+    account.totals.cost += attempt.cost.value_or(0);
   }
   Totals& totals = account_of(models, trace.model, was_answered).totals;
   ++totals.calls;
@@ -61,6 +67,7 @@ void Ledger::record(const Trace& trace, TimePoint now) {
   totals.replays += trace.sharing == Sharing::none ? 0 : 1;
   if (trace.saved) totals.saved += *trace.saved;
   for (const WaitRecord& wait : trace.waits) totals.waited += wait.length;
+  if (trace.is_out_of_bounds()) spend_refusal_ = trace.error;
 }
 
 Totals Ledger::totals() const {

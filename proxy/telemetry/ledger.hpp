@@ -21,6 +21,9 @@ struct Totals {
   Usage tokens;
   Usage wasted;  // a part of those
   Usage saved;
+  std::int64_t estimated_tokens = 0;  // that were charged, and that no vendor reported
+  long priced_attempts = 0;
+  double cost = 0;  // of those
 
   Totals& operator+=(const Totals& more);
 };
@@ -48,9 +51,12 @@ class Ledger {
 
   const std::map<std::string, Models, std::less<>>& routes() const { return routes_; }
   Totals totals() const;
+  /// The words of the latest 402 that we gave.
+  const std::string& spend_refusal() const { return spend_refusal_; }
 
  private:
   std::map<std::string, Models, std::less<>> routes_;
+  std::string spend_refusal_;
 };
 
 }  // namespace backstop

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "policies/bounded_table.hpp"
+#include "proxy/telemetry/terminal.hpp"
 #include "text/byte_size.hpp"
 #include "text/duration.hpp"
 #include "text/json_view.hpp"
@@ -19,6 +20,7 @@ namespace {
 
 constexpr std::size_t largest_backlog = 4 * mib;
 constexpr Duration time_between_writes = 10ms;
+constexpr Duration time_between_looks = 100ms;  // at a terminal that is taken
 constexpr Duration longest_flush = 1s;
 constexpr Duration time_between_repeats = 1min;
 constexpr std::size_t longest_value = 2048;
@@ -32,12 +34,14 @@ class BatchingSink final : public spdlog::sinks::base_sink<std::mutex> {
   }
 
   void drain() {
+    shares_terminal = false;
     std::unique_lock lock(mutex_);
     changed_.wait_for(lock, longest_flush, [this] { return backlog_.empty() && !writing_; });
   }
 
   std::atomic<int> descriptor = STDERR_FILENO;
   std::atomic<std::size_t> dropped = 0;
+  std::atomic<bool> shares_terminal = false;
 
  private:
   void sink_it_(const spdlog::details::log_msg& message) override {
@@ -63,6 +67,7 @@ class BatchingSink final : public spdlog::sinks::base_sink<std::mutex> {
         batch.swap(backlog_);
         writing_ = true;
       }
+      while (shares_terminal && is_drawn_on(descriptor)) std::this_thread::sleep_for(time_between_looks);
       write_all(batch);
       std::this_thread::sleep_for(time_between_writes);
     }
@@ -87,7 +92,7 @@ struct State {
   std::shared_ptr<BatchingSink> sink = std::make_shared<BatchingSink>();
   spdlog::logger logger{"backstop", sink};
   std::atomic<bool> json = false;
-  std::atomic<bool> access = true;
+  std::atomic<Calls> calls = Calls::all;
   std::mutex repeats_mutex;
   BoundedTable<std::optional<TimePoint>> last_warned{256};
 };
@@ -124,7 +129,11 @@ void configure(const Settings& settings) {
   State& log = state();
   log.json =
       settings.format == Format::json || (settings.format == Format::automatic && ::isatty(log.sink->descriptor) == 0);
-  log.access = settings.access;
+  const bool shares_terminal = settings.shares_terminal && ::isatty(log.sink->descriptor) != 0;
+  log.sink->shares_terminal = shares_terminal;
+  log.calls = !settings.access                                    ? Calls::none
+              : shares_terminal && settings.level != Level::debug ? Calls::troubled
+                                                                  : Calls::all;
   log.logger.set_level(to_spdlog(settings.level));
   if (log.json) {
     log.logger.set_pattern(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l",%v})", spdlog::pattern_time_type::utc);
@@ -134,7 +143,7 @@ void configure(const Settings& settings) {
 }
 
 bool wants(Level level) { return state().logger.should_log(to_spdlog(level)); }
-bool wants_calls() { return state().access && wants(Level::info); }
+Calls wanted_calls() { return wants(Level::info) ? state().calls.load() : Calls::none; }
 bool is_json() { return state().json; }
 
 void write(Level level, std::string_view message, Fields fields) {

@@ -10,10 +10,13 @@ namespace backstop::log {
 enum class Level { debug, info, warn, error, off };
 enum class Format { automatic, text, json };
 
+enum class Calls { none, troubled, all };
+
 struct Settings {
   Level level = Level::info;
   Format format = Format::automatic;
   bool access = true;
+  bool shares_terminal = false;  // with a program, whose output comes first
 };
 
 /// A field with an empty value is left out.
@@ -30,7 +33,7 @@ void send_to(int descriptor);
 void configure(const Settings& settings);
 
 bool wants(Level level);
-bool wants_calls();
+Calls wanted_calls();
 bool is_json();
 
 void write(Level level, std::string_view message, Fields fields);
@@ -42,7 +45,7 @@ inline void error(std::string_view message, Fields fields = {}) { write(Level::e
 /// Warns at most once a minute for each message and first field.
 void warn_rarely(std::string_view message, Fields fields = {});
 
-/// Waits for what has been logged to be written, but not for ever.
+/// Waits for what has been logged to be written, but not for ever. It takes the terminal to be free.
 void flush();
 
 std::size_t dropped_lines();

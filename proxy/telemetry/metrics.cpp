@@ -103,7 +103,8 @@ void Metrics::declare_route(const std::string& route) {
   families_->retries.add(route, "429", 0);
   families_->store_errors.add(route, "", 0);
   families_->own_errors.add(route, "outcome_unknown", 0);
-  families_->give_ups.add(route, name_of(GaveUp::quota_exhausted), 0);
+  for (const GaveUp reason : {GaveUp::quota_exhausted, GaveUp::spend_limit})
+    families_->give_ups.add(route, name_of(reason), 0);
 }
 
 void Metrics::record(const Trace& trace) {
