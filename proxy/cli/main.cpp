@@ -73,6 +73,24 @@ CLI::App& add_run(CLI::App& app, Options& options) {
         const auto rate = parse_number<double>(text);
         return rate >= 0 && rate <= 1 ? "" : "give a share from 0 to 1, as in --faults 0.2";
       });
+  const auto is_count = [](const std::string& text) {
+    return parse_number<std::int64_t>(text) >= 0 && (text == "0" || text[0] != '0')
+               ? ""
+               : "give a whole number, such as 5000";
+  };
+  run.add_option("--max-calls", options.most.calls, "Refuse inference with 402 after this many calls")
+      ->type_name("N")
+      ->check(is_count);
+  run.add_option("--max-tokens", options.most.tokens, "The same for tokens, input and output together")
+      ->type_name("N")
+      ->check(is_count);
+  run.add_option("--max-cost", options.most.cost, "The same for their cost, by the policy's prices")
+      ->type_name("X")
+      ->check([](const std::string& text) {
+        const auto cost = parse_number<double>(text);
+        return cost >= 0 && cost <= 1e12 ? "" : "give a number with no currency, such as 2.50";
+      });
+  run.add_flag("--progress", options.shows_progress, "Show the calls, tokens and cost so far on one live line");
   run.allow_extras();  // so that a command with no "--" before it gets the message below
   run.footer("Write the command after --, as in: backstop run -- python app.py");
   return run;

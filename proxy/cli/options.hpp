@@ -1,5 +1,6 @@
 #pragma once
 
+#include "policies/spend/bound.hpp"
 #include "proxy/settings/settings.hpp"
 
 namespace backstop {
@@ -13,6 +14,8 @@ struct Options {
   std::string job;
   std::string model;  // to explain
   std::optional<double> fault_rate;
+  SpendPolicy most;  // that a run may spend
+  bool shows_progress = false;
 };
 
 /// The policy file if there is one, under the options, the environment, and then `more`.

@@ -70,6 +70,14 @@ std::optional<OtherServer> other_server_for(const Route& route, const std::vecto
 bool is_meant_for_another(const Route& route, const std::vector<std::string>& names, std::string_view to_export) {
   const auto other = other_server_for(route, names);
   if (!other) return false;
+  const auto is_of_flags = [](const SpendBound& bound) {
+    return bound.kind != SpendBound::Kind::periodic && bound.limits.has_limit();
+  };
+  if (std::ranges::any_of(route.rules.back().bounds, is_of_flags)) {
+    throw std::runtime_error(fmt::format(
+        "{} in {} names another server, whose calls would pass --max-* by: export {} with that server's URL",
+        other->variable, other->place, to_export));
+  }
   log::warn("another server is named for this vendor, so its SDKs do not come through",
             {{"vendor", route.dialect->name()},
              {"named_by", fmt::format("{} in {}", other->variable, other->place)},

@@ -65,6 +65,16 @@ siginfo_t HeldSignals::wait(Duration at_most) const {
   return caught == caught_signals.end() ? siginfo_t{} : std::exchange(*caught, {});
 }
 
+void HeldSignals::suspend() {
+  sigset_t stop;
+  sigemptyset(&stop);
+  sigaddset(&stop, SIGTSTP);
+  std::ignore = std::signal(SIGTSTP, SIG_DFL);
+  pthread_sigmask(SIG_UNBLOCK, &stop, nullptr);
+  std::ignore = std::raise(SIGTSTP);
+  pthread_sigmask(SIG_BLOCK, &stop, nullptr);
+}
+
 void raise_descriptor_limit() {
   rlimit descriptors{};
   if (::getrlimit(RLIMIT_NOFILE, &descriptors) != 0) return;

@@ -15,6 +15,8 @@ class HeldSignals {
   /// With no signal in time, si_signo is 0.
   siginfo_t wait(Duration at_most = 1h) const;
 
+  /// Does what a SIGTSTP would have done, had it not been held.
+  static void suspend();
   const sigset_t& mask_before() const { return mask_before_; }
 
  private:

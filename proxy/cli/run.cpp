@@ -4,8 +4,11 @@
 
 #include "proxy/cli/commands.hpp"
 #include "proxy/cli/process.hpp"
+#include "proxy/cli/progress_line.hpp"
 #include "proxy/cli/run_environment.hpp"
+#include "proxy/cli/run_summary.hpp"
 #include "proxy/core/host.hpp"
+#include "proxy/settings/spend_keys.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -36,10 +39,15 @@ int spawn(pid_t& child, std::vector<std::string> command, const Variables& varia
   return error;
 }
 
-int wait_for(pid_t child, const HeldSignals& signals) {
+int wait_for(pid_t child, const HeldSignals& signals, std::optional<ProgressLine>& progress) {
   int status = 0;
   while (::waitpid(child, &status, WNOHANG) == 0) {
-    const siginfo_t caught = signals.wait();
+    const siginfo_t caught = signals.wait(progress ? progress->update() : 1h);
+    if (caught.si_signo == SIGTSTP) {
+      if (progress) progress->hide();
+      HeldSignals::suspend();
+      continue;
+    }
     // A terminal sends Ctrl-C to the command as well, and a second one would cut its clean-up short.
     const bool has_it_too = host::came_from_keyboard(caught) && ::getpgid(child) == ::getpgrp();
     if (caught.si_signo != 0 && caught.si_signo != SIGCHLD && !has_it_too) ::kill(child, caught.si_signo);
@@ -47,57 +55,37 @@ int wait_for(pid_t child, const HeldSignals& signals) {
   return WIFSIGNALED(status) ? killed_status_base + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-std::string summary_of(const Totals& totals) {
-  if (totals.calls == 0) {
-    return "no call came through. If the command made any, its client ignores OPENAI_BASE_URL, ANTHROPIC_BASE_URL and "
-           "GOOGLE_GEMINI_BASE_URL: run `backstop serve`, and set the client's base URL yourself";
-  }
-  const auto counted = [](long count, std::string_view one, std::string_view many) {
-    return fmt::format("{} {}", count, count == 1 ? one : many);
-  };
-  std::string summary =
-      fmt::format("{}, {}, {}, {}, {} waited", counted(totals.calls, "call", "calls"),
-                  counted(totals.failures, "failure", "failures"), counted(totals.retries, "retry", "retries"),
-                  counted(totals.replays, "replay", "replays"), format_duration(totals.waited));
-  const auto out = std::back_inserter(summary);
-  if (totals.abandoned > 0) fmt::format_to(out, "; the client gave up on {}", totals.abandoned);
-  if (totals.tokens != Usage{})
-    fmt::format_to(out, "; {} input tokens ({} cached), {} output tokens", totals.tokens.input, totals.tokens.cached,
-                   totals.tokens.output);
-  if (totals.wasted != Usage{})
-    fmt::format_to(out, "; {} of them in failed attempts", totals.wasted.input + totals.wasted.output);
-  if (totals.saved != Usage{})
-    fmt::format_to(out, "; {} tokens saved by replays", totals.saved.input + totals.saved.output);
-  return summary;
-}
-
 }  // namespace
 
 int run_command(const Options& options, const std::vector<std::string>& command) {
-  const HeldSignals signals{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-  auto server = start_server(options, [job = options.job](Settings& settings) {
+  const HeldSignals signals{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2};
+  auto server = start_server(options, [job = options.job, most = options.most](Settings& settings) {
     adapt_to_run(settings);
     settings.job = job;
+    bound_run(settings, most);
     if (!job.empty() && settings.store.kind == StoreSettings::Kind::memory) {
       throw std::invalid_argument("--resume needs a store that outlives the run: set store to sqlite, or to a Redis");
     }
   });
+  const Variables variables = variables_for(*server);
   server->announce();
 
   pid_t child = 0;
-  const int error = spawn(child, command, variables_for(*server), signals.mask_before());
+  const int error = spawn(child, command, variables, signals.mask_before());
   raise_descriptor_limit();  // only now, so that the command keeps the limit that it was given
   int status = error == ENOENT ? not_found_status : not_runnable_status;
   if (error == 0) {
-    status = wait_for(child, signals);
+    std::optional<ProgressLine> progress;
+    if (options.shows_progress) progress.emplace(*server);
+    status = wait_for(child, signals, progress);
   } else {
     fmt::print(stderr, "cannot run {}: {}\n", printable(command.front()), std::generic_category().message(error));
   }
   stop_server(*server, signals);
-  const Totals totals = server->stop();
+  const Ledger ledger = server->stop();
   server.reset();
   log::flush();
-  if (error == 0) fmt::print(stderr, "backstop: {}\n", summary_of(totals));
+  if (error == 0) fmt::print(stderr, "{}", summary_of(ledger));
   return status;
 }
 

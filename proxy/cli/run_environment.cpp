@@ -68,6 +68,7 @@ void adapt_to_run(Settings& settings) {
   settings.admin = settings.listen;
   settings.tls.reset();  // the command would have to trust a certificate for 127.0.0.1
   settings.shutdown_delay = 0s;
+  settings.log.shares_terminal = true;
   for (const Dialect* dialect : all_dialects()) {
     Route* route = route_for(*dialect, settings.routes);
     if (route == nullptr || inherited_url(*route).empty()) continue;
