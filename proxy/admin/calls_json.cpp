@@ -1,35 +1,13 @@
 #include "proxy/admin/json_parts.hpp"
 #include "proxy/admin/status.hpp"
+#include "proxy/admin/steps_json.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
 
 namespace {
 
-json::object step_of(const Trace& trace, const AttemptRecord& attempt) {
-  json::object step{{"attempt", name_of(attempt.role)}, {"upstream", attempt.target},
-                    {"result", attempt.result()},       {"failed", trace.has_failed(attempt)},
-                    {"start_ms", attempt.start / 1ms},  {"ms", trace.length_of(attempt) / 1ms}};
-  set_if_any(step, "target", attempt.target_label);
-  set_if_any(step, "moved", name_of(attempt.moved));
-  set_if_any(step, "fix", attempt.fix);
-  set_if_any(step, "model", attempt.model);
-  set_if_any(step, "injected", attempt.injected ? name_of(*attempt.injected) : "");
-  set_if_any(step, "means", name_of(attempt.fault));
-  set_if_any(step, "code", attempt.error_code);
-  set_if_any(step, "vendor_request_id", attempt.vendor_request_id);
-  return step;
-}
-
-json::object step_of(const WaitRecord& wait) {
-  return {{"wait", name_of(wait.reason)}, {"start_ms", wait.start / 1ms}, {"ms", wait.length / 1ms}};
-}
-
 json::object call_of(const Trace& trace) {
-  json::array steps;
-  trace.in_order([&](const AttemptRecord& attempt) { steps.push_back(step_of(trace, attempt)); },
-                 [&](const WaitRecord& wait) { steps.push_back(step_of(wait)); });
-  if (const auto& wait = trace.wait) steps.push_back(step_of({wait->start, trace.length - wait->start, wait->reason}));
   json::array warnings;
   for (const std::string* warning : {&trace.error, &trace.unit_warning, &trace.store_warning}) {
     if (!warning->empty()) warnings.emplace_back(printable(*warning, 512));
@@ -38,7 +16,7 @@ json::object call_of(const Trace& trace) {
                     {"method", trace.method},  {"path", trace.path},
                     {"model", trace.model},    {"began_unix_ms", trace.began.time_since_epoch() / 1ms},
                     {"ms", trace.length / 1ms}};
-  call["steps"] = std::move(steps);
+  call["steps"] = steps_of(trace);
   call["warnings"] = std::move(warnings);
   set_if_any(call, "first_token_ms", trace.first_content);
   set_if_any(call, "shared", name_of(trace.sharing));
@@ -74,7 +52,7 @@ json::object ended_call_of(const Trace& trace) {
 
 std::string calls_json(const CallsUnderWay& under_way, const std::vector<Trace>& recent) {
   json::array running;
-  for (const auto& entry : under_way.oldest) running.push_back(running_call_of(entry));
+  for (const auto& entry : under_way.listed) running.push_back(running_call_of(entry));
   json::array ended;
   for (const Trace& trace : recent) ended.push_back(ended_call_of(trace));
   json::object calls{{"under_way_count", under_way.matching}, {"complete", under_way.is_complete}};

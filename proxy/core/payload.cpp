@@ -86,7 +86,9 @@ bool Payload::pace(std::uint64_t length) {
 Task<> Payload::until_wanted() {
   spool();
   pacing_->supply.notify();
+  const TimePoint began = now();
   while (pacing_->wanted <= size_) co_await pacing_->demand.wait_unless(false);
+  pacing_->unwanted_for += now() - began;
 }
 
 Task<> Payload::until_it_has(std::uint64_t end) const {

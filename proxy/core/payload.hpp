@@ -42,6 +42,10 @@ class Payload {
   bool has(std::uint64_t end) const { return !pacing_ || (file_ ? size_ - buffered_ : size_) >= end; }
   bool is_complete() const { return has(size()); }
   Task<> until_it_has(std::uint64_t end) const;
+  /// Whether the rest of a paced one is up to its client.
+  bool is_awaited() const { return pacing_ && !is_complete() && pacing_->wanted > size_; }
+  /// How long its client has been kept waiting.
+  Duration time_unwanted() const { return pacing_ ? pacing_->unwanted_for : 0s; }
   void want_all() const { until_it_has(size()).start(); }
 
   /// Some of the bytes from `offset` on. They may lie in `buffer`.
@@ -60,6 +64,7 @@ class Payload {
   struct Pacing {
     std::uint64_t length = 0;
     std::uint64_t wanted = 0;
+    Duration unwanted_for{};
     Signal demand;
     Signal supply;
   };

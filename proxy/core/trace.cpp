@@ -33,7 +33,8 @@ bool Trace::went_wrong() const {
 }
 
 bool Trace::has_failed(const AttemptRecord& attempt) const {
-  return attempt.state == AttemptRecord::State::failed || (attempt.state == AttemptRecord::State::streaming && cut);
+  return attempt.state == AttemptRecord::State::failed || (attempt.state == AttemptRecord::State::streaming && cut) ||
+         (was_hanging && &attempt == &attempts.back());
 }
 
 const AttemptRecord* Trace::decisive_attempt() const {
@@ -44,7 +45,7 @@ const AttemptRecord* Trace::decisive_attempt() const {
 Duration Trace::length_of(const AttemptRecord& attempt) const {
   const bool goes_on =
       attempt.state == AttemptRecord::State::under_way || attempt.state == AttemptRecord::State::streaming;
-  return goes_on ? length - attempt.start : attempt.length;
+  return goes_on ? length - reading - attempt.start : attempt.length;
 }
 
 std::optional<Usage> Trace::sum_usage(bool only_wasted) const {

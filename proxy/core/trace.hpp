@@ -12,6 +12,9 @@
 
 namespace backstop {
 
+/// A call that its upstream has told nothing for this long may be hanging.
+inline constexpr Duration suspicious_silence = 30s;
+
 struct AttemptRecord {
   enum class Role { first, retry, hedge, continuation };
 
@@ -91,13 +94,18 @@ struct Trace {
   std::vector<AttemptRecord> attempts;
   std::vector<WaitRecord> waits;
   std::optional<Duration> first_content;
+  // How long we waited for the client, and only for it.
+  Duration upload_start{};
+  Duration upload{};
+  Duration reading{};
   Stage stage = Stage::request_body;
   Duration stage_start{};
   std::optional<WaitRecord> wait;  // that is under way
 
   int status = client_left;
   std::optional<std::size_t> answering_attempt;
-  bool left_early = false;  // the client, in the middle of a stream
+  bool was_hanging = false;  // its last attempt, when its client left
+  bool left_early = false;   // the client, in the middle of a stream
   std::optional<GaveUp> gave_up;
   std::optional<Cause> cut;
   Fault cut_means = Fault::none;  // where the vendor's error cut it

@@ -118,7 +118,9 @@ Task<std::optional<Progress>> ClientConnection::relay(Response& response) {
     const Progress progress = co_await reading;
     if (bytes.capacity() > std::max(2 * bytes.size(), largest_idle_buffer)) bytes.shrink_to_fit();
     lease.hold(bytes.capacity());
+    note_writing();
     const bool written = co_await write_piece(head, bytes, !progress.goes_on() && progress.flow != Progress::cut);
+    note_written();
     head.clear();
     head.shrink_to_fit();
     if (!written) co_return std::nullopt;

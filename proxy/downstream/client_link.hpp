@@ -50,6 +50,20 @@ class ClientLink {
   virtual Task<> close() = 0;
   /// Makes the client count as gone to whoever reads or watches. We can still write.
   virtual void stop_reading() = 0;
+
+  /// How long the client has kept streams waiting, since this was last asked.
+  Duration take_time_blocked() {
+    note_written();
+    return std::exchange(blocked_, {});
+  }
+
+ protected:
+  void note_writing() { writing_since_ = now(); }
+  void note_written() { blocked_ += now() - std::min(now(), std::exchange(writing_since_, never)); }
+
+ private:
+  TimePoint writing_since_ = never;
+  Duration blocked_{};
 };
 
 }  // namespace backstop

@@ -109,6 +109,7 @@ Task<std::optional<Response>> Session::answer(Call& call) {
 Task<std::optional<Problem>> Session::receive_body(Call& call, Task<Response>& handling) {
   const auto keeping_earlier_send = host_.router->expect_body(call);
   const BodyTerms terms{host_.settings->limits.request_body, call.deadline(), call.may_pace_upload()};
+  call.trace.upload_start = call.elapsed();
   auto receiving = connection_.read_body(call.request, terms);
   const bool is_paced = !receiving.start() && call.request.body;
   if (is_paced) {
@@ -117,6 +118,7 @@ Task<std::optional<Problem>> Session::receive_body(Call& call, Task<Response>& h
     call.request.body->want_all();  // an early answer waits for the rest
   }
   std::optional<Problem> problem = co_await receiving;
+  call.trace.upload = call.elapsed() - call.trace.upload_start - (is_paced ? call.request.body->time_unwanted() : 0s);
   if (problem) co_return std::move(problem);
 
   if (call.facts.has_large_body()) co_await call.facts.read_whole_body();
@@ -160,10 +162,12 @@ Task<> Session::deliver(Call& call, Response& response) {
   if (host_.phase != Phase::serving) connection_.close_after_answer();
   if (response.status == 101) co_return co_await connection_.tunnel(response);
 
+  const TimePoint began = now();
   auto sending = connection_.send(response);
   const bool in_time = co_await done_by(sending, std::max(call.deadline(), now()) + reading_grace);
   auto ending = in_time ? sending.result() : std::nullopt;
   sending = {};
+  call.trace.reading = response.stream ? connection_.take_time_blocked() : now() - began;
   if (!ending && response.stream && host_.phase == Phase::cut_off) ending = {Progress::cut, Cause::shutting_down};
   // SDKs hang up on the last event, which may be before the last byte.
   call.trace.left_early = !ending && response.stream && call.history.attempts > 0 && call.trace.stop_reason.empty();

@@ -12,6 +12,8 @@ namespace {
 
 long milliseconds(Duration duration) { return std::chrono::round<std::chrono::milliseconds>(duration).count(); }
 
+std::string if_long(Duration length) { return length < 100ms ? "" : std::to_string(milliseconds(length)); }
+
 std::string count_of(const std::optional<Usage>& usage, std::int64_t Usage::*part) {
   return usage ? std::to_string(*usage.*part) : "";
 }
@@ -115,6 +117,8 @@ void log_call(const Trace& trace) {
              {"cut_means", trace.cut ? name_of(trace.cut_means) : ""},
              {"client_left", trace.left_early ? "true" : "", true},
              {"first_token_ms", trace.first_content ? std::to_string(milliseconds(*trace.first_content)) : "", true},
+             {"upload_ms", if_long(trace.upload), true},
+             {"reading_ms", if_long(trace.reading), true},
              {"stop_reason", trace.stop_reason},
              {"input_tokens", count_of(usage, &Usage::input), true},
              {"output_tokens", count_of(usage, &Usage::output), true},

@@ -103,7 +103,9 @@ Task<std::optional<Progress>> Http2Link::relay(Body& stream) {
     std::string bytes;
     const Progress progress = co_await stream.read(bytes);
     const MemoryLease lease(bytes.capacity());
+    note_writing();
     const bool written = co_await write(bytes, !progress.goes_on() && progress.flow != Progress::cut);
+    note_written();
     if (!written) co_return std::nullopt;
     if (!progress.goes_on()) co_return progress;
   }
