@@ -8,9 +8,6 @@
 
 namespace backstop {
 
-/// A call that its upstream has told nothing for this long may be hanging.
-inline constexpr Duration suspicious_silence = 30s;
-
 /// The calls of all workers at one moment.
 struct CallsUnderWay {
   struct Entry {
@@ -28,7 +25,7 @@ struct CallsUnderWay {
     Counts& operator+=(const Counts& more);
   };
 
-  std::vector<Entry> oldest;  // of those that match
+  std::vector<Entry> listed;  // of those that match: the longest silent first, and then the oldest
   long matching = 0;
   std::map<std::pair<std::string, std::string>, Counts> by_route_and_model;  // whatever the filter
   bool is_complete = true;                                                   // unless a worker was too busy to say

@@ -53,6 +53,9 @@ CallFilter filter_in(std::string_view query) {
     if (name == "model") filter.model = value;
     if (name == "id") filter.id = trim(value);
     if (name == "trouble") filter.only_trouble = !lists_token("0,false", value);
+    if (name == "waits_for" && value == "vendor") filter.waits_for = CallFilter::Party::vendor;
+    if (name == "waits_for" && value == "backstop") filter.waits_for = CallFilter::Party::backstop;
+    if (name == "waits_for" && value == "client") filter.waits_for = CallFilter::Party::client;
   }
   return filter;
 }

@@ -8,12 +8,15 @@ namespace backstop {
 
 /// Which calls somebody wants to see. An empty field lets every call pass.
 struct CallFilter {
+  enum class Party { vendor, backstop, client };
+
   std::string route;
   std::string model;  // asked for, or fallen back to
   std::string id;     // the start of ours, of the vendor's or of the key's
   bool only_trouble = false;
+  std::optional<Party> waits_for;  // of calls under way
 
-  /// All but `only_trouble`, which depends on whether the call has ended.
+  /// All but the last two, which depend on whether the call has ended.
   bool names(const Trace& trace) const {
     const auto went_to_model = [&](const AttemptRecord& attempt) { return attempt.model == model; };
     const auto has_id = [&](const AttemptRecord& attempt) { return attempt.vendor_request_id.starts_with(id); };

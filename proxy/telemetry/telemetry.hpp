@@ -1,13 +1,12 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
 #include <mutex>
 
 #include "proxy/core/observer.hpp"
-#include "proxy/telemetry/call_filter.hpp"
 #include "proxy/telemetry/ledger.hpp"
 #include "proxy/telemetry/metrics.hpp"
+#include "proxy/telemetry/recent_calls.hpp"
 
 namespace backstop {
 
@@ -24,7 +23,6 @@ class Telemetry final : public Observer {
   void declare_route(const std::string& route);
   std::string render_metrics(std::span<const Reading> readings);
 
-  /// The newest first. Calls that met trouble are kept apart, so that a flood of plain ones cannot push them out.
   std::vector<Trace> recent_calls(const CallFilter& filter, std::size_t at_most);
 
   Ledger ledger();
@@ -34,8 +32,7 @@ class Telemetry final : public Observer {
   std::mutex mutex_;
   Metrics metrics_;
   Ledger ledger_;
-  std::deque<Trace> plain_calls_;
-  std::deque<Trace> troubled_calls_;
+  RecentCalls recent_;
 };
 
 }  // namespace backstop
