@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <map>
+
 #include "policies/callers/path_secrets.hpp"
 #include "proxy/admin/bounds.hpp"
 #include "proxy/admin/json_parts.hpp"
@@ -48,6 +50,18 @@ json::object route_of(const Route& route, const Status& status) {
   return shown;
 }
 
+/// The commonest first.
+json::array errors_of(const Ledger::Account& account) {
+  std::multimap<std::uint64_t, std::string_view, std::greater<>> by_count;
+  for (const auto& [error, count] : account.recent_errors)
+    by_count.emplace(count.at_most(now(), Ledger::recent), error);
+  json::array errors;
+  for (const auto& [count, error] : by_count) {
+    if (count > 0) errors.push_back(json::object{{"error", error}, {"count", count}});
+  }
+  return errors;
+}
+
 json::object model_of(const std::pair<std::string, std::string>& name, const Ledger::Account& account,
                       const CallsUnderWay::Counts& live) {
   const Totals& totals = account.totals;
@@ -60,10 +74,11 @@ json::object model_of(const std::pair<std::string, std::string>& name, const Led
                      {"abandoned", totals.abandoned},
                      {"recent_attempts", account.recent_attempts.at_most(now(), Ledger::recent)},
                      {"recent_failed_attempts", account.recent_failures.at_most(now(), Ledger::recent)},
-                     {"last_failure", account.last_failure},
+                     {"replays", totals.replays},
                      {"tokens", json_of(totals.tokens)},
                      {"wasted_tokens", json_of(totals.wasted)},
                      {"saved_tokens", json_of(totals.saved)}};
+  shown["recent_errors"] = errors_of(account);
   if (totals.priced_attempts > 0) shown["cost"] = totals.cost;
   return shown;
 }
@@ -71,10 +86,13 @@ json::object model_of(const std::pair<std::string, std::string>& name, const Led
 json::array models_of(const Ledger& ledger, const CallsUnderWay& under_way) {
   auto live = under_way.by_route_and_model;
   json::array models;
-  for (const auto& [route, accounts] : ledger.routes()) {
-    for (const auto& [model, account] : accounts) {
-      const auto found = live.extract({route, model});
-      models.push_back(model_of({route, model}, account, found ? found.mapped() : CallsUnderWay::Counts{}));
+  for (const auto* table : {&ledger.routes(), &ledger.others_by_name()}) {
+    for (const auto& [route, accounts] : *table) {
+      for (const auto& [model, account] : accounts) {
+        if (model == Ledger::others && !ledger.others_by_name().at(route).empty()) continue;
+        const auto found = live.extract({route, model});
+        models.push_back(model_of({route, model}, account, found ? found.mapped() : CallsUnderWay::Counts{}));
+      }
     }
   }
   for (const auto& [name, counts] : live) {

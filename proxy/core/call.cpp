@@ -12,6 +12,16 @@ constexpr std::size_t memory_of_a_call = 16 * kib;
 
 thread_local UnlinkingList<Call> calls_of_this_thread;
 
+/// Whether its last attempt has shown nothing, or nothing for as long as its client could be expected to wait.
+bool is_hanging(const Call& call) {
+  if (call.trace.attempts.empty() || !call.has_whole_body()) return false;
+  const AttemptRecord::State state = call.trace.attempts.back().state;
+  if (state != AttemptRecord::State::cancelled && state != AttemptRecord::State::streaming) return false;
+  if (state == AttemptRecord::State::cancelled && !call.history.shows_content) return true;
+  const Duration patience = std::min(suspicious_silence, scaled(call.timeouts().sdk_patience().value_or(1h), 0.9));
+  return call.reads_upstream && (!call.history.shows_content || now() - call.last_heard >= patience);
+}
+
 }  // namespace
 
 Call::Call(Request incoming, Admission admitted, Observer& observer)
@@ -31,6 +41,7 @@ Call::Call(Request incoming, Admission admitted, Observer& observer)
 
 Call::~Call() {
   trace.length = elapsed();
+  trace.was_hanging = trace.was_abandoned() && is_hanging(*this);
   observer_.call_ended(*this);
 }
 

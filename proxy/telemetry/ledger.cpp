@@ -1,5 +1,7 @@
 #include "proxy/telemetry/ledger.hpp"
 
+#include <algorithm>
+
 namespace backstop {
 
 namespace {
@@ -8,9 +10,15 @@ namespace {
 /// ones cannot take them all.
 constexpr std::size_t most_models = 64;
 
-Ledger::Account& account_of(Ledger::Models& models, const std::string& model, bool has_answered) {
-  if (const auto known = models.find(model); known != models.end()) return known->second;
-  return models[models.size() < (has_answered ? most_models : most_models / 2) ? model : "other"];
+constexpr std::size_t most_others = 128;
+constexpr std::size_t most_errors = 8;
+
+/// In a table that drops its least valuable entry when it is full.
+template <class Table, class Worth>
+auto& entry_in(Table& table, const std::string& name, std::size_t capacity, Worth worth) {
+  if (table.size() == capacity && !table.contains(name))
+    table.erase(std::ranges::min_element(table, {}, [&](const auto& entry) { return worth(entry.second); }));
+  return table[name];
 }
 
 void count_attempt(Ledger::Account& account, const Trace& trace, const AttemptRecord& attempt, TimePoint now) {
@@ -18,10 +26,32 @@ void count_attempt(Ledger::Account& account, const Trace& trace, const AttemptRe
   account.recent_attempts.add(now, Ledger::recent);
   account.totals.retries += attempt.role == AttemptRecord::Role::retry ? 1 : 0;
   if (!trace.has_failed(attempt)) return;
+
   ++account.totals.failed_attempts;
   account.recent_failures.add(now, Ledger::recent);
-  account.last_failure = attempt.state == AttemptRecord::State::failed ? attempt.result() : "cut";
-  if (!attempt.error_code.empty()) account.last_failure += " " + attempt.error_code;
+  std::string error = attempt.state == AttemptRecord::State::failed ? attempt.result()
+                      : trace.cut                                   ? "cut"
+                                                                    : "hung until its client left";
+  if (!attempt.error_code.empty()) error += " " + attempt.error_code;
+  const auto count = [now](const SlidingCount& each) { return each.at_most(now, Ledger::recent); };
+  entry_in(account.recent_errors, error, most_errors, count).add(now, Ledger::recent);
+}
+
+void count_tokens(Totals& totals, const Trace& trace, const AttemptRecord& attempt) {
+  if (attempt.usage) totals.tokens += *attempt.usage;
+  if (attempt.usage && trace.is_wasted(attempt)) totals.wasted += *attempt.usage;
+  totals.estimated_tokens += attempt.estimated_tokens;
+  totals.priced_attempts += attempt.cost ? 1 : 0;
+  totals.cost += attempt.cost.value_or(0);
+}
+
+void count_call(Totals& totals, const Trace& trace) {
+  ++totals.calls;
+  totals.failures += trace.failed() ? 1 : 0;
+  totals.abandoned += trace.was_abandoned() ? 1 : 0;
+  totals.replays += trace.sharing == Sharing::none ? 0 : 1;
+  if (trace.saved) totals.saved += *trace.saved;
+  for (const WaitRecord& wait : trace.waits) totals.waited += wait.length;
 }
 
 }  // namespace
@@ -44,29 +74,36 @@ Totals& Totals::operator+=(const Totals& more) {
   return *this;
 }
 
+template <class Change>
+void Ledger::change(const Trace& trace, const std::string& model, bool has_answered, TimePoint now, Change apply) {
+  Models& models = routes_[trace.route];
+  if (const auto known = models.find(model); known != models.end()) return apply(known->second);
+  Models& rest = others_[trace.route];
+  if (models.size() < (has_answered ? most_models : most_models / 2)) {
+    // Its totals so far stay with the others', or theirs would fall.
+    if (auto earlier = rest.extract(model)) (models[model] = std::move(earlier.mapped())).totals = {};
+    return apply(models[model]);
+  }
+  apply(models[others]);
+  Account& own = entry_in(rest, model, most_others, [](const Account& each) { return each.last_used; });
+  own.last_used = now;
+  apply(own);
+}
+
 void Ledger::record_failure(const Trace& trace, const AttemptRecord& attempt, TimePoint now) {
-  count_attempt(account_of(routes_[trace.route], trace.model_of(attempt), false), trace, attempt, now);
+  change(trace, trace.model_of(attempt), false, now,
+         [&](Account& account) { count_attempt(account, trace, attempt, now); });
 }
 
 void Ledger::record(const Trace& trace, TimePoint now) {
-  Models& models = routes_[trace.route];
   const bool was_answered = trace.status < 400;
   for (const AttemptRecord& attempt : trace.attempts) {
-    Account& account = account_of(models, trace.model_of(attempt), was_answered);
-    if (attempt.state != AttemptRecord::State::failed) count_attempt(account, trace, attempt, now);
-    if (attempt.usage) account.totals.tokens += *attempt.usage;
-    if (attempt.usage && trace.is_wasted(attempt)) account.totals.wasted += *attempt.usage;
-    account.totals.estimated_tokens += attempt.estimated_tokens;
-    account.totals.priced_attempts += attempt.cost ? 1 : 0;
-    account.totals.cost += attempt.cost.value_or(0);
+    change(trace, trace.model_of(attempt), was_answered, now, [&](Account& account) {
+      if (attempt.state != AttemptRecord::State::failed) count_attempt(account, trace, attempt, now);
+      count_tokens(account.totals, trace, attempt);
+    });
   }
-  Totals& totals = account_of(models, trace.model, was_answered).totals;
-  ++totals.calls;
-  totals.failures += trace.failed() ? 1 : 0;
-  totals.abandoned += trace.was_abandoned() ? 1 : 0;
-  totals.replays += trace.sharing == Sharing::none ? 0 : 1;
-  if (trace.saved) totals.saved += *trace.saved;
-  for (const WaitRecord& wait : trace.waits) totals.waited += wait.length;
+  change(trace, trace.model, was_answered, now, [&](Account& account) { count_call(account.totals, trace); });
   if (trace.is_out_of_bounds()) spend_refusal_ = trace.error;
 }
 

@@ -33,12 +33,14 @@ struct Totals {
 class Ledger {
  public:
   static constexpr Duration recent = 5min;
+  static constexpr const char* others = "other";
 
   struct Account {
     Totals totals;
     SlidingCount recent_attempts;
-    SlidingCount recent_failures;  // of attempts
-    std::string last_failure;      // of an attempt, as in "429 rate_limit_error"
+    SlidingCount recent_failures;                       // of attempts
+    std::map<std::string, SlidingCount> recent_errors;  // a few, as in "429 rate_limit_error"
+    TimePoint last_used;
   };
 
   using Models = std::map<std::string, Account, std::less<>>;
@@ -49,13 +51,20 @@ class Ledger {
   /// All the rest of a call that has ended.
   void record(const Trace& trace, TimePoint now);
 
+  /// No caller can grow these without bound: past a number of models, the rest are one, named `others`.
   const std::map<std::string, Models, std::less<>>& routes() const { return routes_; }
+  /// The latest of that rest, each by itself.
+  const std::map<std::string, Models, std::less<>>& others_by_name() const { return others_; }
   Totals totals() const;
   /// The words of the latest 402 that we gave.
   const std::string& spend_refusal() const { return spend_refusal_; }
 
  private:
+  template <class Change>
+  void change(const Trace& trace, const std::string& model, bool has_answered, TimePoint now, Change apply);
+
   std::map<std::string, Models, std::less<>> routes_;
+  std::map<std::string, Models, std::less<>> others_;
   std::string spend_refusal_;
 };
 
