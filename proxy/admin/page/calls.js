@@ -1,6 +1,6 @@
 // The tables of calls, and their timelines.
 
-import { badge, duration, element, figure, note, table } from "./elements.js";
+import { badge, duration, element, figure, money, note, table } from "./elements.js";
 
 /** @type {Record<string, string>} */
 const AWAITED = {
@@ -24,21 +24,26 @@ const AWAITED = {
   rate_limited: "room under the rate limit",
   memory: "room under limits.memory",
   credential: "a credential from its source",
+  spend_limit: "room under a bound on spending",
 };
+
+/** @type {Record<string, string | undefined>} */
+const CLIENTS_STEPS = { request_body: "client sending", client: "client reading" };
 
 /** @type {(step: Step) => string} */
 function kindOf(step) {
-  if (step.wait) return "wait";
-  if (step.result === "under_way" || step.result === "cancelled") return step.result;
-  return step.failed ? "bad" : "good";
+  if (step.wait) return CLIENTS_STEPS[step.wait] ? "client" : "wait";
+  if (step.failed) return "bad";
+  return step.result === "under_way" || step.result === "cancelled" ? step.result : "good";
 }
 
 /** @type {(step: Step) => string} */
-const labelOf = (step) => `${step.wait ?? step.result?.replace("under_way", "sent")} ${duration(step.ms)}`;
+const labelOf = (step) =>
+  `${CLIENTS_STEPS[step.wait ?? ""] ?? step.wait ?? step.result?.replace("under_way", "sent")} ${duration(step.ms)}`;
 
 /** @type {(step: Step) => string} */
 function storyOf(step) {
-  if (step.wait) return `waited ${duration(step.ms)} (${step.wait})`;
+  if (step.wait) return CLIENTS_STEPS[step.wait] ? labelOf(step) : `waited ${duration(step.ms)} (${step.wait})`;
   const place = [step.target && `at ${step.target}`, step.model, step.moved && `(moved: ${step.moved})`];
   const parts = [step.attempt === "hedge" && "hedge", labelOf(step), step.code ?? step.means, ...place];
   if (step.fix) parts.push(`(see ${step.fix})`);
@@ -93,8 +98,8 @@ const resultOf = (call) => [
 /** @type {(tokens: Tokens) => string} */
 const tokensOf = (tokens) => `${figure(tokens.input)} in, ${figure(tokens.output)} out`;
 
-/** @type {(spender: {tokens?: Tokens, wasted_tokens?: Tokens, saved_tokens?: Tokens}) => Content} */
-export function costOf({ tokens, wasted_tokens, saved_tokens }) {
+/** @type {(spender: {tokens?: Tokens, wasted_tokens?: Tokens, saved_tokens?: Tokens, cost?: number}) => Content} */
+export function costOf({ tokens, wasted_tokens, saved_tokens, cost }) {
   /** @type {(some: Tokens | undefined) => number} */
   const sum = (some) => (some ? some.input + some.output : 0);
   return [
@@ -102,6 +107,7 @@ export function costOf({ tokens, wasted_tokens, saved_tokens }) {
     tokens && tokens.cached > 0 && note(`${figure(tokens.cached)} cached`),
     sum(wasted_tokens) > 0 && note(`${figure(sum(wasted_tokens))} wasted`),
     sum(saved_tokens) > 0 && note(`${figure(sum(saved_tokens))} saved`),
+    cost !== undefined && note(`cost ${money(cost)}`),
   ];
 }
 
@@ -114,9 +120,9 @@ export const runningTable = (calls) =>
     ["So far", "story", timeline],
   ]);
 
-/** @type {(calls: EndedCall[]) => HTMLElement} */
-export const endedTable = (calls) =>
-  table(calls, "None.", [
+/** @type {(calls: EndedCall[], ifEmpty: string) => HTMLElement} */
+export const endedTable = (calls, ifEmpty) =>
+  table(calls, ifEmpty, [
     ["Call", "name", nameOf],
     ["Began", "figure", (call) => new Date(call.began_unix_ms).toLocaleTimeString("en-GB")],
     ["Result", "", resultOf],

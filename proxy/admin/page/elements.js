@@ -20,6 +20,17 @@ export const note = (...content) => element("small", "", content);
 /** @type {(count: number) => string} */
 export const figure = (count) => count.toLocaleString("en");
 
+/** @type {(cost: number) => string} */
+export const money = (cost) =>
+  cost.toLocaleString("en", cost < 0.1 ? { maximumSignificantDigits: 2 } : { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+
+/** @type {(share: number) => HTMLElement} */
+export function meter(share) {
+  const made = element("meter", "");
+  made.setAttribute("value", String(share));
+  return made;
+}
+
 /** @type {(ms: number) => string} */
 export function duration(ms) {
   if (ms < 1000) return `${ms}ms`;

@@ -1,7 +1,7 @@
-// The models, the gates and the routes.
+// The bounds, the models, the gates and the routes.
 
 import { costOf } from "./calls.js";
-import { badge, duration, element, figure, note, table } from "./elements.js";
+import { badge, duration, element, figure, meter, money, note, table } from "./elements.js";
 
 /** @type {(model: Model) => number} */
 const failingShare = (model) => model.recent_failed_attempts / Math.max(model.recent_attempts, 1);
@@ -20,7 +20,8 @@ function attemptsOf(model) {
   if (model.recent_attempts === 0) return false;
   const share = failingShare(model);
   const failed = `${figure(model.recent_failed_attempts)} of ${figure(model.recent_attempts)} failed`;
-  return [badge(share >= 0.5 ? "bad" : share > 0 ? "wait" : "good", failed), share > 0 && note(model.last_failure)];
+  const errors = model.recent_errors.slice(0, 3).map(({ error, count }) => note(`${figure(count)} × ${error}`));
+  return [badge(share >= 0.5 ? "bad" : share > 0 ? "wait" : "good", failed), errors];
 }
 
 /** @type {(model: Model) => Content} */
@@ -28,12 +29,13 @@ const callsOf = (model) => [
   figure(model.calls),
   model.failed > 0 && note(`${figure(model.failed)} failed`),
   model.abandoned > 0 && note(`${figure(model.abandoned)} left by the client`),
+  model.replays > 0 && note(`${figure(model.replays)} replayed`),
 ];
 
-/** @type {(models: Model[]) => HTMLElement} */
-export function modelTable(models) {
+/** @type {(models: Model[], ifEmpty: string) => HTMLElement} */
+export function modelTable(models, ifEmpty) {
   const worstFirst = [...models].sort((a, b) => b.hanging - a.hanging || failingShare(b) - failingShare(a));
-  return table(worstFirst, "None. Point an SDK's base_url at one of the routes below.", [
+  return table(worstFirst, ifEmpty, [
     ["Model", "name", nameOf],
     ["Attempts", "", attemptsOf],
     ["Under way", "", (model) => [`${model.under_way} `, model.hanging > 0 && badge("bad", `${model.hanging} silent`)]],
@@ -52,11 +54,9 @@ const stateOf = (gate) => [
 
 /** @type {(gate: Gate) => Content} */
 const allowanceOf = (gate) =>
-  gate.allowances.map(({ of, left, limit }) => {
-    const meter = element("meter", "");
-    meter.setAttribute("value", String(left / limit));
-    return element("div", "", meter, ` ${figure(left)} of ${figure(limit)} ${of}`);
-  });
+  gate.allowances.map(({ of, left, limit }) =>
+    element("div", "", meter(left / limit), ` ${figure(left)} of ${figure(limit)} ${of}`),
+  );
 
 /** @type {(gates: Gate[], routes: Route[]) => HTMLElement} */
 export function gateTable(gates, routes) {
@@ -74,6 +74,31 @@ export function gateTable(gates, routes) {
 
 /** @type {(gate: Gate) => Content} */
 const pacedOf = (gate) => gate.paced > 0 && badge("wait", `${gate.paced} paced`);
+
+/** @type {(bound: Bound) => boolean} */
+export const boundIsTroubled = (bound) => bound.reached || bound.waiting > 0;
+
+/** @type {(bound: Bound) => Content} */
+const spentOf = (bound) =>
+  bound.limits.map(({ of, spent, limit }) => {
+    const text = of === "cost" ? `cost ${money(spent)} of ${money(limit)}` : `${figure(spent)} of ${figure(limit)} ${of}`;
+    return element("div", "", meter(limit > 0 ? spent / limit : 1), " ", text);
+  });
+
+/** @type {(bound: Bound) => Content} */
+const standingOf = (bound) => [
+  bound.reached ? badge("bad", "reached: calls get 402") : badge("good", "open"),
+  bound.waiting > 0 && badge("wait", `${bound.waiting} waiting`),
+  bound.starts_anew_unix_ms !== undefined && note(`starts anew ${new Date(bound.starts_anew_unix_ms).toLocaleString("en-GB")}`),
+];
+
+/** @type {(bounds: Bound[]) => HTMLElement} */
+export const boundTable = (bounds) =>
+  table(bounds, "None.", [
+    ["Bound", "name", (bound) => [element("b", "", bound.owner), bound.caller && note(`caller ${bound.caller}`)]],
+    ["State", "", standingOf],
+    ["Spent", "story", spentOf],
+  ]);
 
 /** @type {(rule: Route["rules"][0]) => Content} */
 function ruleOf(rule) {

@@ -2,25 +2,32 @@
 
 import { endedTable, runningTable } from "./calls.js";
 import { badge, element, figure } from "./elements.js";
-import { gateIsTroubled, gateTable, modelIsTroubled, modelTable, routeCard } from "./overview.js";
+import { boundIsTroubled, boundTable, gateIsTroubled, gateTable, modelIsTroubled, modelTable, routeCard } from "./overview.js";
 
 const POLL_MS = 1000;
 const LONGEST_POLL_MS = 5000;
+const MOST_BOUNDS = 10;
 
 const byId = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
 const field = (/** @type {string} */ name) => /** @type {HTMLInputElement} */ (document.getElementsByName(name)[0]);
 const currentFilter = () => new URLSearchParams(location.search);
+const wantsOnlyTrouble = () => !["0", "false"].includes(currentFilter().get("trouble")?.toLowerCase() ?? "0");
 
 /** @type {Map<string, string>} */
 const shown = new Map();
 
 /**
- * Leaves alone what has not changed, so that an open list or a selection stays.
+ * Leaves alone what has not changed, so that an open list stays, and what holds a selection, so that it can be copied.
  * @type {(place: HTMLElement, name: string, facts: unknown, draw: () => Node[]) => void}
  */
 function show(place, name, facts, draw) {
   const text = JSON.stringify(facts);
-  if (shown.get(name) !== text) place.replaceChildren(...draw());
+  const selection = getSelection();
+  const isStale = shown.get(name) !== text;
+  const isFrozen = isStale && shown.has(name) && selection?.isCollapsed === false && selection.containsNode(place, true);
+  place.classList.toggle("frozen", isFrozen);
+  if (!isStale || isFrozen) return;
+  place.replaceChildren(...draw());
   shown.set(name, text);
 }
 
@@ -50,29 +57,48 @@ function showHealth(status) {
 
 /** @type {(text: string) => void} */
 function warn(text) {
-  byId("trouble").textContent = text;
+  if (byId("trouble").textContent !== text) byId("trouble").textContent = text;
   byId("trouble").hidden = !text;
 }
 
-/** @type {(status: Status, calls: Calls) => void} */
-function showAll(status, calls) {
-  const { route, model, trouble } = Object.fromEntries(currentFilter());
+/** @type {(status: Status) => void} */
+function showOverview(status) {
+  const { route, model } = Object.fromEntries(currentFilter());
+  const all = !wantsOnlyTrouble();
   const isNamed = (/** @type {Model | Gate} */ row) => (!route || row.route === route) && (!model || row.model === model);
-  const models = status.models.filter((row) => isNamed(row) && (!trouble || modelIsTroubled(row)));
-  const gates = status.gates.filter((row) => isNamed(row) && (!trouble || gateIsTroubled(row)));
+  const models = status.models.filter((row) => isNamed(row) && (all || modelIsTroubled(row)));
+  const gates = status.gates.filter((row) => isNamed(row) && (all || gateIsTroubled(row)));
+  const bounds = status.bounds.filter((row) => (!route || !row.route || row.route === route) && (all || boundIsTroubled(row)));
   const routes = status.routes.filter((each) => !route || each.name === route);
   const policies = routes.map((each) => [each.name, each.upstreams, each.rules]);
+  const noModel = status.models.length > 0 ? "None matches the filter." : "None. Point an SDK's base_url at one of the routes below.";
 
-  showHealth(status);
   offer("route", status.routes.map((each) => each.name));
   offer("model", status.models.map((each) => each.model));
-  showTable("models", models, modelTable);
+  byId("spending").hidden = bounds.length === 0;
+  showTable("bounds", bounds.slice(0, MOST_BOUNDS), boundTable);
+  show(byId("models"), "models", [models, noModel], () => [modelTable(models, noModel)]);
   showTable("gates", gates, (rows) => gateTable(rows, routes));
-  showTable("under-way", calls.under_way, runningTable);
-  showTable("recent", calls.recent, endedTable);
   show(byId("routes"), "routes", policies, () => routes.map(routeCard));
-  const count = `${figure(calls.under_way_count)}, the oldest first`;
-  byId("under-way-count").textContent = calls.complete ? count : `${count}; a worker is too busy to list its own`;
+}
+
+/** @type {(calls: Calls) => void} */
+function showCalls(calls) {
+  const isSearch = Boolean(currentFilter().get("id")?.trim());
+  const isLost = isSearch && calls.under_way.length === 0;
+  const noCall = isLost ? "No call that is still in memory has this id. The log has a line for every call: search it for the id." : "None.";
+  document.body.classList.toggle("searching", isSearch);
+  byId("running").hidden = isLost;
+  showTable("under-way", calls.under_way, runningTable);
+  show(byId("recent"), "recent", [calls.recent, noCall], () => [endedTable(calls.recent, noCall)]);
+
+  const [listed, count] = [calls.under_way.length, calls.under_way_count];
+  const notes = [
+    listed < count ? `only ${listed} of ${figure(count)} are listed: filter to see the rest` : figure(count),
+    "the longest silent first, then the oldest",
+    !calls.complete && "a worker is too busy to list its own",
+  ];
+  byId("under-way-count").textContent = notes.filter(Boolean).join("; ");
 }
 
 /** @type {(path: string) => Promise<any>} */
@@ -82,13 +108,18 @@ async function fetchJson(path) {
   return response.json();
 }
 
-async function refresh() {
+/** @type {(withTables: boolean) => Promise<void>} */
+async function refresh(withTables) {
   const query = location.search;
   try {
     const [status, calls] = await Promise.all([fetchJson("status"), fetchJson(`calls${query}`)]);
-    if (query === location.search) showAll(status, calls);
+    showHealth(status);
+    if (!withTables || query !== location.search) return;
+    showOverview(status);
+    showCalls(calls);
   } catch (error) {
-    warn(`Backstop does not answer, so what follows is out of date. ${error}`);
+    byId("health").replaceChildren(element("span", "", badge("bad", "no answer")));
+    warn(`Backstop does not answer, so this page is out of date. ${error}`);
   }
 }
 
@@ -96,17 +127,17 @@ function takeFilter() {
   const entries = new FormData(/** @type {HTMLFormElement} */ (field("id").form));
   const query = new URLSearchParams([...entries].filter(([, value]) => value).map(([name, value]) => [name, `${value}`]));
   history.replaceState(null, "", `?${query}`);
-  refresh();
+  refresh(true);
 }
 
 async function poll() {
-  const isSelecting = getSelection()?.isCollapsed === false;
-  if (!document.hidden && !byId("paused").checked && !isSelecting) await refresh();
+  if (!document.hidden) await refresh(!byId("paused").checked);
   setTimeout(poll, POLL_MS);
 }
 
 field("id").value = currentFilter().get("id") ?? "";
-field("trouble").checked = currentFilter().has("trouble");
+field("waits_for").value = currentFilter().get("waits_for") ?? "";
+field("trouble").checked = wantsOnlyTrouble();
 byId("filter").addEventListener("input", takeFilter);
 byId("filter").addEventListener("submit", (event) => event.preventDefault());
 poll();

@@ -55,6 +55,7 @@ interface EndedCall extends Call {
   tokens?: Tokens;
   wasted_tokens?: Tokens;
   saved_tokens?: Tokens;
+  cost?: number;
 }
 
 interface Calls {
@@ -74,7 +75,9 @@ interface Model {
   abandoned: number;
   recent_attempts: number;
   recent_failed_attempts: number;
-  last_failure: string;
+  recent_errors: { error: string; count: number }[];
+  replays: number;
+  cost?: number;
   tokens: Tokens;
   wasted_tokens: Tokens;
   saved_tokens: Tokens;
@@ -92,6 +95,16 @@ interface Gate {
   parked: number;
   paced: number;
   allowances: { of: string; left: number; limit: number }[];
+}
+
+interface Bound {
+  route: string;
+  owner: string;
+  caller: string;
+  waiting: number;
+  reached: boolean;
+  starts_anew_unix_ms?: number;
+  limits: { of: string; spent: number; limit: number }[];
 }
 
 interface Route {
@@ -114,6 +127,7 @@ interface Status {
   routes: Route[];
   models: Model[];
   gates: Gate[];
+  bounds: Bound[];
 }
 
 /** What an element may hold. Text stays text, and what is false or absent is left out. */
