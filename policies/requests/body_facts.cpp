@@ -51,6 +51,13 @@ void BodyFacts::read(Topic topic, std::string_view text) {
     case Topic::output_limit:
       if (!output_limit) output_limit = output_limit_in(request);
       break;
+    case Topic::tier:
+      for (const auto& [key, value] : request) {
+        const bool names_tier = (key == "service_tier" || key == "speed") && value.is_string();
+        if (names_tier && !lists_token("auto,default,standard,standard_only", value.text()))
+          tier ^= std::hash<std::string_view>()(value.text());
+      }
+      break;
     case Topic::reach:
       reach.read(request);
       break;

@@ -80,6 +80,14 @@ std::size_t RequestFacts::choices() {
   return may_have_key ? knowing(Topic::choices).choices : 1;
 }
 
+std::size_t RequestFacts::tier() {
+  if (admission_.operation.work != Work::generation || !request_.body) return 0;
+  bool may_have_key = known_.all() || contains(request_.headers.get("anthropic-beta"), "fast-mode");
+  if (!may_have_key)
+    request_.body->inspect([&](std::string_view text) { may_have_key = may_contain(text, "service_tier"); });
+  return may_have_key ? knowing(Topic::tier).tier : 0;
+}
+
 std::optional<std::int64_t> RequestFacts::most_output() {
   constexpr std::size_t most_choices = 1024;
   if (admission_.operation.work != Work::generation) return 0;

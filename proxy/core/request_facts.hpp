@@ -29,6 +29,8 @@ class RequestFacts {
   bool is_repeatable();
   bool asks_for_stream();
   std::size_t choices();
+  /// A hash of the tier of service that it asks for, which has limits of its own. 0 for the usual one.
+  std::size_t tier();
   /// In tokens, of all its choices together.
   std::optional<std::int64_t> most_output();
 

@@ -25,10 +25,11 @@ std::uint64_t gate_outline(const Request& request, std::string_view model) {
 }
 
 /// Calls under other limits need a line of their own, or the slowest would hold up the rest.
-std::uint64_t limits_mark(const Call& call, const PacingPolicy& stated) {
+std::uint64_t limits_mark(Call& call, const PacingPolicy& stated) {
   const auto bits = [](std::optional<int> limit) { return static_cast<std::uint64_t>(limit.value_or(0)); };
-  return bits(stated.requests_per_minute) << 32U | bits(stated.tokens_per_minute) << 1U |
-         (call.operation().only_counts() ? 1U : 0U);
+  return (bits(stated.requests_per_minute) << 32U | bits(stated.tokens_per_minute) << 1U |
+          (call.operation().only_counts() ? 1U : 0U)) ^
+         call.facts.tier();
 }
 
 }  // namespace
