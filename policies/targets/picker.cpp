@@ -11,6 +11,12 @@ using Kind = Verdict::Kind;
 
 constexpr int hint_jitter_divisor = 10;
 
+/// Accounts differ in the models that they may use, and one that does not hold a thing may only say "forbidden".
+bool is_not_this_members(const Verdict& verdict, Bond bond) {
+  const bool is_denied = verdict.is_final() && (verdict.fault == Fault::not_found || verdict.fault == Fault::auth);
+  return bond == Bond::seeking ? verdict.is_unknown_there || is_denied : bond == Bond::none && is_denied;
+}
+
 }  // namespace
 
 bool Picker::hear(std::size_t target, const Verdict& verdict, bool repeatable, TimePoint now) {
@@ -20,7 +26,7 @@ bool Picker::hear(std::size_t target, const Verdict& verdict, bool repeatable, T
   if (!here.is_fallback() && !(verdict.diverted && primarys_failure_)) primarys_failure_ = verdict;
 
   const bool is_wrong_member = here.is_member() && (repeatable || !verdict.may_have_acted) &&
-                               (verdict.closes_account || (bond_ == Bond::seeking && verdict.is_unknown_there));
+                               (verdict.closes_account || is_not_this_members(verdict, bond_));
   const bool is_unreachable_member = here.is_member() && verdict.status == 0;
   if (is_wrong_member || (verdict.is_final() && (verdict.falls_back || here.is_fallback() || is_unreachable_member))) {
     rule_out_current(verdict);
