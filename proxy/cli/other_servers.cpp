@@ -24,7 +24,10 @@ bool is_other_server(std::string_view url, const Upstream& upstream) {
   try {
     Upstream named;
     parse_upstream_url(trim(url), named);
-    return !iequals(to_string(named.endpoint), to_string(upstream.endpoint));
+    // A gateway may serve several vendors, each under a path.
+    const auto root = [](const Upstream& server) { return before(after(server.base_path, '/'), '/'); };
+    const bool has_other_root = root(named) != root(upstream) && !root(named).empty() && !root(upstream).empty();
+    return has_other_root || !iequals(to_string(named.endpoint), to_string(upstream.endpoint));
   } catch (const std::invalid_argument&) {
     return true;
   }

@@ -49,6 +49,17 @@ std::optional<Problem> check_region(const Route& route, Place place) {
   return Problem{400, "no_region", "nothing says which region to call: set the route's region, or AWS_REGION"};
 }
 
+/// Calls that could only hang, or fail in words that do not name the cause.
+std::optional<Problem> check_cloud_call(const Route& route, std::string_view method, std::string_view path) {
+  if (route.dialect == &bedrock_dialect() && path.ends_with("/invoke-with-bidirectional-stream"))
+    return Problem{400, "two_way_stream",
+                   "a stream in both directions cannot pass this proxy: give its client Bedrock's own endpoint"};
+  if (route.dialect != &vertex_dialect() || method != "POST" || path.size() > 1) return std::nullopt;
+  return Problem{400, "no_project",
+                 "this call names no model. Under a base URL, google-genai needs its project and "
+                 "location: set GOOGLE_CLOUD_PROJECT and GOOGLE_CLOUD_LOCATION"};
+}
+
 /// A caller's AWS signature covers our address, so no upstream would take it.
 std::optional<Problem> drop_signature(Headers& headers, const Route& route) {
   if (!is_aws_signature(headers.get("authorization"))) return std::nullopt;
@@ -134,6 +145,7 @@ Admission Router::admit(Request& request) const {
     refusal = {400, "bad_path", "a path may hold neither a '..' segment nor a '#'"};
   }
   if (!refusal) refusal = check_region(served->route, place);
+  if (!refusal) refusal = check_cloud_call(route, request.method, path);
   if (!refusal) refusal = drop_signature(request.headers, route);
   if (!refusal) refusal = read_headers(request, admission);
   return admission;
