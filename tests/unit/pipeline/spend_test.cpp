@@ -183,5 +183,11 @@ TEST_F(Spending, CountsOutlastAReloadAndReachAnotherReplicaWithinTwoSeconds) {
   EXPECT_FALSE(loop.has_tasks());  // an idle bound asks nothing of the store
 }
 
+TEST_F(Spending, ResponsesCannotGoRoundABoundOnAWebSocket) {
+  configure("spend: {calls: 1}");
+  EXPECT_EQ(call({"GET", "/openai/v1/responses", {}, nullptr, true}).status, 426);
+  EXPECT_EQ(requests(), 0);
+}
+
 }  // namespace
 }  // namespace backstop::test

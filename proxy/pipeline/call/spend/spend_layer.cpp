@@ -29,6 +29,12 @@ Response no_room_in_bounds(Call& call) {
   return response;
 }
 
+bool would_escape_bounds(const Call& upgrade) {
+  const auto has_limit = [](const SpendBound& bound) { return bound.limits.has_limit(); };
+  return std::ranges::any_of(upgrade.admission.rule->bounds, has_limit) &&
+         operation_of(upgrade.dialect(), upgrade.request.path()).is_billed();
+}
+
 /// Of the targets that a call could go to, were it not for their prices.
 struct Quotes {
   std::vector<const Price*> prices;
@@ -79,7 +85,15 @@ class SpendLayer final : public Handler {
  public:
   SpendLayer(HandlerPtr next, SharedState& shared) : next_(std::move(next)), shared_(shared) {}
 
-  Task<Response> handle(Call& call) override { return call.is_metered() ? run(call) : next_->handle(call); }
+  Task<Response> handle(Call& call) override {
+    if (call.request.wants_websocket && would_escape_bounds(call)) {
+      // With this status, clients that can, such as Codex, go on over HTTP.
+      return ready(refusal(call.dialect(),
+                           {426, name_of(GaveUp::spend_limit), "what a WebSocket spends cannot be bounded: use HTTP"},
+                           GaveUp::spend_limit));
+    }
+    return call.is_metered() ? run(call) : next_->handle(call);
+  }
 
  private:
   Task<Response> run(Call& call) {
