@@ -4,7 +4,7 @@ groups:
     rules:
       - alert: BackstopCallsFailing
         expr: |
-          sum without (instance, pod, reason) (rate(backstop_give_ups_total{reason!="not_retryable"}[5m]))
+          sum without (instance, pod, reason) (rate(backstop_give_ups_total{reason!~"not_retryable|spend_limit"}[5m]))
             / sum without (instance, pod, status) (rate(backstop_requests_total[5m])) > 0.05
         for: 10m
         labels: {severity: critical}
@@ -20,7 +20,7 @@ groups:
           summary: "Most calls to {{ $labels.route }} get 401 or 403, so a key may have been revoked"
       - alert: BackstopNoCallSucceeds
         expr: |
-          sum without (status) (rate(backstop_requests_total{status!~"[123]..|401|403"}[5m]))
+          sum without (status) (rate(backstop_requests_total{status!~"[123]..|401|402|403"}[5m]))
             / sum without (status) (rate(backstop_requests_total[5m])) > 0.9
         for: 10m
         labels: {severity: critical}
@@ -68,6 +68,16 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The quota behind {{ $labels.route }} is spent, and waiting will not help"
+      - alert: BackstopSpendNearBound
+        expr: max without (instance, pod) (backstop_spend_used_ratio) > 0.8 < 1
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.route }} has spent {{ $value | humanizePercentage }} of its bound on {{ $labels.bound }}"
+      - alert: BackstopSpendBoundReached
+        expr: sum without (instance, pod, reason) (increase(backstop_give_ups_total{reason="spend_limit"}[5m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "Calls to {{ $labels.route }} are refused by its bound on spending. The log says which, and until when"
       - alert: BackstopCircuitOpen
         expr: |
           max without (instance, pod) (backstop_open_circuits) > 0

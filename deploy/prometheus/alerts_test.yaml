@@ -88,3 +88,18 @@ tests:
           - {labels: '{alertname="BackstopCircuitOpen"}', value: 1}
           - {labels: '{alertname="BackstopModelFailing"}', value: 1}
       - {expr: ALERTS, eval_time: 30m, exp_samples: []}
+
+  - name: a bound warns as it nears, and pages once, as itself, when it refuses calls
+    input_series:
+      - {series: 'backstop_spend_used_ratio{job="a",instance="1",route="r",bound="cost"}', values: 0+0.1x9 1+0x20}
+      - {series: 'backstop_requests_total{job="a",instance="1",route="r",status="402"}', values: 0+0x9 10+10x20}
+      - {series: 'backstop_give_ups_total{job="a",instance="1",route="r",reason="spend_limit"}', values: 0+0x9 10+10x20}
+    interval: 1m
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 5m, exp_samples: []}
+      - expr: count by (alertname) (ALERTS)
+        eval_time: 9m
+        exp_samples: [{labels: '{alertname="BackstopSpendNearBound"}', value: 1}]
+      - expr: count by (alertname) (ALERTS)
+        eval_time: 25m
+        exp_samples: [{labels: '{alertname="BackstopSpendBoundReached"}', value: 1}]
