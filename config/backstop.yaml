@@ -32,6 +32,8 @@ limits:
 # access: {token: "${BACKSTOP_TOKEN}"} # callers must send this as their API key
 
 # A route overrides these key by key, and a rule overrides its route.
+# prices: {"gpt-5*": {input: 1.25, cached: 0.125, output: 10}} # yours, for a million tokens
+
 defaults:
   timeouts:
     # connect: 5s # DNS, TCP and TLS together; left unset, it doubles after each miss of a call, to 20s
@@ -76,6 +78,7 @@ defaults:
   priority: normal # or high, which goes first when calls are paced
   cooldown: true # one 429 holds every call with that credential and model
   breaker: auto # or on, off, {failure_ratio: 0.9, min_calls: 20, window: 30s, open_for: 10s}
+  # spend: {calls: 2000, tokens: 5000000, cost: 20, per: 1d, by: route} # 402 once one is reached; cost needs prices
   # faults: {rate: 0.2, kinds: [rate_limit, overload, error, hang, cut]} # fail on purpose, to test an application
   # max_in_flight: 64
   # hedge: {after: 2s}
