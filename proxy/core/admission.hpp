@@ -27,6 +27,7 @@ struct Admission {
   std::optional<std::string> key;
   Priority priority = Priority::normal;
   bool via_http_proxy = false;  // the client asked for the upstream's own URL
+  bool takes_102 = false;       // its client is known to, and no proxy stands between
   std::optional<Problem> refusal;
   const ServedRoute* awaits_model = nullptr;  // its route, until the body has shown which rule is meant
 };

@@ -112,7 +112,7 @@ class Call : public std::enable_shared_from_this<Call>, public UnlinkingHook {
   const TimePoint arrival = now();
   Request request;  // its target is the part after /NAME
   RequestFacts facts{request, admission};
-  Caller caller{{arrival, timeouts().sdk_patience(), admission.client->restarts_timer_on_102}};
+  Caller caller{{arrival, timeouts().sdk_patience(), admission.takes_102&& admission.client->restarts_timer_on_102}};
   EarlierSends earlier{admission.marks.count};  // by its counter, until the resends layer knows more
   Course course;                                // in a pool
   History history;

@@ -23,6 +23,7 @@ struct Request {
   std::shared_ptr<const Payload> body;  // null when the request has none
   bool wants_websocket = false;
   std::optional<std::uint64_t> declared_length;  // of the body, known before it has come
+  bool is_http_1_0 = false;
 
   std::string_view path() const { return std::string_view(target).substr(0, target.find('?')); }
   std::uint64_t body_size() const { return body ? body->size() : 0; }

@@ -54,8 +54,8 @@ Task<std::optional<Request>> ClientConnection::read_head(std::size_t limit) {
   has_had_request_ = true;
   const bool wants_websocket = head.method == "GET" && lists_token(head.headers.get("upgrade"), "websocket");
   head.headers.remove_hop_by_hop();
-  co_return Request{std::move(head.method), std::move(head.target), std::move(head.headers), nullptr,
-                    wants_websocket,        head.content_length};
+  co_return Request{std::move(head.method), std::move(head.target), std::move(head.headers), nullptr, wants_websocket,
+                    head.content_length,    head.http_1_0};
 }
 
 Task<std::optional<Request>> ClientConnection::refuse(Problem problem) {

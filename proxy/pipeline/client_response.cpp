@@ -6,6 +6,7 @@
 #include "policies/streams/generic_stream.hpp"
 #include "policies/streams/stream_inspector.hpp"
 #include "proxy/core/fact_headers.hpp"
+#include "proxy/core/forwarding.hpp"
 #include "proxy/pipeline/failure_text.hpp"
 #include "proxy/pipeline/response/gunzip.hpp"
 #include "proxy/pipeline/response/read_along.hpp"
@@ -26,10 +27,8 @@ void lead_urls_back(const Call& call, Headers& headers, bool client_uses_tls) {
     if (url.starts_with('/'))
       url = from_root ? fmt::format("{}//{}{}", scheme, upstream.authority, url) : fmt::format("{}{}", scheme, url);
 
-    const auto host = call.request.headers.get("host");
     if (const auto rest = upstream.remainder_of(url)) {
-      const auto origin =
-          from_root || host.empty() ? "" : fmt::format("{}://{}", client_uses_tls ? "https" : "http", host);
+      const auto origin = from_root ? "" : origin_as_called(call.request.headers, client_uses_tls);
       url = fmt::format("{}/{}{}", origin, call.route().name, *rest);
     }
     if (url != *given) headers.set(name, url);

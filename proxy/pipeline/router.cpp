@@ -7,6 +7,7 @@
 #include "policies/clients/unit_warning.hpp"
 #include "policies/targets/regions.hpp"
 #include "policies/vendors/bedrock/signature.hpp"
+#include "proxy/core/forwarding.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -83,6 +84,8 @@ std::optional<Problem> read_headers(const Request& request, Admission& admission
   const Headers& headers = request.headers;
   const TimeoutPolicy& policy = admission.rule->policy.timeouts;
   admission.client = &identify_client(headers.get("user-agent"));
+  admission.takes_102 =
+      (admission.client->restarts_timer_on_102 || admission.client->runs_on_node) && !came_through_a_proxy(request);
   admission.marks =
       read_resend_marks([&](std::string_view name) { return headers.get(name); }, *admission.client, admission.path);
   try {

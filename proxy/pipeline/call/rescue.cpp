@@ -16,6 +16,7 @@ class Rescue final : public Handler {
   Rescue(HandlerPtr next, std::atomic<int>& rescues) : next_(std::move(next)), rescues_(rescues) {}
 
   Task<Response> handle(Call& call) override {
+    if (!call.admission.takes_102) return next_->handle(call);
     const KnownClient& client = *call.admission.client;
     if (client.runs_on_node && !call.request.wants_websocket) call.caller.need_heartbeat(node_heartbeat);
     const bool can_be_rescued = call.timeouts().mistake == UnitMistake::too_short && client.restarts_timer_on_102 &&
