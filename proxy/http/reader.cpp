@@ -1,5 +1,6 @@
 #include "proxy/http/reader.hpp"
 
+#include "proxy/http/mend_head.hpp"
 #include "proxy/net/event_loop.hpp"
 #include "text/strings.hpp"
 
@@ -17,7 +18,8 @@ constexpr Progress dropped{Progress::cut, Cause::dropped};
 
 /// Spots TLS on a plain port and bare line feeds, whose senders would wait for an answer as long as we for a CRLF.
 bool cannot_become_a_head(std::string_view bytes, std::size_t from) {
-  return static_cast<unsigned char>(bytes.front()) < ' ' || contains(bytes.substr(from), "\n\n");
+  return static_cast<unsigned char>(bytes.front()) < ' ' || contains(bytes.substr(from), "\n\n") ||
+         contains(bytes.substr(from), "\n\r\n");
 }
 
 }  // namespace
@@ -43,16 +45,20 @@ std::variant<std::monostate, Head, ReadError> MessageReader::take_head(Parser::E
   if (searched_ == 0) consume(std::min(unread_.size(), unread_.find_first_not_of("\r\n")));
   if (unread_.empty()) return {};
   const std::size_t end = unread_.find(blank_line, searched_);
-  const std::size_t size = end == std::string::npos ? unread_.size() : end + blank_line.size();
+  std::size_t size = end == std::string::npos ? unread_.size() : end + blank_line.size();
   if (size > limit) return ReadError::too_large;
-  if (end == std::string::npos) {
-    if (cannot_become_a_head(unread_, searched_)) return ReadError::malformed;
+  if (end == std::string::npos && !cannot_become_a_head(unread_, searched_)) {
     searched_ = size - std::min(size, blank_line.size());
     return {};
   }
 
   searched_ = 0;
-  auto head = parser_.parse_head(std::string_view(unread_).substr(0, size), expect);
+  auto head =
+      end == std::string::npos ? std::nullopt : parser_.parse_head(std::string_view(unread_).substr(0, size), expect);
+  if (const auto mended = head || expect == Parser::Expect::request ? std::nullopt : mend_response_head(unread_)) {
+    head = parser_.parse_head(mended->text, expect);
+    size = mended->original_size;
+  }
   if (!head) return unread_.starts_with("PRI * HTTP/2.0\r\n") ? ReadError::http2 : ReadError::malformed;
   consume(size);
   length_left_ = head->content_length.value_or(0);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "proxy/http/writer.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {
@@ -42,7 +43,10 @@ class UpstreamBody final : public Body {
   }
 
   MessageReader& reader() { return connection_->reader; }
-  void allow_reuse() { reusable_ = true; }
+  void allow_reuse(Duration longest_idle) {
+    reusable_ = true;
+    connection_->longest_idle = longest_idle;
+  }
 
   Task<Progress> read(std::string& out) override {
     std::optional<Progress> progress = last_;
@@ -69,11 +73,22 @@ class UpstreamBody final : public Body {
   bool reusable_ = false;
 };
 
+/// It stops short of the server's time, which began before we had its answer and ends before our request is there.
+Duration longest_idle_under(std::string_view keep_alive) {
+  for (const auto parameter : split(keep_alive, ',')) {
+    const auto timeout =
+        iequals(trim(before(parameter, '=')), "timeout") ? parse_count(trim(after(parameter, '=')), 1s) : std::nullopt;
+    if (timeout) return std::min(longest_pooled, *timeout - std::min<Duration>(*timeout / 2, 2s));
+  }
+  return longest_pooled;
+}
+
 Response response_from(Head head, std::unique_ptr<UpstreamBody> body, bool answers_head_request) {
   Response response;
   response.status = head.status;
   response.reason = std::move(head.reason);
   response.headers = std::move(head.headers);
+  const Duration longest_idle = longest_idle_under(response.headers.get("keep-alive"));
   response.headers.remove_hop_by_hop();
 
   const bool describes_absent_body = answers_head_request || head.status == 304;
@@ -84,7 +99,7 @@ Response response_from(Head head, std::unique_ptr<UpstreamBody> body, bool answe
   if (head.status == 101) {
     body->reader().read_until_close();
   } else if (head.keep_alive && (head.chunked || head.content_length || body->reader().body_is_done())) {
-    body->allow_reuse();
+    body->allow_reuse(longest_idle);
   }
 
   if (body->reader().body_is_done()) {

@@ -30,8 +30,9 @@ Connection::~Connection() { --pool_statistics.open; }
 
 std::unique_ptr<Connection> Pool::take_idle(bool probe) {
   while (!idle_.empty()) {
-    auto connection = std::move(idle_.back().connection);
+    auto connection = idle_.back().is_too_old() ? nullptr : std::move(idle_.back().connection);
     idle_.pop_back();
+    if (!connection) continue;
     if (probe) connection->stream->socket().assume_input();
     if (is_quiet(*connection)) return connection;
   }
@@ -59,8 +60,10 @@ Task<> Pool::sweep() {
   while (!idle_.empty()) {
     auto wanted = until_descriptors_are_wanted();
     const bool makes_way = co_await done_by(wanted, now() + time_between_sweeps);
-    const TimePoint oldest_kept = now() - (makes_way ? shortest_idle_to_make_way : longest_pooled);
-    idle_.remove_if([&](Idle& idle) { return idle.since <= oldest_kept || !is_quiet(*idle.connection); });
+    idle_.remove_if([&](Idle& idle) {
+      return idle.is_too_old() || (makes_way && idle.since <= now() - shortest_idle_to_make_way) ||
+             !is_quiet(*idle.connection);
+    });
   }
 }
 

@@ -28,6 +28,7 @@ struct Connection {
 
   std::unique_ptr<Stream> stream;
   MessageReader reader;
+  Duration longest_idle = longest_pooled;  // less where its server has said when it closes
 };
 
 /// One worker's keep-alive connections to one origin.
@@ -53,6 +54,8 @@ class Pool {
 
     std::unique_ptr<Connection> connection;
     TimePoint since = now();
+
+    bool is_too_old() const { return now() >= since + connection->longest_idle; }
   };
 
   Task<> sweep();

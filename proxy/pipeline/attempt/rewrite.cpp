@@ -20,6 +20,22 @@ void rewrite_timeouts(Headers& headers, const Call& call) {
   }
 }
 
+void ask_for_legible_codings(Headers& headers, const Call& call) {
+  const auto accepted = headers.find("accept-encoding").value_or("identity");
+  if (accepted == "identity") return;
+  if (call.operation().is_inference()) return headers.set("accept-encoding", "identity");
+
+  const Policy& policy = call.policy();
+  if (&call.dialect() == &generic_dialect() && policy.errors.empty() && policy.error_format == ErrorFormat::vendor)
+    return;
+  std::vector<std::string_view> codings = split(accepted, ',');
+  const auto is_illegible = [](std::string_view coding) {
+    return !lists_token("gzip,x-gzip,deflate,identity", trim(before(coding, ';')));
+  };
+  if (std::erase_if(codings, is_illegible) > 0)
+    headers.set("accept-encoding", codings.empty() ? "identity" : fmt::to_string(fmt::join(codings, ", ")));
+}
+
 /// For the upstream that the caller meant, where only the credential that `auth` replaces must go.
 void remove_vendor_key(Request& request) {
   if (query_credentials(request.target).starts_with("key=")) request.target = without_query_credentials(request.target);
@@ -94,9 +110,7 @@ Request rewrite_request(Call& call, const AttemptPlan& plan, std::shared_ptr<con
   headers.remove_if([](const Headers::Field& field) {
     return iequals(field.name, "host") || iequals(field.name, "expect") || istarts_with(field.name, "backstop-");
   });
-  if (call.operation().is_inference() && headers.find("accept-encoding").value_or("identity") != "identity") {
-    headers.set("accept-encoding", "identity");
-  }
+  ask_for_legible_codings(headers, call);
   if (plan.body) {
     headers.remove("idempotency-key");  // the caller's key names the first body
     headers.remove("x-idempotency-key");
