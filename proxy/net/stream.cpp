@@ -117,7 +117,12 @@ std::string_view Stream::protocol() const {
 }
 
 Transfer Stream::read(std::span<char> into) {
-  if (tls_) return read_tls(into);
+  if (tls_) {
+    const std::size_t unsent = unsent_.size();
+    const Transfer got = read_tls(into);
+    if (unsent_.size() > unsent) flush();  // TLS has answered its peer, as with our certificate
+    return got;
+  }
   return socket_.may_have_input() ? socket_.receive(into) : Transfer{Transfer::would_block};
 }
 

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <stdexcept>
 #include <vector>
 
@@ -63,6 +64,12 @@ void use_certificate(SSL_CTX* context, const std::string& certificate_chain_pem,
   }
 }
 
+/// Never destroyed, for the reason that OpenSSL's own state is not.
+std::set<std::string>& further_roots() {
+  static auto* const paths = new std::set<std::string>;
+  return *paths;
+}
+
 TlsConnection new_connection(SSL_CTX* context) {
   TlsConnection connection(SSL_new(context), SSL_free);
   if (!connection) throw std::runtime_error(tls_error());
@@ -72,6 +79,8 @@ TlsConnection new_connection(SSL_CTX* context) {
 }  // namespace
 
 void set_up_tls() { OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr); }
+
+void trust_roots_in(std::string path) { further_roots().insert(std::move(path)); }
 
 std::string tls_error() {
   const char* reason = ERR_reason_error_string(ERR_peek_last_error());
@@ -114,11 +123,22 @@ TlsContext TlsContext::for_client(const ClientPems& pems) {
   // The order that browsers use: AES-128 is the cheapest.
   SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
   SSL_CTX_set_default_verify_paths(context);  // honours SSL_CERT_FILE and SSL_CERT_DIR
+  for (const std::string& path : further_roots()) {
+    if (SSL_CTX_load_verify_file(context, path.c_str()) != 1) SSL_CTX_load_verify_dir(context, path.c_str());
+    ERR_clear_error();
+  }
   for (const auto& root : certificates_in(pems.extra_roots))
     X509_STORE_add_cert(SSL_CTX_get_cert_store(context), root.get());
   // A company's intermediate, given as ca_file, is trusted without its root.
   X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
-  if (!pems.certificate.empty()) use_certificate(context, pems.certificate, pems.key);
+  if (!pems.certificate.empty()) {
+    use_certificate(context, pems.certificate, pems.key);
+    // Some gateways ask for it only once they have seen the path: in TLS 1.3 by a message, and before that by a new
+    // handshake.
+    SSL_CTX_set_post_handshake_auth(context, 1);
+    SSL_CTX_clear_options(context, SSL_OP_NO_RENEGOTIATION);
+    SSL_CTX_set_options(context, SSL_OP_NO_TICKET);  // or that handshake would only resume the first
+  }
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL_STORE);
   SSL_CTX_sess_set_new_cb(context, save_session);
   return tls;

@@ -13,6 +13,9 @@ namespace backstop {
 /// roots.
 void set_up_tls();
 
+/// Has every client trust a file or a folder of roots too. Call it before any other thread starts.
+void trust_roots_in(std::string path);
+
 using TlsConnection = std::unique_ptr<ssl_st, void (*)(ssl_st*)>;
 
 /// The newest session with one upstream, for the next connection to resume.
