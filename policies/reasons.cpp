@@ -14,13 +14,13 @@ struct CauseFacts {
 // These tables are in the order of their enumerations.
 
 constexpr auto causes = std::to_array<CauseFacts>({
-    {"dns_failed", 502},      {"connect_failed", 502},  {"handshake_failed", 502},    {"bad_certificate", 502},
-    {"dropped", 502},         {"bad_response", 502},    {"second_generation", 502},   {"vendor_error", 502},
-    {"connect_timeout", 502}, {"attempt_timeout", 504}, {"first_token_timeout", 504}, {"idle_timeout", 504},
-    {"deadline", 504},        {"deadline", 504},        {"circuit_open", 503},        {"circuit_open", 503},
-    {"cooling_down", 429},    {"outage", 503},          {"rate_limited", 429},        {"target_out", 503},
-    {"shutting_down", 503},   {"foreign_key", 401},     {"no_credential", 503},       {"out_of_descriptors", 503},
-    {"out_of_memory", 503},   {"left_behind", 503},
+    {"dns_failed", 502},         {"connect_failed", 502},  {"handshake_failed", 502}, {"bad_certificate", 502},
+    {"proxy_refused", 502},      {"dropped", 502},         {"bad_response", 502},     {"second_generation", 502},
+    {"vendor_error", 502},       {"connect_timeout", 502}, {"attempt_timeout", 504},  {"first_token_timeout", 504},
+    {"idle_timeout", 504},       {"deadline", 504},        {"deadline", 504},         {"circuit_open", 503},
+    {"circuit_open", 503},       {"cooling_down", 429},    {"outage", 503},           {"rate_limited", 429},
+    {"target_out", 503},         {"shutting_down", 503},   {"foreign_key", 401},      {"no_credential", 503},
+    {"out_of_descriptors", 503}, {"out_of_memory", 503},   {"left_behind", 503},
 });
 
 constexpr std::array<std::string_view, 12> give_ups{

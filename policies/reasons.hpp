@@ -28,6 +28,7 @@ enum class Cause {
   connect,
   handshake,
   certificate,
+  proxy_refused,  // a company's
   dropped,
   bad_response,
   second_generation,  // began in the same stream

@@ -56,6 +56,7 @@ Verdict::Kind kind_of(const ErrorAnswer& answer, Meaning meaning, const StatusSe
 Verdict::Kind kind_of(Cause cause, bool sent) {
   switch (cause) {
     case Cause::certificate:
+    case Cause::proxy_refused:
     case Cause::foreign_key:
       return lasting;
     case Cause::no_credential:
@@ -141,9 +142,9 @@ Verdict judge(Cause cause, bool sent, const std::optional<Hold>& hold) {
   const bool timed_out = status_of(cause) == 504 || cause == Cause::connect_timeout;
   return {.kind = kind_of(cause, sent),
           .timed_out = timed_out,
-          .falls_back = cause == Cause::no_credential,
+          .falls_back = cause == Cause::no_credential || cause == Cause::proxy_refused,
           .may_have_acted = sent,
-          .signals_outage = cause != Cause::certificate};
+          .signals_outage = cause != Cause::certificate && cause != Cause::proxy_refused};
 }
 
 }  // namespace backstop

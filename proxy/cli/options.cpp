@@ -27,7 +27,7 @@ void apply(const Options& options, Settings& settings) {
   if (!options.data_dir.empty()) settings.data_dir = options.data_dir;
   if (settings.data_dir.empty()) settings.data_dir = default_data_dir();
   if (options.fault_rate) inject_faults(*options.fault_rate, settings);
-  settings.egress = egress_proxy(process_variable);
+  settings.egress = egress_proxy(process_variable, settings.unusable_proxies);
 }
 
 }  // namespace

@@ -59,6 +59,7 @@ int wait_for(pid_t child, const HeldSignals& signals, std::optional<ProgressLine
 
 int run_command(const Options& options, const std::vector<std::string>& command) {
   const HeldSignals signals{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGUSR2};
+  trust_commands_roots();
   auto server = start_server(options, [job = options.job, most = options.most](Settings& settings) {
     adapt_to_run(settings);
     settings.job = job;

@@ -80,6 +80,13 @@ void adapt_to_run(Settings& settings) {
   }
 }
 
+void trust_commands_roots() {
+  for (const char* name : {"NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE"}) {
+    const std::string path = process_variable(name).value_or("");
+    if (!path.empty() && path != process_variable("SSL_CERT_FILE")) trust_roots_in(path);
+  }
+}
+
 Variables variables_for(const Server& server) {
   Variables variables;
   for (char** entry = environ; *entry != nullptr; ++entry) variables.emplace(before(*entry, '='), after(*entry, '='));

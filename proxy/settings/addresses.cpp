@@ -112,17 +112,23 @@ RedisAddress parse_redis_url(std::string_view text) {
   return address;
 }
 
-std::optional<EgressProxy> egress_proxy(const Environment& environment) {
-  const std::string text = variable_in_either_case(environment, "HTTPS_PROXY");
-  if (text.empty()) return std::nullopt;
-  const auto url = parse_url(contains(text, "://") ? text : "http://" + text);
-  if (!url || url->scheme != "http") {
-    throw std::invalid_argument(
-        "HTTPS_PROXY is not a URL such as http://USER:PASSWORD@proxy.example.com:3128; percent-encode the "
-        "password, and note that https:// and socks5:// proxies are not supported");
+std::optional<EgressProxy> egress_proxy(const Environment& environment, std::vector<std::string>& unusable) {
+  for (const std::string variable : {"HTTPS_PROXY", "ALL_PROXY"}) {
+    std::string text = variable_in_either_case(environment, variable);
+    if (text.empty()) continue;
+    if (!contains(text, "://")) text.insert(0, "http://");
+    if (!istarts_with(text, "http://")) {
+      unusable.push_back(variable);
+      continue;
+    }
+    const auto url = parse_url(text);
+    if (!url)
+      throw std::invalid_argument(
+          variable + " is not a URL such as http://USER:PASSWORD@proxy.example.com:3128: percent-encode the password");
+    return EgressProxy{with_default_port(url->endpoint, 80), url->user.empty() ? "" : url->user + ":" + url->password,
+                       variable_in_either_case(environment, "NO_PROXY"), variable};
   }
-  return EgressProxy{with_default_port(url->endpoint, 80), url->user.empty() ? "" : url->user + ":" + url->password,
-                     variable_in_either_case(environment, "NO_PROXY")};
+  return std::nullopt;
 }
 
 }  // namespace backstop

@@ -16,7 +16,8 @@ void parse_upstream_url(std::string_view text, Upstream& upstream);
 
 RedisAddress parse_redis_url(std::string_view text);
 
-/// From HTTPS_PROXY and NO_PROXY, in either letter case.
-std::optional<EgressProxy> egress_proxy(const Environment& environment);
+/// From HTTPS_PROXY or else ALL_PROXY, and NO_PROXY, in either letter case. It adds to `unusable` each variable that
+/// names a kind that we cannot use.
+std::optional<EgressProxy> egress_proxy(const Environment& environment, std::vector<std::string>& unusable);
 
 }  // namespace backstop

@@ -48,14 +48,20 @@ Task<std::optional<Failure>> Connector::open_tunnel(Stream& stream) {
   co_await stream.write(head, "\r\n");
 
   MessageReader reader(stream);
-  const auto answer = co_await reader.read_head(Parser::Expect::response, longest_proxy_answer);
-  const auto* granted = std::get_if<Head>(&answer);
-  if (granted != nullptr && granted->status / 100 == 2) co_return std::nullopt;
-  co_return Failure{
-      .cause = Cause::connect,
-      .detail = fmt::format("the proxy {} in HTTPS_PROXY refused a tunnel to {}: {}", to_string(egress_->endpoint),
-                            to_string(origin_),
-                            granted == nullptr ? "no HTTP answer" : fmt::format("status {}", granted->status))};
+  int status = 0;
+  do {
+    const auto answer = co_await reader.read_head(Parser::Expect::response, longest_proxy_answer);
+    status = std::holds_alternative<Head>(answer) ? std::get<Head>(answer).status : 0;
+  } while (status / 100 == 1);
+  if (status / 100 == 2) co_return std::nullopt;
+
+  // The same login and the same host would get the same answer, and that says nothing of the vendor.
+  const bool lasts = status == 401 || status == 403 || status == 405 || status == 407;
+  co_return Failure{.cause = lasts ? Cause::proxy_refused : Cause::connect,
+                    .detail = fmt::format("the proxy {} in {} refused a tunnel to {}: {}{}",
+                                          to_string(egress_->endpoint), egress_->variable, to_string(origin_),
+                                          status == 0 ? "no HTTP answer" : fmt::format("status {}", status),
+                                          status == 407 ? "; put a user and a password that it takes in its URL" : "")};
 }
 
 }  // namespace backstop

@@ -1,12 +1,14 @@
 """Certificates, company proxies and secrets."""
 
 import base64
+import re
 import ssl
+import sys
 
 import pytest
 import trustme
 
-from tests.harness.proxy import CHAT, eventually, free_port
+from tests.harness.proxy import CHAT, command, eventually, free_port
 from tests.harness.vendor import Vendor, reply, tunnel_to
 
 
@@ -40,10 +42,27 @@ def test_https_proxy_gets_a_connect_with_credentials(serve, vendor, cleanup, no_
     assert "proxy-authorization" not in vendor.seen[0].headers
 
 
-def test_a_company_proxys_refusal_is_explained(serve, cleanup):
+@pytest.mark.parametrize(("status", "attempts"), [(407, 1), (403, 1), (502, 5)])
+def test_a_company_proxys_refusal_is_explained_and_retried_only_if_it_may_pass(serve, cleanup, status, attempts):
     company = cleanup(Vendor())
-    company.play(reply(407))
-    assert b"status 407" in serve(variables={"HTTPS_PROXY": company.url}).call(CHAT).body
+    company.play(reply(status))
+    answer = serve(variables={"all_proxy": company.url}).call(CHAT)
+    assert re.search(rb"in ALL_PROXY .* status %d" % status, answer.body) and len(company.seen) == attempts
+
+
+def test_a_kind_of_proxy_that_cannot_be_used_is_named_and_left_out(serve, vendor, cleanup):
+    company = cleanup(Vendor())
+    company.play(tunnel_to(vendor.server_port))
+    proxy = serve(variables={"HTTPS_PROXY": "socks5://ann:SECRET@127.0.0.1:9", "ALL_PROXY": company.url})
+    assert (proxy.call(CHAT).status, len(company.seen)) == (200, 1)
+    assert proxy.logged("only http://")[0]["variable"] == "HTTPS_PROXY" and "SECRET" not in proxy.log_file.read_text()
+
+
+@pytest.mark.parametrize("variable", ["NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE"])
+def test_run_trusts_the_roots_that_its_command_would(vendor, ca_file, tmp_path, variable):
+    fetch = "import os, urllib.request as web; print(web.urlopen(os.environ['OPENAI_BASE_URL'] + '/models').status)"
+    variables = {"OPENAI_BASE_URL": vendor.url, variable: ca_file}
+    assert command("run", "--data-dir", tmp_path, "--", sys.executable, "-c", fetch, **variables).stdout == "200\n"
 
 
 def test_a_secret_file_is_read_and_followed(serve, vendor, tmp_path):
