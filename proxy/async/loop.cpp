@@ -23,13 +23,19 @@ void Mailbox::post(std::function<void()> job) {
   if (jobs_.size() == 1) ring_();
 }
 
-void Mailbox::run_jobs() {
+void Mailbox::run_jobs(const std::function<void(const std::exception&)>& on_failure) {
   std::vector<std::function<void()>> jobs;
   {
     const std::scoped_lock lock(mutex_);
     jobs.swap(jobs_);
   }
-  for (const auto& job : jobs) job();
+  for (const auto& job : jobs) {
+    try {
+      job();
+    } catch (const std::exception& error) {
+      on_failure(error);
+    }
+  }
 }
 
 void Mailbox::close() {

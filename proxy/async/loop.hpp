@@ -49,7 +49,8 @@ class Mailbox {
   explicit Mailbox(std::function<void()> ring) : ring_(std::move(ring)) {}
 
   void post(std::function<void()> job);
-  void run_jobs();
+  /// One that throws keeps no other from running.
+  void run_jobs(const std::function<void(const std::exception&)>& on_failure);
   void close();
 
  private:

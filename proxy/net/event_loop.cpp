@@ -54,7 +54,8 @@ void EventLoop::run_until_done(AnyTask& main) {
     io_->context.poll();  // the rest of what came together, so that their tasks take turns
     turn_began_ = std::chrono::steady_clock::now();
     fire_due_timers();
-    if (std::exchange(has_mail_, false)) mailbox()->run_jobs();
+    if (std::exchange(has_mail_, false))
+      mailbox()->run_jobs([this](const std::exception& error) { task_failed(error); });
   }
   cancel_tasks();
 }
@@ -82,14 +83,21 @@ LoopThread::LoopThread(std::function<Task<>()> main) {
   std::promise<void> started;
   auto start = started.get_future();
   thread_ = std::thread([this, started = std::move(started), main = std::move(main)]() mutable {
-    EventLoop loop;
+    std::optional<EventLoop> loop;
+    try {
+      loop.emplace();
+    } catch (const std::exception&) {
+      return started.set_exception(std::current_exception());
+    }
     const Wakeup stop;
-    mailbox_ = loop.mailbox();
+    mailbox_ = loop->mailbox();
     stop_ = [stop] { stop.wake(); };
     started.set_value();
-    loop.run(run_until_woken(main(), stop));
+    log::failure_of("a thread", [&] { loop->run(run_until_woken(main(), stop)); });
   });
   start.wait();
+  if (!stop_) thread_.join();
+  start.get();
 }
 
 LoopThread::~LoopThread() {

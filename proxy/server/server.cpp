@@ -91,6 +91,8 @@ class Server::Parts {
     }
     log_doubts(loaded);
     warn_of_faults(*status_.settings);
+    for (const std::string& variable : initial->unusable_proxies)
+      log::warn("calls do not go through this proxy, since only http:// ones can be used", {{"variable", variable}});
     start_tracing();
     share_state();
     start_workers(std::move(listening.descriptor));
@@ -139,9 +141,10 @@ class Server::Parts {
     try {
       auto settings = tracing_settings(process_variable);
       if (!settings) return;
+      for (const std::string& why : settings->ignored) log::warn("ignoring a setting for traces", {{"error", why}});
       log::info("exporting traces", {{"collector", settings->collector.shown_url()}});
       status_.exporter = &tracer_.emplace(telemetry_, std::move(*settings), initial->egress).exporter();
-    } catch (const std::invalid_argument& error) {
+    } catch (const std::exception& error) {
       log::warn("no traces will be exported", {{"error", error.what()}});
     }
   }
@@ -182,7 +185,8 @@ class Server::Parts {
     };
     for (;;) {
       co_await until_reload_is_due();
-      apply(reload_settings(load_, *status_.settings, sources_));
+      watch_.note_reload({}, false);  // so that one which throws is not tried for ever
+      log::failure_of("a reload", [this] { apply(reload_settings(load_, *status_.settings, sources_)); });
     }
   }
 

@@ -6,6 +6,8 @@
 #include <thread>
 #include <vector>
 
+#include "proxy/telemetry/log.hpp"
+
 namespace backstop {
 
 /// A thread for work that blocks. Whatever queues up while it handles one batch makes the next. Destroying it finishes
@@ -48,7 +50,7 @@ class JobThread {
         if (jobs_.empty()) return;
         batch.swap(jobs_);
       }
-      handle(batch);
+      log::failure_of("the store's work", [&] { handle(batch); });
     }
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <initializer_list>
 #include <span>
 #include <string_view>
@@ -44,6 +45,16 @@ inline void error(std::string_view message, Fields fields = {}) { write(Level::e
 
 /// Warns at most once a minute for each message and first field.
 void warn_rarely(std::string_view message, Fields fields = {});
+
+/// Runs work that nothing above could take an exception from, and logs one in place of ending the process.
+template <class Work>
+void failure_of(std::string_view what, Work work) {
+  try {
+    work();
+  } catch (const std::exception& failure) {
+    error("this failed, and the rest goes on", {{"what", what}, {"error", failure.what()}});
+  }
+}
 
 /// Waits for what has been logged to be written, but not for ever. It takes the terminal to be free.
 void flush();

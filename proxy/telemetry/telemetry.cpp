@@ -21,13 +21,13 @@ void Telemetry::attempt_ended(const Call& call, const AttemptRecord& attempt, co
 }
 
 void Telemetry::call_ended(Call& call) {
-  Trace& trace = call.trace;
-  log_call(trace);
-
-  const std::scoped_lock lock(mutex_);
-  metrics_.record(trace);
-  ledger_.record(trace, call.arrival + trace.length);
-  recent_.add(std::move(trace));
+  log::failure_of("a call's report", [&] {
+    log_call(call.trace);
+    const std::scoped_lock lock(mutex_);
+    metrics_.record(call.trace);
+    ledger_.record(call.trace, call.arrival + call.trace.length);
+    recent_.add(std::move(call.trace));
+  });
   --calls_under_way_;
 }
 

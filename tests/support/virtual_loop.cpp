@@ -23,7 +23,7 @@ void VirtualLoop::pass(Duration time) { run(nap(time)); }
 
 bool VirtualLoop::step() {
   if (std::exchange(has_mail_, false)) {
-    mailbox()->run_jobs();
+    mailbox()->run_jobs([this](const std::exception& error) { task_failed(error); });
   } else if (!has_ready_tasks()) {
     if (next_timer() == never) return false;
     now_ = std::max(now_, next_timer());
