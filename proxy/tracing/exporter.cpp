@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "policies/retry/wait_hint.hpp"
 #include "proxy/telemetry/log.hpp"
 #include "proxy/telemetry/version.hpp"
 #include "proxy/tracing/otlp.hpp"
@@ -16,9 +19,20 @@ constexpr std::size_t largest_batch = 256 * kib;
 constexpr std::size_t most_batches = 16;
 constexpr int most_tries = 4;
 constexpr Duration first_pause = 250ms;
+constexpr Duration longest_pause = 5min;
+constexpr std::size_t longest_answer = 16 * kib;
 constexpr Duration longest_last_flush = 2s;
 
 bool may_pass(int status) { return status == 429 || (status >= 502 && status <= 504); }
+
+Duration pause_after(const Response* refusal, int tries) {
+  Loop& loop = Loop::current();
+  const auto hint =
+      refusal == nullptr
+          ? std::nullopt
+          : header_hint({"", refusal->headers.get("retry-after"), refusal->headers.get("date")}, loop.wall_now());
+  return std::min(longest_pause, hint.value_or(0s)) + scaled(first_pause * (1 << (tries - 1)), 0.5 + loop.draw());
+}
 
 }  // namespace
 
@@ -56,7 +70,11 @@ Task<> Exporter::run(std::optional<EgressProxy> egress) {
     auto delivering = deliver(*transport, std::move(batches_.front()));
     batches_.pop_front();
     lock.unlock();
-    co_await delivering;
+    try {
+      co_await delivering;
+    } catch (const std::exception& error) {
+      drop(count, error.what());
+    }
     lock.lock();
     unsettled_ -= count;
     settled_.notify_all();
@@ -77,27 +95,42 @@ Task<> Exporter::until_a_batch_is_due() {
 
 Task<> Exporter::deliver(Transport& transport, Batch batch) {
   const auto body = Payload::of(export_request(settings_.resource, batch.spans));
-  std::string trouble;
   for (int tries = 1;; ++tries) {
+    co_await until_pause_is_over();
     const auto outcome = co_await within(now() + settings_.timeout, post(transport, body));
-    const auto* response = outcome ? std::get_if<Response>(&*outcome) : nullptr;
+    if (!outcome) co_return drop(batch.count, "no answer in time");
+    const auto* response = std::get_if<Response>(&*outcome);
     if (response != nullptr && response->status / 100 == 2) {
-      exported += batch.count;
+      const long rejected = std::clamp<long>(rejected_spans_in(response->body), 0, batch.count);
+      exported += batch.count - rejected;
+      if (rejected > 0) drop(rejected, "it rejected a part of a batch");
       co_return;
     }
-    trouble = response != nullptr ? fmt::format("status {}", response->status)
-              : outcome           ? std::get<Failure>(*outcome).detail
-                                  : "no answer in time";
-    if (tries == most_tries || is_closing_ || !outcome || (response != nullptr && !may_pass(response->status))) break;
-    co_await sleep_for(first_pause * (1 << (tries - 1)));
+
+    const bool is_passing = response == nullptr || may_pass(response->status);
+    // It holds the next batch too, should this one be given up.
+    if (is_passing) pause_end_ = now() + pause_after(response, tries);
+    if (tries == most_tries || is_closing_ || !is_passing)
+      co_return drop(batch.count, response == nullptr ? std::get<Failure>(*outcome).detail
+                                                      : fmt::format("status {}", response->status));
   }
-  dropped += batch.count;
+}
+
+Task<> Exporter::until_pause_is_over() {
+  while (now() < pause_end_ && !is_closing_) {
+    auto news = news_.next();
+    co_await done_by(news, pause_end_);
+  }
+}
+
+void Exporter::drop(long count, std::string_view why) {
+  dropped += count;
   log::warn_rarely("dropping spans that the collector did not take",
-                   {{"collector", settings_.collector.shown_url()}, {"error", trouble}});
+                   {{"collector", settings_.collector.shown_url()}, {"error", why}});
 }
 
 Task<Outcome> Exporter::post(Transport& transport, std::shared_ptr<const Payload> body) {
-  Exchange exchange{{"POST", "", {}, std::move(body)}, settings_.timeout};
+  Exchange exchange{{"POST", settings_.ending, {}, std::move(body)}, settings_.timeout};
   Headers& headers = exchange.request.headers;
   headers.add("Content-Type", "application/x-protobuf");
   headers.add("User-Agent", fmt::format("backstop/{}", version()));
@@ -105,7 +138,8 @@ Task<Outcome> Exporter::post(Transport& transport, std::shared_ptr<const Payload
   Outcome outcome = co_await transport.send(exchange);
   auto* response = std::get_if<Response>(&outcome);
   // Read to its end, the connection can be used again.
-  for (Progress progress; response != nullptr && response->stream && progress.goes_on(); response->body.clear())
+  for (Progress progress;
+       response != nullptr && response->stream && progress.goes_on() && response->body.size() < longest_answer;)
     progress = co_await response->stream->read(response->body);
   co_return std::move(outcome);
 }

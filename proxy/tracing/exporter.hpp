@@ -38,6 +38,8 @@ class Exporter {
   Task<> run(std::optional<EgressProxy> egress);
   Task<> until_a_batch_is_due();
   Task<> deliver(Transport& transport, Batch batch);
+  Task<> until_pause_is_over();
+  void drop(long count, std::string_view why);
   Task<Outcome> post(Transport& transport, std::shared_ptr<const Payload> body);
 
   const TracingSettings settings_;
@@ -47,6 +49,7 @@ class Exporter {
   long unsettled_ = 0;  // spans that are neither exported nor dropped
   std::atomic<bool> is_closing_ = false;
   Signal news_;
+  TimePoint pause_end_;
   LoopThread thread_;
 };
 

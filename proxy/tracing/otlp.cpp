@@ -2,6 +2,7 @@
 
 #include <array>
 #include <boost/endian/conversion.hpp>
+#include <protozero/pbf_reader.hpp>
 
 #include "proxy/telemetry/version.hpp"
 
@@ -14,6 +15,8 @@ using protozero::pbf_writer;
 // The field numbers of opentelemetry/proto/trace/v1/trace.proto and common.proto.
 // clang-format off
 namespace request_field { enum { resource_spans = 1 }; }
+namespace response_field { enum { partial_success = 1 }; }
+namespace partial_success_field { enum { rejected_spans = 1 }; }
 namespace resource_spans_field { enum { resource = 1, scope_spans = 2 }; }
 namespace resource_field { enum { attributes = 1 }; }
 namespace scope_spans_field { enum { scope = 1, spans = 2 }; }
@@ -128,6 +131,18 @@ std::string export_request(std::span<const std::pair<std::string, std::string>> 
     resource_spans.add_bytes_vectored(resource_spans_field::scope_spans, scope, spans);
   }
   return body;
+}
+
+std::int64_t rejected_spans_in(std::string_view answer) {
+  try {
+    protozero::pbf_reader response(answer.data(), answer.size());
+    if (!response.next(response_field::partial_success, protozero::pbf_wire_type::length_delimited)) return 0;
+    protozero::pbf_reader partial = response.get_message();
+    return partial.next(partial_success_field::rejected_spans, protozero::pbf_wire_type::varint) ? partial.get_int64()
+                                                                                                 : 0;
+  } catch (const protozero::exception&) {
+    return 0;  // some collectors answer in JSON or text, whatever they were sent
+  }
 }
 
 }  // namespace backstop

@@ -34,4 +34,7 @@ class SpanWriter {
 /// The body of a request to a collector, around spans that SpanWriters wrote.
 std::string export_request(std::span<const std::pair<std::string, std::string>> resource, std::string_view spans);
 
+/// How many spans a collector's 200 says that it did not take.
+std::int64_t rejected_spans_in(std::string_view answer);
+
 }  // namespace backstop

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "proxy/core/call.hpp"
+#include "proxy/telemetry/log.hpp"
 #include "proxy/tracing/exporter.hpp"
 #include "proxy/tracing/spans.hpp"
 
@@ -37,8 +38,10 @@ class Tracer final : public Observer {
     if (call.trace.span) {
       thread_local std::string spans;
       spans.clear();
-      write_spans(call, spans);
-      exporter_.add(spans, 1 + call.history.attempts);
+      log::failure_of("a call's spans", [&] {
+        write_spans(call, spans);
+        exporter_.add(spans, 1 + call.history.attempts);
+      });
     }
     next_.call_ended(call);
   }

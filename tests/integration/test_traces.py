@@ -1,8 +1,13 @@
 """Spans, decoded by OpenTelemetry's own protobuf classes."""
 
+import time
+
 import pytest
 from opentelemetry.propagate import inject
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
+    ExportTraceServiceRequest,
+    ExportTraceServiceResponse,
+)
 from opentelemetry.sdk.trace import TracerProvider
 
 from tests.harness.dialects import ANTHROPIC
@@ -120,8 +125,6 @@ def test_spans_that_a_hung_collector_leaves_waiting_are_dropped_and_counted(trac
     [
         ("EXPORTER_OTLP_PROTOCOL", "grpc"),
         ("EXPORTER_OTLP_ENDPOINT", "localhost:4317"),
-        ("EXPORTER_OTLP_HEADERS", "a=SECRET%0d%0ab: c"),
-        ("TRACES_SAMPLER", "xray"),
     ],
 )
 def test_a_setting_that_cannot_be_followed_is_named_and_stops_no_call(traced, name, value):
@@ -129,3 +132,54 @@ def test_a_setting_that_cannot_be_followed_is_named_and_stops_no_call(traced, na
     [warning] = proxy.logged("no traces")
     assert name.split("_")[-1] in warning["error"] and "SECRET" not in warning["error"]
     assert proxy.call(CHAT).status == 200
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "warnings"),
+    [
+        ("EXPORTER_OTLP_HEADERS", "a=SECRET%0d%0ab: c,a b=SECRET", 2),
+        ("RESOURCE_ATTRIBUTES", "SECRET,a%20b=c d", 1),
+        ("TRACES_SAMPLER", "xray", 1),
+        ("BSP_SCHEDULE_DELAY", "soon", 1),
+        ("BSP_SCHEDULE_DELAY", "0", 0),
+        ("EXPORTER_OTLP_TIMEOUT", "0", 0),
+        ("EXPORTER_OTLP_CLIENT_KEY", "/no/such/file", 0),
+        ("TRACES_EXPORTER", "console, OTLP", 0),
+    ],
+)
+def test_any_other_value_leaves_tracing_on(traced, name, value, warnings):
+    proxy = traced(**{name: value})
+    proxy.call(CHAT)
+    eventually(lambda: proxy.metric("spans_exported_total") == 2)
+    assert len(proxy.logged("ignoring")) == warnings and "SECRET" not in proxy.log_file.read_text()
+
+
+def test_the_collectors_url_is_used_as_it_is_and_its_secrets_are_not_shown(traced, collector):
+    proxy = traced(EXPORTER_OTLP_TRACES_ENDPOINT=collector.url.replace("//", "//a:SECRET@") + "/in/?key=SECRET")
+    proxy.call(CHAT)
+    [export] = eventually(lambda: collector.seen)
+    assert (export.path, export.headers["authorization"]) == ("/in/?key=SECRET", "Basic YTpTRUNSRVQ=")
+    assert "SECRET" not in proxy.log_file.read_text()
+
+
+def test_a_client_certificate_may_hold_its_key_and_a_wrong_key_is_named(
+    traced, vendor, server_pem, ca_file, authority, tmp_path
+):
+    variables = {"ENDPOINT": vendor.url, "CERTIFICATE": ca_file, "CLIENT_CERTIFICATE": str(server_pem)}
+    variables = {f"EXPORTER_OTLP_{name}": value for name, value in variables.items()}
+    proxy = traced(**variables)
+    proxy.call(CHAT)
+    eventually(lambda: proxy.metric("spans_exported_total") == 2)
+    authority.issue_cert("other").private_key_pem.write_to_path(tmp_path / "other.pem")
+    proxy = traced(**variables, EXPORTER_OTLP_CLIENT_KEY=str(tmp_path / "other.pem"))
+    assert "CLIENT_KEY" in proxy.logged("no traces")[0]["error"] and proxy.call(CHAT).status == 200
+
+
+def test_retry_after_is_obeyed_and_rejected_spans_count_as_dropped(traced, collector):
+    partly = ExportTraceServiceResponse(partial_success={"rejected_spans": 1}).SerializeToString()
+    collector.play(reply(429, headers={"Retry-After": 1}), reply(body=partly))
+    proxy = traced()
+    began = time.monotonic()
+    proxy.call(CHAT)
+    eventually(lambda: proxy.metric("spans_dropped_total") == 1)
+    assert (proxy.metric("spans_exported_total"), time.monotonic() - began >= 1) == (1, True)
