@@ -118,7 +118,13 @@ Call::Waiting::~Waiting() {
     past.held += now() - began_;
 
   wait_.length = call_.elapsed() - wait_.start;
-  if (call_.trace.waits.size() < most_waits_noted) call_.trace.waits.push_back(wait_);
+  std::vector<WaitRecord>& waits = call_.trace.waits;
+  // A gate's pause for the same hint has a jitter of its own.
+  const bool is_jitter = reason == WaitReason::cooldown && !waits.empty() && waits.back().reason == WaitReason::hint &&
+                         waits.back().attempts_before == wait_.attempts_before &&
+                         wait_.length < waits.back().length / 10;
+  if (is_jitter) waits.back().length += wait_.length;
+  if (!is_jitter && waits.size() < most_waits_noted) waits.push_back(wait_);
   call_.trace.wait.reset();
 }
 

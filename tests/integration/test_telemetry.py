@@ -41,7 +41,7 @@ def test_a_wait_follows_the_attempt_before_it_though_that_took_no_time(serve):
 
 def test_metrics_count_what_happened(serve, vendor):
     vendor.play(reply(529), drop, reply(200, OPENAI.plain | USAGE), stream(OPENAI.text), reply(400))
-    proxy = serve()
+    proxy = serve({"spend": {"calls": 9}}, prices={"*": {"input": 1, "output": 1}})
     for headers in [{"Idempotency-Key": "k"}] * 2 + [{}, {"x-server-timeout": 1}]:
         proxy.call(CHAT, headers=headers)
     eventually(lambda: proxy.metric("requests_total", route="openai") == 4)

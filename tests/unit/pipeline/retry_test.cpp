@@ -155,5 +155,13 @@ TEST_F(Retries, AnEndpointThatHonorsKeysIsResentOnlyWithOne) {
   EXPECT_EQ(call(post(path, "{}", {{"Idempotency-Key", "k"}})).status, 202);
 }
 
+TEST_F(PipelineTest, AWaitForAHintIsOneStepWhateverTheGatesJitter) {
+  for (int i = 0; i < 30; ++i) {
+    vendor.play({json(429).with("Retry-After", "1"), json(200)});
+    call(post(chat, fmt::format(R"({{"model":"m{}"}})", i)));
+    EXPECT_EQ(sidecar.last_trace.waits.size(), 1);
+  }
+}
+
 }  // namespace
 }  // namespace backstop::test
