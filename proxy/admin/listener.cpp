@@ -8,6 +8,7 @@ namespace {
 constexpr std::size_t longest_head = 16 * kib;
 constexpr int most_connections = 256;
 constexpr Duration longest_exchange = 90s;
+constexpr Duration longest_wait_for_store = 300ms;
 constexpr std::size_t most_calls_listed = 100;
 
 struct PageFile {
@@ -61,6 +62,8 @@ CallFilter filter_in(std::string_view query) {
 }
 
 Task<Response> report(std::string_view path, CallFilter filter, const Status& status) {
+  auto refreshing = status.shared.store->refresh_usage();
+  if (path != "/calls") co_await done_by(refreshing, now() + longest_wait_for_store);
   const CallsUnderWay under_way =
       co_await calls_under_way(status.workers, filter, path == "/calls" ? most_calls_listed : 0);
   if (path == "/metrics")

@@ -98,6 +98,8 @@ class Store {
   /// Gives the sum of all tallies of that name, or nothing when the store could not be reached.
   virtual Task<std::optional<Spent>> add_up(const Tally& tally) = 0;
 
+  /// Ends when usage() is up to date, for a store that does not check itself unasked.
+  virtual Task<> refresh_usage() { co_return; }
   virtual StoreUsage usage() = 0;
 };
 

@@ -34,6 +34,20 @@ void set_up_tls(Settings& settings, std::vector<Diagnostic>& diagnostics) {
   }
 }
 
+void set_up_stores_tls(Settings& settings, std::vector<Diagnostic>& diagnostics) {
+  const ClientPems& pems = settings.store.redis.credentials.pems = settings.store_pems;
+  if (!diagnostics.empty() || (pems.certificate.empty() && pems.key.empty())) return;
+  const Position at = position_of(settings.origins, pems.key.empty() ? "store_cert_file" : "store_key_file");
+  try {
+    if (pems.certificate.empty() || pems.key.empty())
+      throw std::runtime_error("needs both store_cert_file and store_key_file");
+    if (!settings.store.redis.tls) throw std::runtime_error("needs a rediss:// store");
+    TlsContext::for_server(pems.certificate, pems.key);
+  } catch (const std::runtime_error& error) {
+    diagnostics.push_back({at, fmt::format("the store's client certificate: {}", error.what())});
+  }
+}
+
 /// The faults that no single key shows.
 void judge_as_a_whole(const Settings& settings, std::vector<Diagnostic>& diagnostics) {
   if (settings.listen == settings.admin && settings.listen.port != 0) {
@@ -89,7 +103,7 @@ LoadedSettings load_settings(std::string text, std::string_view name, Context co
       .skip_extensions()
       .read({root, context}, "the file", settings.origins);
   set_up_tls(settings, context.diagnostics);
-  settings.store.redis.credentials.extra_roots = settings.store_roots_pem;
+  set_up_stores_tls(settings, context.diagnostics);
 
   Rule base;
   if (defaults) Mapping().allow(policy_keys(), base.policy).read(*defaults, "defaults", base.origins);

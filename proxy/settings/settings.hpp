@@ -30,7 +30,7 @@ struct Settings {
   std::optional<TlsContext> tls;
   std::filesystem::path data_dir;
   StoreSettings store;
-  std::string store_roots_pem;
+  ClientPems store_pems;
   bool store_may_evict = false;
   log::Settings log;
   Duration shutdown_delay = 0s;
@@ -40,7 +40,8 @@ struct Settings {
   std::vector<Price> prices;
   std::vector<Route> routes;
   std::optional<EgressProxy> egress;
-  std::string job;  // of run --resume
+  std::vector<std::string> unusable_proxies;  // by their variables
+  std::string job;                            // of run --resume
   KeyOrigins origins;
 
   AccessPolicy listeners_access() const {

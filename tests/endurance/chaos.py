@@ -30,6 +30,12 @@ executed, kept, outcomes, faults = collections.Counter(), set(), [], collections
 repeated_though_kept = []
 
 
+def answer_to(key):
+    """One in a hundred is large enough to need a connection of its own to Redis."""
+    number = int(key)
+    return key + " " * (0 if number % 100 else 300_000 if number % 1000 else 5_000_000)
+
+
 def record_name(key):
     fields = ["openai", f"\nauthorization:{CREDENTIAL}\n", key]
     return "backstop:{" + hashlib.sha256("".join(f"{len(each)}:{each}" for each in fields).encode()).hexdigest() + "}"
@@ -54,7 +60,7 @@ def act(exchange, nodes):
     # A lone server keeps what it has written. Otherwise a claim is kept once a second node has it.
     if len(nodes) == 1 or sum(holds(node, key) for node in nodes) > 1:
         kept.add(key)
-    (drop if dice.random() < 0.02 else reply(200, key))(exchange)
+    (drop if dice.random() < 0.02 else reply(200, answer_to(key)))(exchange)
 
 
 def send_until_settled(replicas, key):
@@ -63,7 +69,7 @@ def send_until_settled(replicas, key):
         with contextlib.suppress(OSError, http.client.HTTPException):
             answer = dice.choice(replicas).call(BATCHES, headers={"Idempotency-Key": key, "Authorization": CREDENTIAL})
             if answer.whole and (answer.status == 200 or answer.headers["x-should-retry"] == "false"):
-                assert answer.status != 200 or answer.body.decode() == key
+                assert answer.status != 200 or answer.body.decode() == answer_to(key)
                 return outcomes.append(answer.status)
         time.sleep(0.2)
 

@@ -140,7 +140,7 @@ def test_calls_refused_while_redis_was_down_leave_it_nothing_to_do(serve, redis)
     assert {proxy.call(BATCHES, headers={"Idempotency-Key": n}).status for n in range(10)} == {503}
     redis.command += ["--slowlog-log-slower-than", 0]
     redis.start()
-    eventually(lambda: redis.cli("slowlog", "get", 100).count("\nprobe\n") >= 2, pause=0.2)
+    eventually(lambda: proxy.metric("store_up") and redis.cli("slowlog", "get", 100).count("\nprobe\n") >= 2, pause=0.2)
     assert "\nrelease\n" not in redis.cli("slowlog", "get", 100)
 
 

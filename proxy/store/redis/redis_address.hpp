@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "policies/route.hpp"
+#include "proxy/net/tls.hpp"
 
 namespace backstop {
 
@@ -11,7 +12,7 @@ namespace backstop {
 struct RedisCredentials {
   std::string user;
   std::string password;
-  std::string extra_roots;
+  ClientPems pems;
 
   bool operator==(const RedisCredentials&) const = default;
 };

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+
 #include "proxy/telemetry/log.hpp"
 #include "text/strings.hpp"
 
@@ -13,7 +15,10 @@ constexpr Duration pause_during_move = 25ms;
 constexpr Duration least_time_between_discoveries = 100ms;
 /// A primary that Sentinel has replaced may go on taking writes, which are lost. A cluster's refuses them.
 constexpr Duration time_between_sentinel_checks = 250ms;
-constexpr Duration time_between_other_checks = 10s;
+constexpr Duration time_between_cluster_checks = 10s;
+/// A lone server may bill for each command, and a redirect would show that it is none.
+constexpr Duration time_between_other_checks = 1h;
+constexpr std::size_t most_spare_links = 16;  // to a node
 
 Task<> until_notified(Signal& signal, bool needless) { co_await signal.wait_unless(needless); }
 
@@ -25,7 +30,8 @@ Task<RedisReply> RedisClient::send(std::string key, RedisCommand command) {
   std::optional<Endpoint> asked;
   bool has_reconnected = false;
   for (int hop = 0; map_ && hop < most_hops; ++hop) {
-    const auto link = link_to(asked ? *asked : map_->primary_for(key));
+    const Endpoint node = asked ? *asked : map_->primary_for(key);
+    const auto link = command.is_large() ? spare_link_to(node) : link_to(node);
     if (std::exchange(asked, std::nullopt)) std::ignore = link->send({{"ASKING"}});
     reply = co_await link->send(command);
     const auto kind = before(reply.error, ' ');
@@ -38,7 +44,8 @@ Task<RedisReply> RedisClient::send(std::string key, RedisCommand command) {
       co_await sleep_for(pause_during_move);
     } else if (kind == "READONLY" || kind == "MASTERDOWN") {
       // A demoted primary keeps its connections, while its address may lead to the new one.
-      std::erase_if(links_, [&](const auto& entry) { return entry.second == link; });
+      links_.erase(to_string(node));
+      std::erase_if(spare_links_, [&](const auto& spare) { return spare->node() == node; });
       doubt_map();
       if (std::exchange(has_reconnected, true)) break;
     } else {
@@ -64,13 +71,25 @@ std::shared_ptr<RedisLink> RedisClient::link_to(const Endpoint& node) {
              std::make_shared<RedisLink>(address_, node, RedisLink::Terms{to_sentinel, link && !link->has_connected()});
 }
 
+std::shared_ptr<RedisLink> RedisClient::spare_link_to(const Endpoint& node) {
+  std::erase_if(spare_links_, std::mem_fn(&RedisLink::is_broken));
+  std::shared_ptr<RedisLink> best;
+  std::size_t count = 0;
+  for (const auto& link : spare_links_) {
+    if (link->node() != node) continue;
+    ++count;
+    if (!best || link->backlog() < best->backlog()) best = link;
+  }
+  if (best && (best->backlog() == 0 || count == most_spare_links)) return best;
+  return spare_links_.emplace_back(std::make_shared<RedisLink>(address_, node, RedisLink::Terms{}));
+}
+
 void RedisClient::doubt_map() {
   is_doubted_ = true;
   doubts_.notify();
 }
 
 Task<> RedisClient::watch() {
-  const Duration interval = address_.sentinel_name.empty() ? time_between_other_checks : time_between_sentinel_checks;
   for (;;) {
     // One that is cut off from the rest would give the same old answer for ever.
     if (std::exchange(is_doubted_, false)) ++next_informant_;
@@ -78,6 +97,9 @@ Task<> RedisClient::watch() {
     discoveries_.notify();
     drop_unused_links();
     co_await sleep_for(least_time_between_discoveries);
+    const Duration interval = !address_.sentinel_name.empty() ? time_between_sentinel_checks
+                              : map_ && !map_->is_cluster()   ? time_between_other_checks
+                                                              : time_between_cluster_checks;
     auto doubted = until_notified(doubts_, is_doubted_);
     co_await done_by(doubted, now() + interval);
   }
@@ -135,6 +157,7 @@ void RedisClient::drop_unused_links() {
   std::vector<Endpoint> used = informants();
   used.push_back(map_->primaries().front());
   std::erase_if(links_, [&](const auto& entry) { return std::ranges::count(used, entry.second->node()) == 0; });
+  std::erase_if(spare_links_, [&](const auto& link) { return std::ranges::count(used, link->node()) == 0; });
 }
 
 }  // namespace backstop

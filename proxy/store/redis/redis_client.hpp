@@ -19,7 +19,8 @@ class RedisClient {
 
   /// Gives what is wrong while no primary is known, or else nothing.
   Task<std::string> until_known();
-  /// These two need until_known() first.
+  bool is_known() const { return map_.has_value(); }
+  /// These two need that.
   const ClusterMap& map() const { return *map_; }
   std::shared_ptr<RedisLink> link_to(const Endpoint& node);
 
@@ -33,6 +34,7 @@ class RedisClient {
   Task<std::string> ask_sentinel(Endpoint sentinel);
   Task<std::string> ask_node(Endpoint node);
   std::vector<Endpoint> informants() const;
+  std::shared_ptr<RedisLink> spare_link_to(const Endpoint& node);
   void drop_unused_links();
   void doubt_map();
 
@@ -40,6 +42,7 @@ class RedisClient {
   std::optional<ClusterMap> map_;
   std::string error_;  // of the latest discovery
   std::map<std::string, std::shared_ptr<RedisLink>> links_;
+  std::vector<std::shared_ptr<RedisLink>> spare_links_;  // for large commands
   std::size_t next_informant_ = 0;
   bool is_doubted_ = false;
   Signal doubts_;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "proxy/telemetry/log.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -13,16 +14,25 @@ RedisCooldowns::RedisCooldowns(RedisClient& client, CooldownListener listener)
 
 Task<> RedisCooldowns::announce(std::uint64_t key, Duration hint) {
   const RedisCommand command{{"PUBLISH", channel_, fmt::format("1 {} {} {}", sender_, key, hint / 1ms)}};
-  co_await client_.send(channel_, command);
+  const RedisReply reply = co_await client_.send(channel_, command);
+  if (reply.error.starts_with("NOPERM")) warn_of_refusal("+publish");
 }
 
 void RedisCooldowns::keep_listening() {
   const auto link = client_.link_to(client_.map().primary_for(channel_));
-  if (!listener_ || (subscriber_ && !subscriber_->is_broken() && beside_.lock() == link)) return;
+  const bool is_refused = subscriber_ && subscriber_->lacks_channel();
+  if (is_refused) warn_of_refusal("+subscribe");
+  if (!listener_ || (subscriber_ && (!subscriber_->is_broken() || is_refused) && beside_.lock() == link)) return;
   beside_ = link;
   subscriber_.emplace(
       client_.address(), link->node(),
       RedisLink::Terms{.channel = channel_, .on_message = [this](const RedisReply& message) { hear(message); }});
+}
+
+void RedisCooldowns::warn_of_refusal(std::string_view command) {
+  if (!std::exchange(has_warned_, true))
+    log::warn("replicas cannot share their cool-downs, since Redis refuses it",
+              {{"allow", fmt::format("&backstop:* {}", command)}});
 }
 
 void RedisCooldowns::hear(const RedisReply& message) const {

@@ -19,6 +19,7 @@ class RedisCooldowns {
 
  private:
   void hear(const RedisReply& message) const;
+  void warn_of_refusal(std::string_view command);
 
   RedisClient& client_;
   std::string channel_;
@@ -26,6 +27,7 @@ class RedisCooldowns {
   CooldownListener listener_;
   std::weak_ptr<RedisLink> beside_;
   std::optional<RedisLink> subscriber_;
+  bool has_warned_ = false;
 };
 
 }  // namespace backstop

@@ -1,5 +1,7 @@
 #include "proxy/store/redis/redis_link.hpp"
 
+#include <fmt/core.h>
+
 #include <stdexcept>
 
 #include "proxy/telemetry/log.hpp"
@@ -8,11 +10,15 @@
 namespace backstop {
 namespace {
 
+constexpr const char* wants_certificate =
+    "Redis wants a client certificate that it trusts: name one in store_cert_file and store_key_file";
 constexpr Duration longest_silence = 2s;
 constexpr Duration silence_check = 100ms;
 constexpr Duration pause_before_reconnecting = 100ms;
 constexpr Duration longest_wait_for_down_node = 300ms;
 constexpr std::size_t link_piece = 64 * kib;
+constexpr std::uint64_t most_in_buffers = 8 * mib;
+constexpr std::uint64_t slowest_bytes_per_second = 1 * mib;
 
 }  // namespace
 
@@ -24,6 +30,7 @@ RedisLink::RedisLink(RedisAddress address, Endpoint node, Terms terms)
 Task<RedisReply> RedisLink::send(RedisCommand command) {
   if (is_broken()) return ready(RedisReply{.error = error_, .is_lost = true});
   unsent_.push_back(std::make_shared<Pending>());
+  unsent_.back()->time_in_buffers = std::min(command.size(), most_in_buffers) / slowest_bytes_per_second * 1s;
   unsent_.back()->command = std::move(command);
   commands_.notify();
   return reply_to(unsent_.back());
@@ -50,7 +57,9 @@ Task<> RedisLink::run() {
     error_ = error.what();
   }
   stream_.reset();
-  log::warn_rarely("no connection to Redis", {{"error", error_}, {"address", to_string(node_)}});
+  // Servers close idle connections, and the next command opens another.
+  if (!lacks_channel_ && (!greeted_ || backlog() > 0))
+    log::warn_rarely("no connection to Redis", {{"error", error_}, {"address", to_string(node_)}});
   for (const auto& each : std::exchange(unanswered_, {}))
     settle(*each, {.error = error_, .is_lost = true, .may_have_run = true});
   for (const auto& each : std::exchange(unsent_, {})) settle(*each, {.error = error_, .is_lost = true});
@@ -88,31 +97,44 @@ Task<> RedisLink::connect() {
     if (const auto* unreachable = std::get_if<Failure>(&dialed)) throw std::runtime_error(unreachable->detail);
     stream_ = std::get<0>(std::move(dialed));
     if (!address_.tls) co_return;
-    tls_.emplace(name, ClientPems{address_.credentials.extra_roots});
+    tls_.emplace(name, address_.credentials.pems);
     failure = co_await tls_->secure(*stream_);
     if (!failure) co_return;
   }
-  throw std::runtime_error(failure->detail);
+  throw std::runtime_error(failure->cause == Cause::certificate && stream_->certificate_refusal() != nullptr
+                               ? wants_certificate
+                               : failure->detail);
 }
 
 /// No command may go before this, or it could run in the wrong database.
 Task<> RedisLink::greet() {
-  const auto& [user, password, roots] = address_.credentials;
+  const auto& [user, password, pems] = address_.credentials;
   std::vector<std::vector<std::string>> commands;
   if (!user.empty()) commands.push_back({"AUTH", user, password});
-  if (user.empty() && !password.empty()) commands.push_back({"AUTH", password});
+  // A sentinel's users are its own. Most have only the servers' password, or none at all.
+  if (!password.empty() && (user.empty() || terms_.to_sentinel)) commands.insert(commands.begin(), {"AUTH", password});
   if (address_.database != 0 && !terms_.to_sentinel) commands.push_back({"SELECT", std::to_string(address_.database)});
   commands.push_back({"PING"});
   if (terms_.on_message) commands.push_back({"SUBSCRIBE", terms_.channel});
+
+  bool is_logged_in = false;
   for (const auto& words : commands) {
-    const std::string bytes = RedisCommand{words}.encoded_start();
-    co_await stream_->write(bytes);
-    const RedisReply reply = co_await next_reply();
-    // Sentinels often have no password, though their servers do.
-    if (reply.error.empty() || (terms_.to_sentinel && words.front() == "AUTH")) continue;
-    // Only the first word, since an error can quote the command's arguments.
-    throw std::runtime_error("Redis refused " + words.front() + ": " + std::string(before(reply.error, ' ')));
+    const std::string& name = words.front();
+    if (name == "AUTH" && is_logged_in) continue;
+    const std::string refusal = co_await ask_first(words);
+    is_logged_in = is_logged_in || refusal.empty();
+    if (refusal.empty() || (name == "AUTH" && terms_.to_sentinel) || (name == "PING" && refusal == "NOPERM")) continue;
+    lacks_channel_ = name == "SUBSCRIBE";
+    throw std::runtime_error(fmt::format("Redis refused {}: {}", name, refusal));
   }
+}
+
+/// Gives only the first word of an error, since that can quote the command's arguments.
+Task<std::string> RedisLink::ask_first(std::vector<std::string> words) {
+  const std::string bytes = RedisCommand{std::move(words)}.encoded_start();
+  co_await stream_->write(bytes);
+  const RedisReply reply = co_await next_reply();
+  co_return std::string(before(reply.error, ' '));
 }
 
 Task<RedisReply> RedisLink::next_reply() {
@@ -125,6 +147,8 @@ Task<RedisReply> RedisLink::next_reply() {
       last_progress_ = now();
     } else if (got.status == Transfer::would_block) {
       co_await stream_->readable();
+    } else if (stream_->certificate_refusal() != nullptr) {
+      throw std::runtime_error(wants_certificate);
     } else {
       throw std::runtime_error(greeted_ ? "the connection to Redis was lost"
                                         : "Redis closed the connection; if it expects TLS, use rediss://");
@@ -166,7 +190,9 @@ Task<> RedisLink::watch_for_silence() {
   while (greeted_) {
     co_await commands_.wait_unless(!unsent_.empty() || !unanswered_.empty());
     co_await sleep_for(silence_check);
-    if (!unanswered_.empty() && now() >= std::max(last_progress_, unanswered_.front()->since) + longest_silence) break;
+    if (!unanswered_.empty() && now() >= std::max(last_progress_, unanswered_.front()->since) + longest_silence +
+                                             unanswered_.front()->time_in_buffers)
+      break;
   }
 }
 

@@ -31,11 +31,15 @@ class RedisLink {
   const Endpoint& node() const { return node_; }
   bool is_broken() const { return !error_.empty(); }
   bool has_connected() const { return greeted_; }
+  /// Whether it broke because its user may not subscribe.
+  bool lacks_channel() const { return lacks_channel_; }
+  std::size_t backlog() const { return unsent_.size() + unanswered_.size(); }
 
  private:
   struct Pending {
     RedisCommand command;
     TimePoint since = now();
+    Duration time_in_buffers{};  // that its end may take to arrive, once it has left us
     std::optional<RedisReply> reply;
     Signal arrival;
   };
@@ -47,6 +51,7 @@ class RedisLink {
   Task<> serve();
   Task<> connect();
   Task<> greet();
+  Task<std::string> ask_first(std::vector<std::string> words);
   Task<RedisReply> next_reply();
   Task<> write_commands();
   Task<> watch_for_silence();
@@ -64,6 +69,7 @@ class RedisLink {
   Signal commands_;
   TimePoint last_progress_ = now();
   bool greeted_ = false;
+  bool lacks_channel_ = false;
   std::string error_;
   Task<> running_;
 };

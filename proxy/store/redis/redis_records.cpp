@@ -13,7 +13,15 @@ namespace {
 constexpr std::string_view record_script = R"(
 local operation, me = ARGV[1], ARGV[2]
 local key, live = KEYS[1], KEYS[1] .. ':live'
-if operation == 'probe' then return redis.call('SET', key, '', 'XX') end
+if operation == 'probe' then
+  for _, command in ipairs({{'TIME'}, {'HMGET', key, 'a'}, {'HGET', key, 'a'}, {'HSTRLEN', key, 'a'}, {'PTTL', key},
+                            {'STRLEN', key}, {'GETRANGE', key, 0, 0}, {'HSET', key, 'a', ''}, {'PEXPIRE', key, 1},
+                            {'DEL', key}, {'APPEND', key, ''}, {'DEL', key}}) do
+    local reply = redis.pcall(unpack(command))
+    if type(reply) == 'table' and reply.err then return redis.error_reply(reply.err .. ' (' .. command[1] .. ')') end
+  end
+  return
+end
 
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
@@ -24,6 +32,8 @@ local mine = state == '0' and owner == me
 if state == '0' and tonumber(lease_end) < now then state = '3' end
 
 local function record(offset)
+  local size = state == '0' and redis.pcall('STRLEN', live) or redis.call('HSTRLEN', key, 'answer') + offset
+  if operation ~= 'read_large' and type(size) == 'number' and size - offset > 262144 then return {'large'} end
   local bytes = state == '0' and redis.pcall('GETRANGE', live, offset, -1) or redis.call('HGET', key, 'answer')
   return {state, fingerprint, owner, type(bytes) == 'string' and bytes or '', context or ''}
 end
@@ -46,7 +56,7 @@ if operation == 'claim' then
   write(0, own_fingerprint, own_context)
   redis.pcall('DEL', live)
   extend(lease, ttl)
-elseif operation == 'read' and state then
+elseif (operation == 'read' or operation == 'read_large') and state then
   local offset = ARGV[3]
   return record(offset)
 elseif operation == 'renew' and mine then

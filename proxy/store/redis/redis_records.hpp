@@ -16,7 +16,8 @@ namespace backstop {
 /// The name of a key's record.
 std::string record_name(std::string_view hex);
 
-/// Runs one of the script's operations on a record. `arguments` are those that the script names for it.
+/// Runs one of the script's operations on a record. `arguments` are those that the script names for it. Only
+/// read_large gives a large record, for which claim and read give one word.
 Task<RedisReply> run_on_record(RedisClient& client, std::string_view operation, std::string name, std::int64_t owner,
                                RedisCommand arguments = {});
 

@@ -15,7 +15,8 @@ RedisScript::RedisScript(std::string_view text) : text_(text) {
 }
 
 Task<RedisReply> RedisScript::run(RedisClient& client, std::vector<std::string> keys, RedisCommand arguments) const {
-  RedisCommand command{{"EVALSHA", hash_, std::to_string(keys.size())}, std::move(arguments.last_word)};
+  RedisCommand command{
+      {"EVALSHA", hash_, std::to_string(keys.size())}, std::move(arguments.last_word), arguments.has_large_reply};
   command.words.insert(command.words.end(), keys.begin(), keys.end());
   std::ranges::move(arguments.words, std::back_inserter(command.words));
 

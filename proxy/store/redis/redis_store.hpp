@@ -24,6 +24,7 @@ class RedisStore final : public Store {
   Task<bool> release(const Claim& claim) override;
   void forget(const Claim& claim) override;
   Task<std::optional<Spent>> add_up(const Tally& tally) override;
+  Task<> refresh_usage() override;
   StoreUsage usage() override { return {up_ && (may_evict_ || now() >= refuses_until_.load())}; }
 
   void announce_cooldown(std::uint64_t key, Duration hint);
@@ -33,16 +34,27 @@ class RedisStore final : public Store {
   void allow_eviction(bool allowed) { may_evict_ = allowed; }
 
  private:
-  using OnReply = std::function<void(RedisReply)>;
+  struct Held {
+    Claim claim;
+    std::uint64_t appended = 0;
+  };
 
-  void post(std::string_view operation, const Claim& claim, RedisCommand arguments, OnReply on_reply);
-  void begin(std::string_view operation, const Claim& claim, RedisCommand arguments = {}, OnReply on_reply = {});
-  Task<bool> settle(std::string_view operation, const Claim& claim, RedisCommand arguments);
+  /// Runs what `start` makes on our own thread, to its end.
+  template <class Start>
+  auto on_own_thread(Start start);
+  Task<RedisReply> operate(std::string_view operation, const Claim& claim, RedisCommand arguments = {});
+  Task<Lookup> look_up(Claim claim, RedisReply reply, std::uint64_t offset, Lookup::Result if_empty);
+  Task<Lookup> run_read(std::string key, std::uint64_t offset);
+  Task<> run_append(Claim claim, std::uint64_t offset, SharedBytes bytes);
+  Task<bool> run_finish(Claim claim, KeyState state, SharedBytes bytes);
+  Task<bool> settle(std::string_view operation, Claim claim, RedisCommand arguments);
   std::vector<std::string> lease_terms(const Claim& claim) const;
   Task<> run(RedisAddress address, CooldownListener listener);
   Task<> renew_claims();
   Task<> check_health();
-  Task<> run_claim(Claim claim, Promise<Lookup> promise);
+  Task<> probe();
+  Task<bool> probe_if_stale();
+  Task<Lookup> run_claim(Claim claim);
   Task<std::string> doubt_about(const Claim& claim);
 
   Duration lease_;
@@ -53,7 +65,11 @@ class RedisStore final : public Store {
   RedisClient* client_ = nullptr;
   RedisCooldowns* cooldowns_ = nullptr;
   RedisEvictions* evictions_ = nullptr;
-  std::map<std::int64_t, Claim> held_;
+  std::map<std::int64_t, Held> held_;
+  std::uint64_t bytes_being_appended_ = 0;
+  TimePoint probed_at_;
+  bool is_probing_ = false;
+  bool wants_probe_ = true;
   std::string probed_key_ = "0";  // of the latest claim that failed, so that a probe goes to its node
   LoopThread thread_;
 };

@@ -13,6 +13,12 @@ namespace backstop {
 struct RedisCommand {
   std::vector<std::string> words;
   SharedBytes last_word;  // where it may be large
+  bool has_large_reply = false;
+
+  /// More than this would hold up the commands behind it.
+  static constexpr std::uint64_t largest_shared = std::uint64_t{256} * 1024;
+  std::uint64_t size() const { return last_word ? last_word->size() : 0; }
+  bool is_large() const { return has_large_reply || size() > largest_shared; }
 
   /// All of it but the bytes of `last_word`, and the CRLF that follows them.
   std::string encoded_start() const;
