@@ -15,7 +15,7 @@ only() {
 }
 
 only '#include "proxy/' proxy
-only '#include "policies/' policies 'proxy/[^a]' admin
+only '#include "policies/' policies 'proxy/[^a]' admin auth
 only '#include "proxy/cli/' cli
 only '#include "proxy/demo/' demo cli
 only '#include "proxy/server/' server demo cli
@@ -28,7 +28,7 @@ only '#include "proxy/settings/' settings auth downstream tracing admin server d
 only '#include "proxy/store/' store settings server cli
 only '#include "proxy/upstream/' upstream auth tracing admin server demo cli
 only '#include "proxy/http/' http upstream downstream
-only '#include "proxy/net/' net auth http upstream store settings tracing admin server demo cli
+only '#include "proxy/net/' net auth http upstream downstream/http2 store settings tracing admin server demo cli
 only '#include "proxy/telemetry/' telemetry auth net store settings tracing admin server cli
 only '#include "proxy/core/' core auth pipeline telemetry net http upstream store settings downstream tracing admin server demo cli
 
@@ -41,6 +41,7 @@ only '#include <nghttp2/' upstream/http2 downstream/http2 http/nghttp2
 only '#include <protozero/' tracing/otlp
 only '#include <sqlite3' store
 # No decision reads the trace, so the pipeline's lists of attempts and waits are written in one place each.
-only 'trace\.(attempts|waits)' core/call.cpp pipeline/attempt/attempt_note pipeline/response/judge_answer.cpp telemetry admin tracing
-only '_clock::now|random_device' net/event_loop telemetry/log.cpp
+only 'trace\.(attempts|waits)' core/call.cpp pipeline/attempt/attempt_note pipeline/response/judge_answer.cpp \
+  pipeline/call/spend/bill.cpp telemetry admin tracing
+only '_clock::now|random_device' net/event_loop telemetry/log.cpp cli/progress_line
 exit $status

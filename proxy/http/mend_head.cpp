@@ -22,7 +22,7 @@ std::optional<MendedHead> mend_response_head(std::string_view bytes) {
         line, [](char c) { return (c >= 0 && c < ' ') || c == '\x7f'; }, ' ');
     const bool is_field = start > 0 && !line.starts_with(' ') && contains(line, ":");
     const std::string name(is_field ? trim(before(line, ':')) : "");
-    if (is_field) line = name + line.substr(line.find(':'));
+    if (is_field) line.erase(name.size(), line.find(':') - name.size());
 
     const bool is_plain_coding =
         iequals(name, "transfer-encoding") && lists_token("chunked,identity", trim(after(line, ':')));

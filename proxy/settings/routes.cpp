@@ -35,7 +35,7 @@ struct TargetLists {
         for (Target& target : targets) add(std::move(target), rule, route, list->context());
       });
     }
-    std::ranges::stable_partition(rule.targets, [&](std::size_t index) { return !route.targets[index].is_fallback(); });
+    std::ranges::stable_sort(rule.targets, {}, [&](std::size_t index) { return route.targets[index].is_fallback(); });
   }
 
   static void add(Target target, Rule& rule, Route& route, Context& context) {

@@ -21,17 +21,17 @@ void RecentCalls::add(Trace trace) {
   const auto slowness = static_cast<std::size_t>(std::ranges::upper_bound(lengths, own_time) - lengths.begin());
 
   std::deque<Trace>& kind = kinds_.at(slowness * outcomes + outcome_of(trace));
-  if (kind.size() == most_of_a_kind) kind.pop_front();
-  kind.push_back(std::move(trace));
+  if (kind.size() == most_of_a_kind) kind.pop_back();
+  kind.push_front(std::move(trace));
 }
 
 std::vector<Trace> RecentCalls::matching(const CallFilter& filter, std::size_t at_most) const {
   std::vector<std::pair<std::size_t, const Trace*>> found;  // each with its place among its kind
   for (const std::deque<Trace>& kind : kinds_) {
     std::size_t place = 0;
-    for (auto trace = kind.rbegin(); trace != kind.rend(); ++trace) {
-      const bool is_troubled = outcome_of(*trace) > 0 || trace->length >= suspicious_silence;
-      if (filter.names(*trace) && (is_troubled || !filter.only_trouble)) found.emplace_back(place++, &*trace);
+    for (const Trace& trace : kind) {
+      const bool is_troubled = outcome_of(trace) > 0 || trace.length >= suspicious_silence;
+      if (filter.names(trace) && (is_troubled || !filter.only_trouble)) found.emplace_back(place++, &trace);
     }
   }
   std::ranges::stable_sort(found, {}, [](const auto& each) { return each.first; });

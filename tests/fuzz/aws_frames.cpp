@@ -6,6 +6,7 @@
 #include "policies/vendors/grammars.hpp"
 #include "tests/fuzz/fuzz.hpp"
 #include "tests/support/wire.hpp"
+#include "text/strings.hpp"
 
 namespace backstop::test {
 namespace {

@@ -100,9 +100,8 @@ class PoolLayer final : public Handler {
     }
     if (course.members.empty()) return;
 
-    if (object && bring_to_front(call, hash_(object->id))) {
-      course.members.resize(1);
-    } else if (object) {
+    if (object && bring_to_front(call, hash_(object->id))) return course.members.resize(1);
+    if (object) {
       course.bond = Bond::seeking;
       if (object->is_output && conversation) bring_to_front(call, *conversation);
     } else if (call.operation().is_inference() && call.repeatable()) {

@@ -75,8 +75,8 @@ TEST_F(Members, AConversationThatMovedStaysAndTheTraceSaysWhy) {
 TEST_F(Members, ACallThatFindsEveryMemberBusyTakesTheFirstPlaceThatComesFree) {
   configure(pool_of("ab", "max_in_flight: 1"));
   scripts = {{"a", json(200).after(10s)}, {"b", json(200).after(3s)}};
-  std::vector<Task<Reply>> calls;
-  for (int i = 0; i < 5; ++i) calls.push_back(begin(talk(1)));
+  std::vector<Task<Reply>> calls(5);
+  for (Task<Reply>& each : calls) each = begin(talk(1));
   loop.run_out();
   EXPECT_THAT(times(), ElementsAre(0s, 0s, 3s, 6s, 9s));
 }
@@ -85,8 +85,8 @@ TEST_F(Members, EachMemberKeepsToItsOwnLimitAndOnlyTheWinnerIsCharged) {
   configure(
       "patience: 1h, pool: [{upstream: 'http://a', pacing: {requests_per_minute: 10}}, {upstream: 'http://b', pacing: "
       "{requests_per_minute: 30}}]");
-  std::vector<Task<Reply>> calls;
-  for (int i = 0; i < 200; ++i) calls.push_back(begin(talk(i)));
+  std::vector<Task<Reply>> calls(200);
+  for (int i = 0; i < 200; ++i) calls[i] = begin(talk(i));
   loop.run_out();
   EXPECT_NEAR(to_seconds(times().back()), 240, 5);
   EXPECT_NEAR(static_cast<double>(std::ranges::count(hosts(), 'a')), 50, 1);
