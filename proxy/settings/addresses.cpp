@@ -24,7 +24,12 @@ struct Url {
   bool has_suffix = false;
 };
 
-std::optional<Url> parse_url(std::string_view text) {
+std::optional<Url> parse_url(std::string_view given) {
+  // As clients read it, the host follows the last @. Boost would take a part of such a password for it.
+  const auto place = before(after(after(given, '/'), '/'), '/');
+  const auto login = place.substr(0, contains(place, "@") ? place.rfind('@') : 0);
+  const std::string text =
+      contains(login, "@") ? splice(given, login, percent_encode(login, "%:")) : std::string(given);
   const auto parsed = boost::urls::parse_uri(text);
   if (!parsed || parsed->encoded_host().empty() || (parsed->has_port() && parsed->port_number() == 0))
     return std::nullopt;
