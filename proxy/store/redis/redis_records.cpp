@@ -15,8 +15,8 @@ local operation, me = ARGV[1], ARGV[2]
 local key, live = KEYS[1], KEYS[1] .. ':live'
 if operation == 'probe' then
   for _, command in ipairs({{'TIME'}, {'HMGET', key, 'a'}, {'HGET', key, 'a'}, {'HSTRLEN', key, 'a'}, {'PTTL', key},
-                            {'STRLEN', key}, {'GETRANGE', key, 0, 0}, {'HSET', key, 'a', ''}, {'PEXPIRE', key, 1},
-                            {'DEL', key}, {'APPEND', key, ''}, {'DEL', key}}) do
+                            {'HSET', key, 'a', ''}, {'DEL', key}, {'PEXPIRE', key, 1}, {'STRLEN', key},
+                            {'GETRANGE', key, 0, 0}, {'APPEND', key, ''}, {'DEL', key}}) do
     local reply = redis.pcall(unpack(command))
     if type(reply) == 'table' and reply.err then return redis.error_reply(reply.err .. ' (' .. command[1] .. ')') end
   end
