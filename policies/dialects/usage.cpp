@@ -72,7 +72,9 @@ std::optional<Usage> UsageCounter::usage() const {
       std::max(count(whole_prompt), count(prompt) + count(cache_read) + count(cache_write) + count(tool_prompt));
   // xAI and others leave reasoning out of the completion's count, but not out of the total.
   const std::int64_t output = std::max(count(completion) + count(thoughts), input > 0 ? count(total) - input : 0);
-  return Usage{input, output, std::max(count(cache_read), count(cached_part)), count(cache_write)};
+  const bool has_only_total = input == 0 && output == 0;  // as an embedding or a ranking may
+  return Usage{has_only_total ? count(total) : input, output, std::max(count(cache_read), count(cached_part)),
+               count(cache_write)};
 }
 
 }  // namespace backstop

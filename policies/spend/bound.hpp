@@ -29,6 +29,7 @@ struct SpendPolicy {
   Duration per = 24h;
   SpendBy by = SpendBy::route;
 
+  bool operator==(const SpendPolicy&) const = default;
   bool has_limit() const { return calls || tokens || cost; }
   bool allows(const Spent& spent) const;
   /// "calls", "tokens" or "cost". Empty if none is.

@@ -45,18 +45,20 @@ Usage billed_usage(const std::optional<Usage>& reported, bool is_whole, double p
 }
 
 Usage UsageForecast::of(const Demand& demand) const {
-  return {tokens_in_text(demand.prompt_bytes) + static_cast<std::int64_t>(unseen_input_),
-          demand.most_output.value_or(static_cast<std::int64_t>(output_))};
+  const Peak& more_input = demand.fetches_input ? fetched_input_ : unseen_input_;
+  return {tokens_in_text(demand.prompt_bytes) + static_cast<std::int64_t>(more_input.value),
+          demand.most_output.value_or(static_cast<std::int64_t>(output_.value))};
 }
 
 void UsageForecast::learn(const Demand& demand, const Usage& usage) {
-  // The first guess fades fast, but not at once, since the shortest answers come first.
-  const double kept = std::min(0.98, (answers_ + 1) / (answers_ + 3));
-  unseen_input_ =
-      std::max(unseen_input_ * kept, static_cast<double>(usage.input - tokens_in_text(demand.prompt_bytes)));
-  if (usage.output == 0) return;
-  output_ = std::max(output_ * kept, static_cast<double>(usage.output));
-  ++answers_;
+  (demand.fetches_input ? fetched_input_ : unseen_input_).add(usage.input - tokens_in_text(demand.prompt_bytes));
+  if (usage.output > 0) output_.add(usage.output);
+}
+
+/// A first guess fades fast, but not at once, since the shortest answers come first.
+void UsageForecast::Peak::add(std::int64_t sample) {
+  ++samples;
+  value = std::max(value * std::min(0.98, samples / (samples + 2)), static_cast<double>(sample));
 }
 
 }  // namespace backstop

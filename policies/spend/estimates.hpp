@@ -31,7 +31,11 @@ Usage billed_usage(const std::optional<Usage>& reported, bool is_whole, double p
 struct Demand {
   double prompt_bytes = 0;
   std::optional<std::int64_t> most_output;
+  bool fetches_input = false;  // by a search, or from something stored
 };
+
+/// For an answer, or what is fetched, of which nothing is known yet.
+inline constexpr std::int64_t blind_guess_of_tokens = 16'000;
 
 /// Guesses high at what a call will use, by the largest of the recent ones.
 class UsageForecast {
@@ -40,9 +44,17 @@ class UsageForecast {
   void learn(const Demand& demand, const Usage& usage);
 
  private:
-  double unseen_input_ = 0;  // as of a stored conversation, or an image
-  double output_ = 16'000;
-  double answers_ = 0;
+  struct Peak {
+    double value = 0;
+    double samples = 0;
+
+    void add(std::int64_t sample);
+  };
+
+  // The first two are beyond the prompt's text.
+  Peak unseen_input_;
+  Peak fetched_input_{blind_guess_of_tokens};
+  Peak output_{blind_guess_of_tokens};
 };
 
 }  // namespace backstop

@@ -70,6 +70,11 @@ int run_command(const Options& options, const std::vector<std::string>& command)
   });
   const Variables variables = variables_for(*server);
   server->announce();
+  for (const Route& route : server->settings().routes) {
+    if (options.most.has_limit() && route.dialect == &generic_dialect())
+      log::warn("--max-* counts nothing on a generic route: if this is an LLM's, give it a vendor",
+                {{"route", route.name}});
+  }
 
   pid_t child = 0;
   const int error = spawn(child, command, variables, signals.mask_before());

@@ -130,7 +130,7 @@ const std::vector<Key<Policy>>& policy_keys() {
       T::key("spend.calls", FIELD(spend.calls), or_off(count()), "The most inference calls in a period."),
       T::key("spend.tokens", FIELD(spend.tokens), or_off(count()), "The most tokens, input and output together."),
       T::key("spend.cost", FIELD(spend.cost), or_off(amount()), "The most that they may cost, by prices."),
-      T::key("spend.per", FIELD(spend.per), duration(1s), "The period, counted from the epoch."),
+      T::key("spend.per", FIELD(spend.per), period(), "The period, counted from the epoch."),
       T::key("spend.by", FIELD(spend.by), choice<SpendBy>({"route", "caller"}), "Whether all callers share the bound, or each has its own."),
       T::key("repeatable", FIELD(repeatable), optional(boolean(), "by method and endpoint"), "Whether sending a call again can cost only money."),
     T::key("error_format", FIELD(error_format), choice<ErrorFormat>({"vendor", "tool_result"}), "The shape of a final failure's body."),

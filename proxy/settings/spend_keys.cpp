@@ -51,6 +51,18 @@ Codec<std::vector<Price>> prices() {
           table_schema({keys.begin(), keys.end()}, R"("required":["input","output"],)")};
 }
 
+Codec<Duration> period() {
+  auto codec = duration(1s);
+  codec.read = [read = codec.read](const Value& value) {
+    const std::string text = value.text();
+    if (text.ends_with('M') || mentions(text, {"mo"}))
+      throw std::invalid_argument(
+          fmt::format("{} could be months, which have no one length: write 30d, or for minutes 1min", value.quoted()));
+    return read(value);
+  };
+  return codec;
+}
+
 void settle_spending(Settings& settings, std::vector<Diagnostic>& diagnostics) {
   const bool had_faults = !diagnostics.empty();  // which may be why a key seems to be missing
   for (Route& route : settings.routes) {

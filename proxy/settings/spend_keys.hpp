@@ -6,6 +6,7 @@
 namespace backstop {
 
 Codec<std::vector<Price>> prices();
+Codec<Duration> period();
 
 /// Gives each route the prices, and each rule the bound that its `spend` describes.
 void settle_spending(Settings& settings, std::vector<Diagnostic>& diagnostics);

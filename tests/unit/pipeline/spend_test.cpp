@@ -189,5 +189,43 @@ TEST_F(Spending, ResponsesCannotGoRoundABoundOnAWebSocket) {
   EXPECT_EQ(requests(), 0);
 }
 
+TEST_F(Spending, AVendorThatIsUnavailableUsesUpNoTokens) {
+  configure("spend: {tokens: 10}, patience: 0s");
+  vendor.play({json(503)});
+  EXPECT_EQ(statuses(2), (std::vector{503, 503}));
+  EXPECT_EQ(spent().tokens, 0);
+}
+
+TEST_F(Spending, AResponseInTheBackgroundIsChargedWhatItMayUse) {
+  configure("spend: {tokens: 10000}");
+  vendor.play({json(200, R"({"status":"queued","output":[],"usage":null})")});
+  call(post("/openai/v1/responses", R"({"background":true,"max_output_tokens":700})"));
+  EXPECT_EQ(spent().tokens, 11 + 700);
+}
+
+TEST_F(Spending, AnEmbeddingThatGivesOnlyItsTotalIsChargedThat) {
+  configure("spend: {tokens: 10000}");
+  vendor.play({json(200, R"({"data":[],"usage":{"total_tokens":5000}})")});
+  call(post("/openai/v1/embeddings"));
+  EXPECT_EQ(spent().tokens, 5000);
+}
+
+TEST_F(Spending, ABurstOfSearchesReservesForWhatTheyFetch) {
+  configure("spend: {tokens: 100000}");
+  vendor.play({using_tokens(15'000, 100).after(1s)});
+  EXPECT_EQ(burst(40, R"(,"max_tokens":500,"tools":[{"type":"web_search"}])").at(200), 7);
+}
+
+TEST_F(Spending, NeitherAnUrgentCallNorARaisedBoundWaitsBehindALargeOne) {
+  configure("spend: {tokens: 1000}");
+  vendor.play({using_tokens(1, 1).after(1min), using_tokens(1, 1)});
+  auto slow = begin(prompt(R"(,"max_tokens":10)"));
+  auto large = begin(prompt(R"(,"max_tokens":5000)"));
+  pass(1s);
+  EXPECT_EQ(call(prompt(R"(,"max_tokens":10)", {{"backstop-priority", "high"}})).took, 0s);
+  configure("spend: {tokens: 100000}");
+  EXPECT_EQ(call(prompt(R"(,"max_tokens":10)")).took, 0s);
+}
+
 }  // namespace
 }  // namespace backstop::test

@@ -3,6 +3,7 @@
 #include "policies/gate/token_estimate.hpp"
 #include "proxy/pipeline/caller_identity.hpp"
 #include "proxy/pipeline/response/read_along.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {
@@ -25,15 +26,17 @@ class TextMeter final : public AnswerReader {
 
 }  // namespace
 
-Bill::Bill(Call& call, SpendTable& table, Store& store) : call_(call), tab_(table, store) {
+Bill::Bill(Call& call, SpendTable& table, Store& store) : call_(call), tab_(table, store, call.admission.priority) {
   if (const auto& body = call.request.body) {
     body->inspect([&](std::string_view bytes) {
       const bool is_upload = bytes.starts_with("--");  // of audio or images, whose size says nothing of tokens
       demand_.prompt_bytes = is_upload ? 0 : size_of_prompt(bytes).text_bytes;
+      demand_.fetches_input = contains(bytes, "_search") || contains(bytes, "Search\"");
     });
   }
+  demand_.most_output = call.facts.most_output();
   for (const SpendBound& bound : call.admission.rule->bounds) {
-    if (bound.limits.tokens || bound.limits.cost) demand_.most_output = call.facts.most_output();
+    if (bound.limits.tokens || bound.limits.cost) demand_.fetches_input |= call.facts.stored_object().has_value();
     const bool is_by_caller = bound.limits.by == SpendBy::caller;
     tab_.add(
         bound,
@@ -51,10 +54,14 @@ Bill::~Bill() {
     if (attempt.was_taken) charged.calls = 1;
     const bool has_answered =
         (attempt.state == State::answered || attempt.state == State::streaming) && attempt.status < 300;
-    if (!has_answered && !attempt.may_be_billed && !attempt.usage && attempt.written_bytes == 0) continue;
+    const bool may_have_worked = attempt.may_be_billed && attempt.status != 503;
+    if (!has_answered && !may_have_worked && !attempt.usage && attempt.written_bytes == 0) continue;
 
     const bool is_whole = has_answered && (attempt.state == State::answered || is_stream_whole_);
-    const Usage usage = billed_usage(attempt.usage, is_whole, demand_.prompt_bytes, attempt.written_bytes);
+    Usage usage = billed_usage(attempt.usage, is_whole, demand_.prompt_bytes, attempt.written_bytes);
+    // It is written in the background, and no later call need tell us how long it became.
+    if (has_answered && !attempt.usage && lists_token("queued,in_progress", call_.trace.stop_reason))
+      usage.output = demand_.most_output.value_or(blind_guess_of_tokens);
     const Usage reported = attempt.usage.value_or(Usage{});
     attempt.estimated_tokens = usage.input + usage.output - reported.input - reported.output;
     if (const Price* price = price_of(call_.route().prices, call_.trace.model_of(attempt)))

@@ -60,6 +60,8 @@ Quotes quotes_for(Call& call) {
 /// Gives the answer for a call that may not go.
 Task<std::optional<Response>> wait_for_room(Call& call, Bill& bill) {
   const Quotes quotes = call.admission.rule->bounds_cost() ? quotes_for(call) : Quotes();
+  if (quotes.prices.empty() && quotes.unpriced_model == "")
+    co_return out_of_bounds(call, "this call shows no model, so its cost cannot be bounded: add a price for \"*\"");
   if (quotes.prices.empty() && quotes.unpriced_model) {
     co_return out_of_bounds(call,
                             fmt::format("the model '{}' has no price, so its cost cannot be bounded: add it to prices",

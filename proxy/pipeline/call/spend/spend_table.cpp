@@ -90,45 +90,46 @@ void SpendTable::Tab::add(const SpendBound& bound, std::string_view caller) {
   const std::scoped_lock lock(table_.mutex_);
   std::shared_ptr<Entry>& entry = table_.entries_[std::hash<std::string>()(name)];
   if (!entry) entry = std::make_shared<Entry>(Entry{bound, name, is_by_caller ? to_hex(name.substr(0, 4)) : ""});
-  parts_.push_back({&bound, entry});
-  arrival_ = ++table_.arrivals_;
+  if (std::exchange(entry->bound.limits, bound.limits) != bound.limits) entry->wake_first();
+  entries_.push_back(entry);
+  arrival_ = ++table_.arrivals_ | (priority_ == Priority::high ? 0 : std::uint64_t{1} << 63U);
 }
 
 SpendTable::Tab::Ruling SpendTable::Tab::ask(const Demand& demand, const std::vector<const Price*>& prices) {
-  if (parts_.empty()) return Go{};
+  if (entries_.empty()) return Go{};
   std::unique_lock lock(table_.mutex_);
-  const Usage usage = parts_.front().entry->forecast.of(demand);
+  const Usage usage = entries_.front()->forecast.of(demand);
   Spent wanted{1, usage.input + usage.output};
   for (const Price* price : prices) wanted.cost = std::max(wanted.cost, price->cost_of(usage));
   Ruling ruling = rule(wanted);
   lock.unlock();
 
   if (std::holds_alternative<std::string>(ruling)) return ruling;
-  for (const Part& part : parts_) table_.note_use(part.entry, store_);
+  for (const auto& entry : entries_) table_.note_use(entry, store_);
   return ruling;
 }
 
 SpendTable::Tab::Ruling SpendTable::Tab::rule(const Spent& wanted) {
   const WallTime wall = Loop::current().wall_now();
-  for (const auto& [bound, entry] : parts_) {
+  for (const auto& entry : entries_) {
     entry->turn();
-    if (!bound->limits.limit_reached_by(entry->account.spent()).empty())
-      return bound->refusal(entry->account.spent(), wall);
+    if (!entry->bound.limits.limit_reached_by(entry->account.spent()).empty())
+      return entry->bound.refusal(entry->account.spent(), wall);
   }
 
-  for (const auto& [bound, entry] : parts_) {
+  for (const auto& entry : entries_) {
     const bool is_stale = entry->is_stored() && !entry->is_store_down && entry->heard_at < now() - counts_stay_fresh;
-    const bool awaits_store = is_stale && bound->limits.has_limit() && now() < began_ + longest_wait_for_store;
+    const bool awaits_store = is_stale && entry->bound.limits.has_limit() && now() < began_ + longest_wait_for_store;
     const bool is_behind = !entry->line.empty() && entry->line.begin()->first < arrival_;
-    const bool has_room = entry->account.has_room(bound->limits, wanted);
+    const bool has_room = entry->account.has_room(entry->bound.limits, wanted);
     if (!awaits_store && !is_behind && has_room) continue;
     wait_at(entry.get());
     if (awaits_store) return Wait{began_ + longest_wait_for_store, true};
-    return Wait{now() + (bound->end_of_period(wall) - wall)};
+    return Wait{now() + (entry->bound.end_of_period(wall) - wall)};
   }
 
   wait_at(nullptr);
-  for (const Part& part : parts_) part.entry->account.reserve(wanted);
+  for (const auto& entry : entries_) entry->account.reserve(wanted);
   reserved_ = wanted;
   return Go{};
 }
@@ -145,7 +146,7 @@ void SpendTable::Tab::wait_at(Entry* entry) {
 
 void SpendTable::Tab::settle(const Spent& charged, const Demand& demand, const std::optional<Usage>& answer) {
   if (!reserved_) return;
-  for (const auto& [bound, entry] : parts_) {
+  for (const auto& entry : entries_) {
     {
       const std::scoped_lock lock(table_.mutex_);
       entry->turn();

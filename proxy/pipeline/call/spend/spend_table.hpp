@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "policies/bounded_table.hpp"
+#include "policies/policy.hpp"
 #include "policies/spend/account.hpp"
 #include "policies/spend/estimates.hpp"
 #include "policies/spend/prices.hpp"
@@ -33,13 +34,13 @@ class SpendTable {
 
  private:
   struct Entry {
-    SpendBound bound;  // whose limits a reload may have changed since
+    SpendBound bound;  // as of its latest call, so that a reload reaches those that wait
     std::string name;
     std::string caller;
     std::int64_t writer = static_cast<std::int64_t>(Loop::current().random_bits() >> 1U);
     SpendAccount account;
     UsageForecast forecast;
-    std::map<std::uint64_t, Wakeup> line;  // by arrival
+    std::map<std::uint64_t, Wakeup> line;  // by priority, and then by arrival
 
     TimePoint heard_at = TimePoint::min();  // from the store
     bool is_store_down = false;
@@ -73,11 +74,11 @@ class SpendTable::Tab {
   /// Or the words of a refusal.
   using Ruling = std::variant<Go, Wait, std::string>;
 
-  Tab(SpendTable& table, Store& store) : table_(table), store_(store) {}
+  Tab(SpendTable& table, Store& store, Priority priority) : table_(table), store_(store), priority_(priority) {}
   Tab(const Tab&) = delete;
   ~Tab();
 
-  /// `caller` counts only under a bound that is by caller. The bound must outlive it.
+  /// `caller` counts only under a bound that is by caller.
   void add(const SpendBound& bound, std::string_view caller);
 
   /// Reserves what the call may use at the dearest of these prices, if it can go.
@@ -89,17 +90,13 @@ class SpendTable::Tab {
   void settle(const Spent& charged, const Demand& demand, const std::optional<Usage>& answer);
 
  private:
-  struct Part {
-    const SpendBound* bound;
-    std::shared_ptr<Entry> entry;
-  };
-
   Ruling rule(const Spent& wanted);
   void wait_at(Entry* entry);
 
   SpendTable& table_;
   Store& store_;
-  std::vector<Part> parts_;
+  Priority priority_;
+  std::vector<std::shared_ptr<Entry>> entries_;
   TimePoint began_ = now();
   std::uint64_t arrival_ = 0;
   Entry* waits_at_ = nullptr;
