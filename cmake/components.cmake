@@ -51,7 +51,7 @@ endfunction()
 function(backstop_share_precompiled_header target)
   if(target STREQUAL text)
     target_precompile_headers(text PRIVATE <algorithm> <array> <atomic> <bitset> <chrono> <functional> <map>
-                              <memory> <mutex> <optional> <span> <string> <variant> <vector> <fmt/core.h>)
+                              <memory> <mutex> <optional> <span> <string> <variant> <vector> <fmt/format.h>)
   else()
     target_precompile_headers(${target} REUSE_FROM text)
   endif()

@@ -1,7 +1,7 @@
 #include "policies/route.hpp"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "policies/callers/path_secrets.hpp"
 #include "policies/dialects/dialect.hpp"

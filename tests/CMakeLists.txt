@@ -8,7 +8,7 @@ backstop_sources(unit_sources tests/unit)
 add_executable(unit_tests ${unit_sources})
 target_link_libraries(unit_tests PRIVATE simulation server GTest::gmock_main ${RAPIDCHECK_LIBRARY})
 target_compile_definitions(unit_tests PRIVATE BACKSTOP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h> <fmt/core.h>)
+target_precompile_headers(unit_tests PRIVATE <gmock/gmock.h> <fmt/format.h>)
 add_test(NAME unit_tests COMMAND unit_tests)
 
 add_executable(simulation_tests simulation/simulation_test.cpp)

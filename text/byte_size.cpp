@@ -1,6 +1,6 @@
 #include "text/byte_size.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <stdexcept>

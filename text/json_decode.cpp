@@ -6,7 +6,7 @@ namespace backstop {
 
 std::string JsonView::decoded() const {
   if (!is_string()) return {};
-  boost::json::error_code error;
+  boost::system::error_code error;
   const auto value = boost::json::parse(raw(), error);
   return error ? std::string(text()) : std::string(value.get_string());
 }

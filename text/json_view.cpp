@@ -1,6 +1,6 @@
 #include "text/json_view.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <boost/endian/conversion.hpp>

@@ -1,6 +1,6 @@
 #include "policies/agents/paused_turn.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "text/json_view.hpp"
 #include "text/strings.hpp"

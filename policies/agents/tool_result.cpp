@@ -1,6 +1,6 @@
 #include "policies/agents/tool_result.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <locale>
 

@@ -1,6 +1,7 @@
 #include "policies/callers/cookies.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 

@@ -1,6 +1,7 @@
 #include "policies/callers/jwt.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 #include "policies/clients/unit_warning.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace backstop {
 namespace {

@@ -1,6 +1,6 @@
 #include "policies/dialects/inner_error.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "text/strings.hpp"
 

@@ -1,6 +1,6 @@
 #include "policies/dialects/plain_answer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "policies/vendors/grammars.hpp"
 #include "text/byte_size.hpp"

@@ -51,8 +51,7 @@ using RetryDecision = std::variant<TryAgain, Stop>;
 /// Decides, for one call, whether to try again and when. It asks its picker where.
 class RetryState {
  public:
-  RetryState(const Policy& policy, Picker picker)
-      : policy_(&policy), backoff_(policy.retry.backoff), picker_(std::move(picker)) {}
+  RetryState(const Policy& policy, Picker picker) : backoff_(policy.retry.backoff), picker_(std::move(picker)) {}
 
   Picker& picker() { return picker_; }
 
@@ -63,7 +62,6 @@ class RetryState {
   RetryDecision move_on(const Verdict& verdict, const Situation& situation);
   TryAgain plan(const Picker::Standing& standing, const Situation& situation);
 
-  const Policy* policy_;
   Backoff backoff_;
   Picker picker_;
   int waits_ = 0;

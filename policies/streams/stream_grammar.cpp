@@ -1,6 +1,6 @@
 #include "policies/streams/stream_grammar.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "policies/retry/vendor_error.hpp"
 #include "text/strings.hpp"

@@ -1,6 +1,7 @@
 #include "policies/targets/carriage.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

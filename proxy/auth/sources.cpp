@@ -1,6 +1,7 @@
 #include "proxy/auth/sources.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "proxy/cli/admin_request.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "proxy/net/event_loop.hpp"
 #include "proxy/upstream/http_transport.hpp"

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "policies/dialects/dialect.hpp"
 #include "policies/idempotency.hpp"

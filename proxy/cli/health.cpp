@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "proxy/cli/admin_request.hpp"
 #include "proxy/cli/commands.hpp"

@@ -1,6 +1,6 @@
 #include "proxy/cli/process.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/select.h>
 

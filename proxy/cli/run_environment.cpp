@@ -1,6 +1,7 @@
 #include "proxy/cli/run_environment.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include "policies/dialects/dialect.hpp"

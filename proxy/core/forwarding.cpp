@@ -1,6 +1,6 @@
 #include "proxy/core/forwarding.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

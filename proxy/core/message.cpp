@@ -1,6 +1,6 @@
 #include "proxy/core/message.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "policies/dialects/dialect.hpp"
 #include "text/json_view.hpp"

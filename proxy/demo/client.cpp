@@ -1,6 +1,6 @@
 #include "proxy/demo/client.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "policies/framing/framer.hpp"
 #include "proxy/async/loop.hpp"

@@ -1,6 +1,6 @@
 #include "proxy/demo/demo.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "proxy/demo/vendor.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "proxy/downstream/client_connection.hpp"
 #include "text/strings.hpp"

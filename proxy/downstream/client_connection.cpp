@@ -1,6 +1,6 @@
 #include "proxy/downstream/client_connection.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "policies/dialects/dialect.hpp"
 #include "proxy/core/fact_headers.hpp"

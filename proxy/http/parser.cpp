@@ -3,6 +3,7 @@
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/error.hpp>
 #include <boost/beast/http/status.hpp>
+#include <boost/version.hpp>
 #include <variant>
 
 #include "text/strings.hpp"
@@ -108,6 +109,9 @@ class MessageParser final : public http::basic_parser<IsRequest> {
   void on_body_init_impl(const boost::optional<std::uint64_t>& /*length*/, Error& /*error*/) override {}
   void on_chunk_header_impl(std::uint64_t /*size*/, Text /*extensions*/, Error& /*error*/) override {}
   void on_finish_impl(Error& /*error*/) override {}
+#if BOOST_VERSION >= 109000
+  void on_trailer_field_impl(http::field /*field*/, Text /*name*/, Text /*value*/, Error& /*error*/) override {}
+#endif
 
   Head* head_ = nullptr;
   std::string* out_ = nullptr;

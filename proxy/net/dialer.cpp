@@ -1,6 +1,6 @@
 #include "proxy/net/dialer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "proxy/core/named_table.hpp"
 #include "text/strings.hpp"

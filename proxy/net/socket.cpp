@@ -1,7 +1,7 @@
 #include "proxy/net/socket.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netinet/tcp.h>
 
 #include "proxy/core/descriptors.hpp"

@@ -1,6 +1,6 @@
 #include "proxy/pipeline/client_response.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "policies/agents/tool_result.hpp"
 #include "policies/streams/generic_stream.hpp"

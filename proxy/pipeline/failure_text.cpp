@@ -1,6 +1,6 @@
 #include "proxy/pipeline/failure_text.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace backstop {
 

@@ -1,6 +1,6 @@
 #include "proxy/pipeline/router.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "policies/callers/credentials.hpp"
 #include "policies/callers/path_secrets.hpp"

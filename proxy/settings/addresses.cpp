@@ -1,6 +1,6 @@
 #include "proxy/settings/addresses.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/url/parse.hpp>
 #include <boost/url/url_view.hpp>

@@ -1,6 +1,7 @@
 #include "proxy/settings/codecs.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "text/byte_size.hpp"
 

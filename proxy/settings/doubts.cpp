@@ -1,6 +1,6 @@
 #include "proxy/settings/doubts.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "policies/dialects/dialect.hpp"
 #include "policies/targets/carriage.hpp"

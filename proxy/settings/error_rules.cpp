@@ -1,6 +1,7 @@
 #include "proxy/settings/error_rules.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "proxy/settings/mapping.hpp"
 

@@ -1,6 +1,6 @@
 #include "proxy/settings/keys.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "policies/dialects/dialect.hpp"
 #include "proxy/settings/auth_keys.hpp"

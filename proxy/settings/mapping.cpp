@@ -1,6 +1,6 @@
 #include "proxy/settings/mapping.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "text/strings.hpp"
 

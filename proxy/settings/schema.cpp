@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "proxy/settings/keys.hpp"
 #include "text/json_view.hpp"

@@ -1,6 +1,7 @@
 #include "proxy/settings/settings.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,7 @@
 #include "proxy/settings/spend_keys.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "proxy/settings/keys.hpp"
 #include "proxy/settings/mapping.hpp"

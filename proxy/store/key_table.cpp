@@ -1,7 +1,7 @@
 #include "proxy/store/key_table.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <array>

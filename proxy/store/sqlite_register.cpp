@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "proxy/async/loop.hpp"
 #include "proxy/store/key_register.hpp"

@@ -1,6 +1,6 @@
 // Runs a KeyTable on a thread of its own. Whatever queues up during one commit shares the next, and so it is with
 // syncs.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

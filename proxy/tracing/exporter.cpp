@@ -1,6 +1,6 @@
 #include "proxy/tracing/exporter.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "proxy/tracing/tracing_settings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "proxy/core/headers.hpp"
 #include "proxy/net/tls.hpp"

@@ -1,6 +1,6 @@
 #include "proxy/upstream/http_transport.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "proxy/core/named_table.hpp"
 #include "proxy/upstream/http1_transport.hpp"

@@ -1,6 +1,6 @@
 #include "proxy/upstream/pool.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "proxy/core/descriptors.hpp"
 

@@ -1,7 +1,7 @@
 // The benchmark's vendor. Usage: bench_vendor PORT SPOOL_DIRECTORY [PEM_FILE], with TLS if that is given.
 // With x-events-per-second it streams without end, but only while its x-group is the last that /activate/GROUP named.
 // With x-short-stream it streams a few events, on /download it sends a gigabyte, and otherwise one completion.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iostream>
 

@@ -2,6 +2,7 @@
 // name has those words.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

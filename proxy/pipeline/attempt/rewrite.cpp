@@ -1,6 +1,7 @@
 #include "proxy/pipeline/attempt/rewrite.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "policies/callers/credentials.hpp"
 #include "policies/callers/header_roles.hpp"

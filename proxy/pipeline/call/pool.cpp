@@ -1,6 +1,7 @@
 // Chooses the members that a call may go to, and remembers what the next one must find again.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

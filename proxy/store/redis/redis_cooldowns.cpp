@@ -1,6 +1,6 @@
 #include "proxy/store/redis/redis_cooldowns.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "proxy/telemetry/log.hpp"
 #include "text/strings.hpp"

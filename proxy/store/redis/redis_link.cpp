@@ -1,6 +1,6 @@
 #include "proxy/store/redis/redis_link.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

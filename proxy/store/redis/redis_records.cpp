@@ -1,6 +1,6 @@
 #include "proxy/store/redis/redis_records.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "proxy/store/redis/redis_script.hpp"
 #include "text/strings.hpp"

@@ -1,6 +1,6 @@
 #include "proxy/store/redis/resp.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 

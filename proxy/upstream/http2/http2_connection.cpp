@@ -1,6 +1,6 @@
 #include "proxy/upstream/http2/http2_connection.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "proxy/http/nghttp2_parts.hpp"
 #include "text/strings.hpp"

@@ -1,6 +1,6 @@
 #include "proxy/upstream/http2/http2_pool.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "text/strings.hpp"
 

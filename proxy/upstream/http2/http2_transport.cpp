@@ -1,6 +1,6 @@
 #include "proxy/upstream/http2/http2_transport.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "proxy/http/writer.hpp"
 #include "text/strings.hpp"

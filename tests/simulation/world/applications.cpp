@@ -1,6 +1,6 @@
 #include "tests/simulation/world/applications.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/simulation/world/dice.hpp"
 #include "tests/support/tokens.hpp"

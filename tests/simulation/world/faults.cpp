@@ -1,6 +1,6 @@
 #include "tests/simulation/world/faults.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/simulation/world/applications.hpp"
 #include "tests/simulation/world/faulty_vendor.hpp"

@@ -1,6 +1,6 @@
 #include "tests/simulation/world/referee.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/simulation/world/flaky_store.hpp"
 #include "tests/support/virtual_loop.hpp"

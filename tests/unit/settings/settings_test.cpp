@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "proxy/settings/keys.hpp"
 #include "tests/support/sidecar.hpp"

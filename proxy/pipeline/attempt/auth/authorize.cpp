@@ -1,6 +1,6 @@
 #include "proxy/pipeline/attempt/auth/authorize.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "policies/callers/credentials.hpp"
 #include "policies/callers/vendor_keys.hpp"

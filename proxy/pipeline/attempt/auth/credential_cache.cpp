@@ -1,6 +1,7 @@
 #include "proxy/pipeline/attempt/auth/credential_cache.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "proxy/pipeline/call/dedupe/duplicate_responses.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "proxy/pipeline/failure_text.hpp"
 

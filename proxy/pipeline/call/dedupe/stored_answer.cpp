@@ -1,6 +1,6 @@
 #include "proxy/pipeline/call/dedupe/stored_answer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "proxy/core/fact_headers.hpp"
 #include "text/strings.hpp"
