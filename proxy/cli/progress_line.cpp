@@ -4,6 +4,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "policies/spend/prices.hpp"
 #include "proxy/telemetry/terminal.hpp"
 
