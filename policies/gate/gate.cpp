@@ -9,6 +9,8 @@ namespace {
 constexpr Duration trial_gap = 5s;
 constexpr Duration time_out = 30s;  // between the calls that try an account that is closed
 constexpr Duration guessed_hint = 1s;
+/// Of the pause for a hint that a call sits out, though it has somewhere else to go.
+constexpr Duration longest_jitter = 250ms;
 /// The SDKs take a longer Retry-After for none at all.
 constexpr Duration longest_heeded_hint = 60s;
 
@@ -84,7 +86,9 @@ std::optional<Gate::Ruling> Gate::cool(Applicant& applicant, TimePoint now) {
   if (const TimePoint turn = cooldown_.turn_of(applicant, now); turn > now) {
     pacer_.leave(applicant);
     const Duration hint_left = cooldown_.hint_left(now);
-    if (applicant.elsewhere.if_busy) return TurnAway{Cause::cooling_down, {.remaining = hint_left, .diverts = true}};
+    const bool only_jitter_is_left = applicant.has_cooled_down && hint_left == 0s && turn <= now + longest_jitter;
+    if (applicant.elsewhere.if_busy && !only_jitter_is_left)
+      return TurnAway{Cause::cooling_down, {.remaining = hint_left, .diverts = true}};
     const bool has_just_come = applicant.in_line_since == now;
     if (hint_left > 0s && now + (has_just_come ? hint_left : 0s) >= applicant.latest)
       return TurnAway{Cause::cooling_down, {hint_left}};

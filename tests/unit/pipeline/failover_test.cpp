@@ -89,7 +89,8 @@ TEST_F(Failover, EachUpstreamGetsItsAttemptsUnlessItIsSilentOrAsksForLong) {
   const std::string_view twice = "failover: {after: 2}, timeouts: {attempt: 5s}";
   EXPECT_EQ(path_of(twice, {json(500)}), "ppsst 500 attempts_exhausted");
   EXPECT_EQ(path_of(twice, {json(200).after(1min), json(200)}), "ps 200 ");
-  EXPECT_EQ(path_of(twice, {json(429).with("Retry-After", "5"), json(200)}), "pp 200 ");
+  for (int draw = 0; draw < 20; ++draw)  // of the call's jitter, and of the gate's
+    EXPECT_EQ(path_of(twice, {json(429).with("Retry-After", "5"), json(200)}), "pp 200 ");
   EXPECT_EQ(path_of(twice, {json(429).with("Retry-After", "6"), json(200)}), "ps 200 ");
 }
 
