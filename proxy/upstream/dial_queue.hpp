@@ -5,19 +5,19 @@
 
 namespace backstop {
 
-/// Bounds the connections that are being made to one origin. Thousands of handshakes at once would all outlast their
-/// timeout, and so would their retries.
+/// Bounds the connections that are being made to one origin. Thousands of handshakes at once would all finish late.
 class DialQueue {
  public:
-  static constexpr int most_at_once = 128;
+  static constexpr int most_at_once = 512;
 
-  /// Starts `dial` in its turn, and gives nothing if it then outlasts `timeout`. It waits for its turn until none of
-  /// those ahead has connected for that long.
+  /// Starts `dial` in its turn. Gives nothing once neither it nor any ahead of it has connected for `timeout`.
   Task<std::optional<Dialed>> run(Task<Dialed> dial, Duration timeout);
 
  private:
   int under_way_ = 0;
+  std::uint64_t last_place_ = 0;
   TimePoint last_connected_;
+  std::uint64_t place_connected_ = 0;  // at that time
   Signal room_;
 };
 

@@ -16,6 +16,11 @@ class DialQueueTest : public testing::Test {
     co_return std::unique_ptr<Stream>();
   }
 
+  static Task<Dialed> round_trips(Duration length) {
+    co_await sleep_for(length);
+    co_return std::unique_ptr<Stream>();
+  }
+
   void start(int count, Duration work) {
     for (int i = 0; i < count; ++i) dials.emplace_back(queue.run(handshake(work), 5s)).start();
   }
@@ -35,6 +40,19 @@ TEST_F(DialQueueTest, ABurstThatTakesFarLongerThanTheTimeoutLosesNoConnection) {
   start(2000, 10ms);
   EXPECT_EQ(connected(), 2000);
   EXPECT_EQ(now() - VirtualLoop::start, 20s);
+}
+
+TEST_F(DialQueueTest, AFarServerIsDialledByAWholeBurstAtOnce) {
+  for (int i = 0; i < 500; ++i) dials.emplace_back(queue.run(round_trips(2s), 5s)).start();
+  EXPECT_EQ(connected(), 500);
+  EXPECT_EQ(now() - VirtualLoop::start, 2s);
+}
+
+TEST_F(DialQueueTest, OneThatIsOvertakenGetsNoMoreTime) {
+  for (const Duration length : std::initializer_list<Duration>{1s, 1h, 2s})
+    dials.emplace_back(queue.run(round_trips(length), 5s)).start();
+  EXPECT_EQ(connected(), 2);
+  EXPECT_EQ(now() - VirtualLoop::start, 5s);
 }
 
 TEST_F(DialQueueTest, ASilentServerFailsThemAllWithinTwiceTheTimeout) {
