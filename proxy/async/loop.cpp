@@ -68,7 +68,9 @@ struct Loop::Spawned {
 };
 
 Loop::Loop(std::uint64_t seed, std::function<void()> ring)
-    : generator_(std::make_unique<Generator>(seed)), mailbox_(std::make_shared<Mailbox>(std::move(ring))) {}
+    : generator_(std::make_unique<Generator>(seed)),
+      serial_(Generator(~seed)()),
+      mailbox_(std::make_shared<Mailbox>(std::move(ring))) {}
 
 Loop::~Loop() {
   if (is_current()) current_ = nullptr;

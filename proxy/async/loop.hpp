@@ -81,6 +81,9 @@ class Loop {
 
   std::uint64_t random_bits();
 
+  /// Counts upwards from a random start.
+  std::uint64_t next_serial() { return ++serial_; }
+
   /// Uniform in [0, 1).
   double draw();
 
@@ -116,6 +119,7 @@ class Loop {
 
   BlockCache::Use block_cache_;
   std::unique_ptr<Generator> generator_;
+  std::uint64_t serial_;
   std::shared_ptr<Mailbox> mailbox_;
   boost::intrusive::multiset<Timer, boost::intrusive::constant_time_size<false>> timers_;
   TimePoint timers_held_until_;

@@ -15,7 +15,7 @@ namespace backstop {
 struct Claim {
   std::string key;          // a hash of the key and its scope
   std::string fingerprint;  // a hash of the request
-  std::int64_t owner = 0;   // random and positive, so that no stale holder can act for a later one
+  std::int64_t owner = 0;   // positive and never used again, so that no stale holder can act for a later one
   Duration ttl{};
   ResendRights rights;
   std::string context;  // a hash of whatever else could change the answer

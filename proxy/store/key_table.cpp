@@ -48,47 +48,14 @@ std::string create_private(const std::filesystem::path& path) {
   return path;
 }
 
-struct flock byte_of(std::int64_t owner, short type) {
-  struct flock byte {};  // whose members are in another order on each system
-  byte.l_type = type;
-  byte.l_whence = SEEK_SET;
-  byte.l_start = owner;
-  byte.l_len = 1;
-  return byte;
-}
-
 std::int64_t expiry(const Claim& claim, std::int64_t now) { return now + claim.ttl / 1ms; }
 
 }  // namespace
 
-OwnerLocks::OwnerLocks(const std::filesystem::path& path)
-    : holder_(open_private(path)), observer_(open_private(path)) {}
-
-void OwnerLocks::lock(std::int64_t owner) {
-  auto byte = byte_of(owner, F_WRLCK);
-  if (::fcntl(holder_.get(), F_OFD_SETLK, &byte) != 0)
-    throw std::system_error(errno, std::generic_category(), "cannot lock a claim");
-}
-
-void OwnerLocks::unlock(std::int64_t owner) {
-  auto byte = byte_of(owner, F_UNLCK);
-  ::fcntl(holder_.get(), F_OFD_SETLK, &byte);
-}
-
-bool OwnerLocks::is_locked(std::int64_t owner) const {
-  auto byte = byte_of(owner, F_WRLCK);
-  return ::fcntl(observer_.get(), F_OFD_GETLK, &byte) != 0 || byte.l_type != F_UNLCK;
-}
-
-void OwnerLocks::set_exclusive(bool exclusive) {
-  auto byte = byte_of(std::numeric_limits<std::int64_t>::max() - 1, exclusive ? F_WRLCK : F_UNLCK);  // past every owner
-  ::fcntl(holder_.get(), F_OFD_SETLKW, &byte);
-}
-
 KeyTable::KeyTable(const std::filesystem::path& directory, std::uint64_t capacity)
     : file_(directory / "keys.db"),
       capacity_(capacity),
-      locks_(directory / "keys.lock"),
+      locks_(open_private(directory / "keys.lock"), open_private(directory / "keys.lock")),
       database_(create_private(file_)),
       room_{capacity} {
   locks_.set_exclusive(true);

@@ -7,27 +7,10 @@
 #include "proxy/core/file_descriptor.hpp"
 #include "proxy/core/store.hpp"
 #include "proxy/store/key_register.hpp"
+#include "proxy/store/owner_locks.hpp"
 #include "proxy/store/sqlite.hpp"
 
 namespace backstop {
-
-/// Tells which claims still have a living owner, in any process. Each claim locks one byte of a file, and the kernel
-/// drops a process's locks the moment it dies, but not while it is merely slow.
-class OwnerLocks {
- public:
-  explicit OwnerLocks(const std::filesystem::path& path);
-
-  void lock(std::int64_t owner);
-  void unlock(std::int64_t owner);
-  bool is_locked(std::int64_t owner) const;
-
-  /// Keeps other processes from setting up the database at the same moment.
-  void set_exclusive(bool exclusive);
-
- private:
-  FileDescriptor holder_;
-  FileDescriptor observer_;  // a descriptor cannot see its own locks
-};
 
 /// The SQLite store's schema and statements. It blocks, so one thread of its own uses it. Times are Unix milliseconds.
 class KeyTable {
@@ -46,6 +29,8 @@ class KeyTable {
   void append(const Claim& claim, std::uint64_t offset, std::string_view bytes);
   void finish(const Claim& claim, KeyState state, const Spool& bytes, std::int64_t now);
   void release(const Claim& claim);
+  /// Call it once a claim's finish() or release() has been committed.
+  void note_settled(std::int64_t owner) { locks_.retire(owner); }
   void forget(std::int64_t owner) { locks_.unlock(owner); }
 
   Spent add_up(const Tally& tally, std::int64_t now);

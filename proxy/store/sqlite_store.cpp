@@ -53,13 +53,13 @@ class SqliteStore final : public Store {
   }
 
   Task<bool> finish(const Claim& claim, KeyState state, SharedBytes bytes) override {
-    return write([this, claim, state, bytes = std::move(bytes), now = unix_milliseconds()] {
+    return settle(claim, [this, claim, state, bytes = std::move(bytes), now = unix_milliseconds()] {
       table_->finish(claim, state, *bytes, now);
     });
   }
 
   Task<bool> release(const Claim& claim) override {
-    return write([this, claim] { table_->release(claim); });
+    return settle(claim, [this, claim] { table_->release(claim); });
   }
 
   void forget(const Claim& claim) override {
@@ -98,9 +98,12 @@ class SqliteStore final : public Store {
     return promise.result();
   }
 
-  Task<bool> write(std::function<void()> statement) {
+  Task<bool> settle(const Claim& claim, std::function<void()> statement) {
     const Promise<bool> promise;
-    commits_.submit({std::move(statement), [promise](const std::string& error) { promise.set(error.empty()); }});
+    commits_.submit({std::move(statement), [this, promise, owner = claim.owner](const std::string& error) {
+                       if (error.empty()) table_->note_settled(owner);
+                       promise.set(error.empty());
+                     }});
     return promise.result();
   }
 

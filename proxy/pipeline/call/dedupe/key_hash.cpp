@@ -80,7 +80,7 @@ std::string job_key(const std::string& job, const std::string& request_hash, std
 }
 
 Claim claim_on(std::string hash, Call& call, const std::string& fingerprint, std::string context) {
-  const auto owner = last_format_2_owner + 1 + static_cast<std::int64_t>(Loop::current().random_bits() >> 4U);
+  const auto owner = last_format_2_owner + 1 + static_cast<std::int64_t>(Loop::current().next_serial() % (1ULL << 60U));
   return {std::move(hash), fingerprint, owner, call.policy().idempotency.ttl, {call.repeatable()}, std::move(context)};
 }
 
