@@ -81,7 +81,7 @@ std::string format_duration(Duration duration) {
   if (left < 1s) return fmt::format("{}ms", left / 1ms);
   std::string text;
   for (const Unit& unit : std::span(units).first<3>()) {
-    if (left >= unit.length) text += fmt::format("{}{}", left / unit.length, unit.names.front());
+    if (left >= unit.length) text.append(std::to_string(left / unit.length)) += unit.names.front();
     left %= unit.length;
   }
   return left == 0s ? text : fmt::format("{}{:g}s", text, to_seconds(left));

@@ -1,7 +1,6 @@
 #include "text/strings.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <array>
 #include <cmath>
@@ -33,18 +32,31 @@ std::string to_lower(std::string_view text) {
   return result;
 }
 
+std::string joined(std::initializer_list<std::string_view> pieces) {
+  std::size_t size = 0;
+  for (const auto piece : pieces) size += piece.size();
+  std::string text(size, '\0');
+  for (auto out = text.begin(); const auto piece : pieces) out = std::ranges::copy(piece, out).out;
+  return text;
+}
+
 bool may_contain(std::string_view text, std::string_view word) {
   const std::size_t middle = word.size() / 2;
   const std::size_t last = word.size() - 1;
   const std::array wanted{word[0], word[middle], word[last]};
-  unsigned char found = 0;
-  // With no branch, the compiler takes many bytes at a time.
-  for (std::size_t i = 0; i + last < text.size(); ++i) {
-    const auto differences = static_cast<unsigned char>((text[i] ^ wanted[0]) | (text[i + middle] ^ wanted[1]) |
-                                                        (text[i + last] ^ wanted[2]));
-    found |= static_cast<unsigned char>(differences == 0);
+  constexpr std::size_t window = 512;
+  for (auto at = text.find(word[0]); at != std::string_view::npos; at = text.find(word[0], at + window)) {
+    const auto part = text.substr(at, window + last);
+    unsigned char found = 0;
+    // With no branch, the compiler takes many bytes at a time.
+    for (std::size_t i = 0; i + last < part.size(); ++i) {
+      const auto differences = static_cast<unsigned char>((part[i] ^ wanted[0]) | (part[i + middle] ^ wanted[1]) |
+                                                          (part[i + last] ^ wanted[2]));
+      found |= static_cast<unsigned char>(differences == 0);
+    }
+    if (found != 0) return true;
   }
-  return found != 0;
+  return false;
 }
 
 template <>
@@ -79,29 +91,35 @@ bool mentions(std::string_view text, std::initializer_list<std::string_view> wor
 }
 
 std::string printable(std::string_view text, std::size_t limit) {
-  const auto plain = [](char c) { return c >= ' ' && c <= '~'; };
-  if (text.size() <= limit && std::ranges::all_of(text, plain)) return std::string(text);
+  const auto is_odd = [](unsigned char c) { return (c < ' ') | (c > '~'); };
+  if (text.size() <= limit && !has_byte(text, is_odd)) return std::string(text);
   std::string result;
   for (const char c : text.substr(0, limit)) {
-    result += plain(c) ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+    result += is_odd(c) ? fmt::format("%{:02X}", static_cast<unsigned char>(c)) : std::string(1, c);
   }
   return text.size() > limit ? result + "..." : result;
 }
 
 std::string to_hex(std::string_view bytes) {
-  return fmt::format("{:02x}", fmt::join(std::vector<unsigned char>(bytes.begin(), bytes.end()), ""));
+  constexpr std::string_view digits = "0123456789abcdef";
+  std::string hex(2 * bytes.size(), '0');
+  for (auto out = hex.begin(); const unsigned char byte : bytes) {
+    *out++ = digits[byte >> 4U];
+    *out++ = digits[byte & 15U];
+  }
+  return hex;
 }
 
 std::string percent_decode(std::string_view text) {
   std::string result;
-  for (std::size_t i = 0; i < text.size(); ++i) {
+  for (auto mark = text.find('%'); mark != std::string_view::npos; mark = text.find('%')) {
     unsigned char byte = 0;
-    const char* digits = text.data() + i + 1;
-    const bool escaped =
-        text[i] == '%' && i + 2 < text.size() && std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    result += escaped ? static_cast<char>(byte) : text[i];
-    if (escaped) i += 2;
+    const char* digits = text.data() + mark + 1;
+    const bool escaped = mark + 2 < text.size() && std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+    result.append(text.substr(0, mark)) += escaped ? static_cast<char>(byte) : '%';
+    text.remove_prefix(mark + (escaped ? 3 : 1));
   }
+  result += text;
   return result;
 }
 

@@ -17,14 +17,20 @@ constexpr char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c
 constexpr bool is_letter(char c) { return lower(c) >= 'a' && lower(c) <= 'z'; }
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-/// Eight bytes at once, in lower case.
-inline std::uint64_t lowered_word(const char* bytes) {
+/// Compares eight bytes at once, in any letter case.
+inline bool iequal_words(const char* a, const char* b) {
+  std::uint64_t first = 0;
+  std::uint64_t second = 0;
+  std::memcpy(&first, a, sizeof first);
+  std::memcpy(&second, b, sizeof second);
+  if (first == second) return true;
+
   constexpr std::uint64_t each = 0x0101010101010101;
-  std::uint64_t word = 0;
-  std::memcpy(&word, bytes, sizeof word);
-  const std::uint64_t low = word & (0x7F * each);
-  const std::uint64_t capitals = ((low + (0x80 - 'A') * each) ^ (low + (0x7F - 'Z') * each)) & ~word & (0x80 * each);
-  return word | capitals >> 2U;
+  constexpr std::uint64_t case_bits = 0x20 * each;
+  if (((first ^ second) & ~case_bits) != 0) return false;
+  const std::uint64_t low = (first | case_bits) & (0x7F * each);
+  const std::uint64_t letters = ((low + (0x80 - 'a') * each) ^ (low + (0x7F - 'z') * each)) & ~first & (0x80 * each);
+  return ((first ^ second) & ~(letters >> 2U)) == 0;
 }
 
 inline bool iequals(std::string_view a, std::string_view b) {
@@ -32,9 +38,9 @@ inline bool iequals(std::string_view a, std::string_view b) {
   if (a.size() < 8)
     return std::equal(a.begin(), a.end(), b.begin(), [](char x, char y) { return lower(x) == lower(y); });
   for (std::size_t at = 0; at + 8 < a.size(); at += 8) {
-    if (lowered_word(&a[at]) != lowered_word(&b[at])) return false;
+    if (!iequal_words(&a[at], &b[at])) return false;
   }
-  return lowered_word(&a[a.size() - 8]) == lowered_word(&b[a.size() - 8]);
+  return iequal_words(&a[a.size() - 8], &b[a.size() - 8]);
 }
 
 inline bool istarts_with(std::string_view text, std::string_view prefix) {
@@ -43,6 +49,14 @@ inline bool istarts_with(std::string_view text, std::string_view prefix) {
 
 constexpr bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
+}
+
+/// Whether any byte passes a test. It never stops early, so that the compiler can take many bytes at a time.
+template <class Test>
+constexpr bool has_byte(std::string_view text, Test test) {
+  unsigned char found = 0;
+  for (const unsigned char byte : text) found |= static_cast<unsigned char>(test(byte));
+  return found != 0;
 }
 
 /// The text up to the first `mark`, or all of it.
@@ -62,6 +76,8 @@ inline std::string without_final_slash(std::string url) { return url.erase(url.f
 
 std::string to_lower(std::string_view text);
 
+std::string joined(std::initializer_list<std::string_view> pieces);
+
 constexpr bool is_space(char c) { return c <= ' ' && (c == ' ' || c == '\n' || c == '\r' || c == '\t'); }
 
 constexpr std::string_view trim_start(std::string_view text) {
@@ -75,7 +91,8 @@ constexpr std::string_view trim(std::string_view text) {
   return text;
 }
 
-/// False only if the text lacks the word. It looks for three of its bytes, several times faster than a search would.
+/// False only if the text lacks the word. It looks for three of its bytes, several times faster than a search would,
+/// and faster still if its first is rare.
 bool may_contain(std::string_view text, std::string_view word);
 
 /// The trimmed, non-empty parts between separators.

@@ -84,7 +84,7 @@ std::size_t RequestFacts::tier() {
   if (admission_.operation.work != Work::generation || !request_.body) return 0;
   bool may_have_key = known_.all() || contains(request_.headers.get("anthropic-beta"), "fast-mode");
   if (!may_have_key)
-    request_.body->inspect([&](std::string_view text) { may_have_key = may_contain(text, "service_tier"); });
+    request_.body->inspect([&](std::string_view text) { may_have_key = may_contain(text, R"(_tier")"); });
   return may_have_key ? knowing(Topic::tier).tier : 0;
 }
 

@@ -32,7 +32,8 @@ TEST(Property, TheQuickSearchesAgreeWithThePlainOnes) {
     std::string other = text;
     for (char& c : other) c = static_cast<char>(c ^ (any(0, 12) == 0 ? ' ' : 0));
     RC_ASSERT(iequals(text, other) == (to_lower(text) == to_lower(other)));
-    RC_ASSERT(may_contain(text, "a@z") == contains(text, "a@z"));
+    const std::string long_text = "a" + std::string(any(400, 520), ' ') + text;
+    RC_ASSERT(may_contain(long_text, "a@z") == contains(text, "a@z"));
     RC_ASSERT(JsonView('"' + text + "\",1").text() == text);
   });
 }
