@@ -1,70 +1,14 @@
 #include "proxy/telemetry/metrics.hpp"
 
-#include <prometheus/counter.h>
-#include <prometheus/histogram.h>
-#include <prometheus/registry.h>
-#include <prometheus/text_serializer.h>
-
 #include <map>
 
 #include "policies/dialects/inner_error.hpp"
+#include "proxy/telemetry/metric_families.hpp"
 
 namespace backstop {
-namespace {
-
-using prometheus::Counter;
-using prometheus::Histogram;
-
-/// Some label values come from a vendor. Past this many for one route, they count as "other".
-constexpr std::size_t most_label_values = 64;
-
-/// Counters by route and one more label. It remembers each, since the library's own lookup builds and hashes a map.
-class Counters {
- public:
-  Counters(prometheus::Registry& registry, const std::string& name, std::string label, const std::string& help)
-      : family_(prometheus::BuildCounter().Name(name).Help(help).Register(registry)), label_(std::move(label)) {}
-
-  void add(const std::string& route, std::string_view value, double amount = 1) {
-    auto& known = counters_[route];
-    auto found = known.find(value);
-    if (found == known.end()) {
-      const std::string bounded(known.size() < most_label_values ? value : "other");
-      prometheus::Labels labels{{"route", route}};
-      if (!label_.empty()) labels.emplace(label_, bounded);
-      found = known.emplace(bounded, &family_.Add(labels)).first;
-    }
-    found->second->Increment(amount);
-  }
-
- private:
-  prometheus::Family<Counter>& family_;
-  std::string label_;
-  std::map<std::string, std::map<std::string, Counter*, std::less<>>> counters_;
-};
-
-class Latencies {
- public:
-  Latencies(prometheus::Registry& registry, const std::string& name, const std::string& help)
-      : family_(prometheus::BuildHistogram().Name(name).Help(help).Register(registry)) {}
-
-  void observe(const std::string& route, Duration length) {
-    Histogram*& histogram = histograms_[route];
-    if (histogram == nullptr) {
-      histogram = &family_.Add({{"route", route}}, Histogram::BucketBoundaries{0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5,
-                                                                               10, 30, 60, 120, 300, 600});
-    }
-    histogram->Observe(to_seconds(length));
-  }
-
- private:
-  prometheus::Family<Histogram>& family_;
-  std::map<std::string, Histogram*> histograms_;
-};
-
-}  // namespace
 
 struct Metrics::Families {
-  prometheus::Registry registry;
+  MetricFamily::Registry registry;
   Counters requests{registry, "backstop_requests_total", "status",
                     "Calls, by the status that the client got; 499 if it left."};
   Counters attempts{registry, "backstop_attempts_total", "upstream",
@@ -144,19 +88,17 @@ void Metrics::record(const Trace& trace) {
 }
 
 std::string Metrics::render(std::span<const Reading> readings) const {
-  auto families = families_->registry.Collect();
-  for (const Reading& reading : readings) {
-    auto family = std::ranges::find(families, reading.name, &prometheus::MetricFamily::name);
-    if (family == families.end()) {
-      const auto type =
-          reading.name.ends_with("_total") ? prometheus::MetricType::Counter : prometheus::MetricType::Gauge;
-      family = families.insert(family, {reading.name, reading.help, type, {}});
-    }
-    auto& metric = family->metric.emplace_back();
-    metric.counter.value = metric.gauge.value = reading.value;
-    for (const auto& [name, value] : reading.labels) metric.label.push_back({name, value});
+  std::string text;
+  for (const MetricFamily* family : families_->registry) family->write_to(text);
+
+  // The series of one name must stand together.
+  std::map<std::string_view, std::vector<const Reading*>> by_name;
+  for (const Reading& reading : readings) by_name[reading.name].push_back(&reading);
+  for (const auto& [name, series] : by_name) {
+    write_heading(text, name, name.ends_with("_total") ? "counter" : "gauge", series.front()->help);
+    for (const Reading* reading : series) write_sample(text, name, reading->labels, reading->value);
   }
-  return static_cast<const prometheus::Serializer&>(prometheus::TextSerializer()).Serialize(families);
+  return text;
 }
 
 }  // namespace backstop
