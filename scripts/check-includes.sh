@@ -36,12 +36,11 @@ only '#include (<boost/asio|"proxy/net/asio)' 'net/asio.hpp' 'net/.*.cpp'
 only '__APPLE__|__linux__|__GLIBC__|<sys/(epoll|inotify|eventfd|timerfd)|<malloc.h>' core/host.cpp
 only '#include <boost/beast' http/parser.cpp
 only '#include <yaml-cpp/' settings/yaml.cpp
-only '#include <(spdlog|prometheus)/' telemetry
 only '#include <nghttp2/' upstream/http2 downstream/http2 http/nghttp2
 only '#include <protozero/' tracing/otlp
 only '#include <sqlite3' store
 # No decision reads the trace, so the pipeline's lists of attempts and waits are written in one place each.
 only 'trace\.(attempts|waits)' core/call.cpp pipeline/attempt/attempt_note pipeline/response/judge_answer.cpp \
   pipeline/call/spend/bill.cpp telemetry admin tracing
-only '_clock::now|random_device' net/event_loop telemetry/log.cpp cli/progress_line
+only '_clock::now|random_device' net/event_loop telemetry/log.cpp telemetry/log_line.cpp cli/progress_line
 exit $status

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "proxy/telemetry/log.hpp"
+#include "proxy/telemetry/log_line.hpp"
 #include "text/json_view.hpp"
 
 namespace backstop {
@@ -12,20 +12,15 @@ namespace {
 
 long milliseconds(Duration duration) { return std::chrono::round<std::chrono::milliseconds>(duration).count(); }
 
-std::string if_long(Duration length) { return length < 100ms ? "" : std::to_string(milliseconds(length)); }
-
-std::string count_of(const std::optional<Usage>& usage, std::int64_t Usage::*part) {
-  return usage ? std::to_string(*usage.*part) : "";
-}
-
 std::string steps_as_json(const Trace& trace) {
   std::string steps;
+  steps.reserve(128);
   const auto out = std::back_inserter(steps);
   trace.in_order(
       [&](const AttemptRecord& attempt) {
         fmt::format_to(out, FMT_COMPILE(R"(,{{"attempt":"{}","upstream":{},"result":"{}","ms":{})"),
                        name_of(attempt.role), attempt.target, attempt.result(), milliseconds(attempt.length));
-        if (!attempt.target_label.empty()) fmt::format_to(out, R"(,"target":"{}")", attempt.target_label);
+        if (!attempt.target_label.empty()) steps.append(R"(,"target":")").append(attempt.target_label) += '"';
         if (attempt.moved != Move::none) fmt::format_to(out, R"(,"moved":"{}")", name_of(attempt.moved));
         if (!attempt.fix.empty()) fmt::format_to(out, R"(,"fix":"{}")", attempt.fix);
         if (attempt.fault != Fault::none) fmt::format_to(out, R"(,"means":"{}")", name_of(attempt.fault));
@@ -39,7 +34,68 @@ std::string steps_as_json(const Trace& trace) {
       [&](const WaitRecord& wait) {
         fmt::format_to(out, R"(,{{"wait":"{}","ms":{}}})", name_of(wait.reason), milliseconds(wait.length));
       });
-  return steps.empty() ? "[]" : steps.replace(0, 1, "[").append("]");
+  if (steps.empty()) return "[]";
+  steps.front() = '[';
+  steps += ']';
+  return steps;
+}
+
+void add_request(log::Line& line, const Trace& trace) {
+  const AttemptRecord* decisive = trace.decisive_attempt();
+  const std::string& model = decisive == nullptr ? trace.model : trace.model_of(*decisive);
+  line.text("id", trace.id);
+  line.text("route", trace.route);
+  line.text("method", trace.method);
+  line.text("path", trace.path);
+  line.text("model", model);
+  if (model != trace.model) line.text("requested_model", trace.model);
+  if (decisive != nullptr) line.text("target", decisive->target_label);
+}
+
+void add_outcome(log::Line& line, const Trace& trace) {
+  constexpr Duration shortest_worth_telling = 100ms;
+  line.number("status", trace.status);
+  line.number("ms", milliseconds(trace.length));
+  line.number("attempts", std::ssize(trace.attempts));
+  log::is_json() ? line.verbatim("steps", steps_as_json(trace)) : line.text("steps", story_of(trace));
+  if (trace.gave_up) line.text("gave_up", name_of(*trace.gave_up));
+  line.text("code", trace.own_error);
+  line.text("error", trace.error);
+  if (trace.cut) line.text("cut", name_of(*trace.cut));
+  if (trace.cut) line.text("cut_means", name_of(trace.cut_means));
+  line.flag("client_left", trace.left_early);
+  if (trace.first_content) line.number("first_token_ms", milliseconds(*trace.first_content));
+  if (trace.upload >= shortest_worth_telling) line.number("upload_ms", milliseconds(trace.upload));
+  if (trace.reading >= shortest_worth_telling) line.number("reading_ms", milliseconds(trace.reading));
+  line.text("stop_reason", trace.stop_reason);
+}
+
+void add_tokens(log::Line& line, const Trace& trace) {
+  if (const auto usage = trace.usage()) {
+    line.number("input_tokens", usage->input);
+    line.number("output_tokens", usage->output);
+    line.number("cached_tokens", usage->cached);
+  }
+  if (const std::int64_t estimated = trace.estimated_tokens(); estimated > 0)
+    line.number("estimated_tokens", estimated);
+  if (const auto cost = trace.cost()) line.verbatim("cost", fmt::format("{:.9g}", *cost));
+  if (const auto wasted = trace.wasted()) {
+    line.number("wasted_input_tokens", wasted->input);
+    line.number("wasted_output_tokens", wasted->output);
+  }
+  if (trace.saved) {
+    line.number("saved_input_tokens", trace.saved->input);
+    line.number("saved_output_tokens", trace.saved->output);
+  }
+}
+
+void add_timeouts(log::Line& line, const CallTimeouts& timeouts) {
+  if (const bool was_routed = timeouts.total > 0s; was_routed) {
+    line.text("total", format_duration(timeouts.total));
+    line.text("total_from", timeouts.total_from_caller ? "Backstop-Timeout" : "policy");
+  }
+  if (timeouts.declared) line.text("sdk_timeout", format_duration(*timeouts.declared));
+  line.text("sdk_timeout_from", timeouts.declared_in);
 }
 
 }  // namespace
@@ -88,60 +144,21 @@ void log_call(const Trace& trace) {
   if (wanted == log::Calls::none ||
       (wanted == log::Calls::troubled && (!trace.went_wrong() || trace.is_out_of_bounds())))
     return;
-  const AttemptRecord* decisive = trace.decisive_attempt();
-  const std::string& model = decisive == nullptr ? trace.model : trace.model_of(*decisive);
-  const auto usage = trace.usage();
-  const auto wasted = trace.wasted();
-  const auto cost = trace.cost();
-  const std::int64_t estimated = trace.estimated_tokens();
 
-  const CallTimeouts& timeouts = trace.timeouts;
-  const bool json = log::is_json();
-  const bool routed = timeouts.total > 0s;
-  log::info("call",
-            {{"id", trace.id},
-             {"route", trace.route},
-             {"method", trace.method},
-             {"path", trace.path},
-             {"model", model},
-             {"requested_model", model == trace.model ? std::string_view{} : trace.model},
-             {"target", decisive == nullptr ? std::string_view{} : decisive->target_label},
-             {"status", std::to_string(trace.status), true},
-             {"ms", std::to_string(milliseconds(trace.length)), true},
-             {"attempts", std::to_string(trace.attempts.size()), true},
-             {"steps", json ? steps_as_json(trace) : story_of(trace), json},
-             {"gave_up", trace.gave_up ? name_of(*trace.gave_up) : ""},
-             {"code", trace.own_error},
-             {"error", trace.error},
-             {"cut", trace.cut ? name_of(*trace.cut) : ""},
-             {"cut_means", trace.cut ? name_of(trace.cut_means) : ""},
-             {"client_left", trace.left_early ? "true" : "", true},
-             {"first_token_ms", trace.first_content ? std::to_string(milliseconds(*trace.first_content)) : "", true},
-             {"upload_ms", if_long(trace.upload), true},
-             {"reading_ms", if_long(trace.reading), true},
-             {"stop_reason", trace.stop_reason},
-             {"input_tokens", count_of(usage, &Usage::input), true},
-             {"output_tokens", count_of(usage, &Usage::output), true},
-             {"cached_tokens", count_of(usage, &Usage::cached), true},
-             {"estimated_tokens", estimated > 0 ? std::to_string(estimated) : "", true},
-             {"cost", cost ? fmt::format("{:.9g}", *cost) : "", true},
-             {"wasted_input_tokens", count_of(wasted, &Usage::input), true},
-             {"wasted_output_tokens", count_of(wasted, &Usage::output), true},
-             {"saved_input_tokens", count_of(trace.saved, &Usage::input), true},
-             {"saved_output_tokens", count_of(trace.saved, &Usage::output), true},
-             {"vendor_request_id", decisive == nullptr ? std::string_view{} : decisive->vendor_request_id},
-             {"key_id", trace.key_id},
-             {"shared", name_of(trace.sharing)},
-             {"total", routed ? format_duration(timeouts.total) : ""},
-             {"total_from", !routed                      ? ""
-                            : timeouts.total_from_caller ? "Backstop-Timeout"
-                                                         : "policy"},
-             {"sdk_timeout", timeouts.declared ? format_duration(*timeouts.declared) : ""},
-             {"sdk_timeout_from", timeouts.declared_in},
-             {"rescued", trace.rescued ? "true" : "", true},
-             {"resend", trace.is_resend ? "true" : "", true},
-             {"trace_id", trace.span ? trace.span->trace_id() : ""},
-             {"traceparent", trace.traceparent}});
+  log::Line line(log::Level::info, "call");
+  add_request(line, trace);
+  add_outcome(line, trace);
+  add_tokens(line, trace);
+  if (const AttemptRecord* decisive = trace.decisive_attempt())
+    line.text("vendor_request_id", decisive->vendor_request_id);
+  line.text("key_id", trace.key_id);
+  line.text("shared", name_of(trace.sharing));
+  add_timeouts(line, trace.timeouts);
+  line.flag("rescued", trace.rescued);
+  line.flag("resend", trace.is_resend);
+  if (trace.span) line.text("trace_id", trace.span->trace_id());
+  line.text("traceparent", trace.traceparent);
+  log::write(line);
 }
 
 }  // namespace backstop

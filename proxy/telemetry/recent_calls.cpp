@@ -14,7 +14,7 @@ std::size_t outcome_of(const Trace& trace) {
 
 }  // namespace
 
-void RecentCalls::add(Trace trace) {
+void RecentCalls::add(Trace&& trace) {
   // Waiting its turn does not make a call slow, or a paced batch would push out those that are.
   Duration own_time = trace.length;
   for (const WaitRecord& wait : trace.waits) own_time -= wait.length;

@@ -10,7 +10,7 @@ namespace backstop {
 /// The latest calls of each kind, by how they went and how long they took. A flood of one kind pushes out no other.
 class RecentCalls {
  public:
-  void add(Trace trace);
+  void add(Trace&& trace);
   /// The newest first. Each kind gets an equal part of the list.
   std::vector<Trace> matching(const CallFilter& filter, std::size_t at_most) const;
 
