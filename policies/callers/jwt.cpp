@@ -14,15 +14,20 @@
 namespace backstop {
 namespace {
 
+constexpr std::size_t shortest_jwt_head = 12;  // {"alg":0} in base64
+
 bool is_in_jwt(char c) { return is_letter(c) || is_digit(c) || c == '-' || c == '_' || c == '.' || c == '='; }
 
 bool is_jwt(std::string_view word) {
-  return std::ranges::count(word, '.') >= 2 && JsonView(from_base64(before(word, '.')))["alg"].exists();
+  const auto head = before(word, '.');
+  return head.size() >= shortest_jwt_head && std::ranges::count(word, '.') >= 2 &&
+         JsonView(from_base64(head))["alg"].exists();
 }
 
 }  // namespace
 
 std::string_view find_jwt(std::string_view value) {
+  if (value.find('.', shortest_jwt_head) == std::string_view::npos) return {};
   while (!value.empty()) {
     std::string_view word(value.begin(), std::ranges::find_if_not(value, is_in_jwt));
     value.remove_prefix(std::min(value.size(), word.size() + 1));

@@ -17,6 +17,16 @@ class Headers {
     std::string_view value;
   };
 
+  /// A cheap hash of a name, the same in any letter case. Most lookups miss, and it tells so without a search.
+  using Tag = std::uint8_t;
+
+  static constexpr Tag tag_of(std::string_view name) {
+    if (name.empty()) return 0;
+    const auto letter = [&](std::size_t at) { return name[at] | ' '; };
+    return static_cast<Tag>(name.size() * 37 + letter(0) * 11 + letter(name.size() * 3 / 4) * 53 +
+                            letter(name.size() - 1));
+  }
+
   /// From lines that each end in CRLF. Gives nothing if one is not a valid field.
   static std::optional<Headers> parse(std::string_view lines);
 
@@ -58,9 +68,6 @@ class Headers {
   std::size_t written_size_bound() const { return lines_.size(); }
 
  private:
-  /// A cheap hash of a name, the same in any letter case. Most lookups miss, and it tells so without a search.
-  using Tag = std::uint8_t;
-
   /// Offsets are into lines_.
   struct Entry {
     std::uint32_t start;
@@ -70,10 +77,6 @@ class Headers {
     std::uint32_t end;
     Tag tag;
   };
-
-  static constexpr Tag tag_of(std::string_view name) {
-    return name.empty() ? 0 : static_cast<Tag>(name.size() * 37 + (name.front() | ' ') * 11 + (name.back() | ' '));
-  }
 
   Field field(const Entry& entry) const {
     const char* text = lines_.data();

@@ -133,6 +133,8 @@ CallerIdentity identify_caller(const Request& request, const Target& target, con
   return identity;
 }
 
+bool may_name_account(std::string_view header) { return iequals(header, "cookie") || identifies_caller(header); }
+
 std::string account_of(const Request& request, const Target& target) {
   SortedHead head(request, {}, Scrutiny::job);
   for (const HeaderSetting& header : target.request_headers) {

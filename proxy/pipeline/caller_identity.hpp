@@ -30,4 +30,7 @@ CallerIdentity identify_caller(const Request& request, const Target& target, con
 /// The account that a request uses at an upstream, which all its tenants share. Hash it before it is kept.
 std::string account_of(const Request& request, const Target& target);
 
+/// No other header has a part in that.
+bool may_name_account(std::string_view header);
+
 }  // namespace backstop

@@ -7,6 +7,7 @@
 #include "policies/callers/header_roles.hpp"
 #include "policies/callers/jwt.hpp"
 #include "policies/targets/regions.hpp"
+#include "proxy/core/header_test.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -40,19 +41,21 @@ void ask_for_legible_codings(Headers& headers, const Call& call) {
 /// For the upstream that the caller meant, where only the credential that `auth` replaces must go.
 void remove_vendor_key(Request& request) {
   if (query_credentials(request.target).starts_with("key=")) request.target = without_query_credentials(request.target);
-  request.headers.remove_if([](const Headers::Field& field) {
-    return lists_token("authorization,x-api-key,api-key,x-goog-api-key,x-goog-user-project,x-amz-security-token",
-                       field.name);
-  });
+  for (const auto* name :
+       {"authorization", "x-api-key", "api-key", "x-goog-api-key", "x-goog-user-project", "x-amz-security-token"})
+    request.headers.remove(name);
+}
+
+bool is_for_callers_account(std::string_view header) {
+  // Browsers pass a key to the Realtime API as a WebSocket subprotocol.
+  return may_hold_secret(header) || names_vendor_account(header) || iequals(header, "sec-websocket-protocol");
 }
 
 void remove_credentials(Request& request) {
   request.target = without_query_credentials(request.target);
-  request.headers.remove_if([](const Headers::Field& field) {
-    // Browsers pass a key to the Realtime API as a WebSocket subprotocol.
-    return may_hold_secret(field.name) || names_vendor_account(field.name) || !find_jwt(field.value).empty() ||
-           iequals(field.name, "sec-websocket-protocol");
-  });
+  thread_local HeaderTest is_callers(is_for_callers_account);
+  request.headers.remove_if(
+      [](const Headers::Field& field) { return is_callers(field.name) || !find_jwt(field.value).empty(); });
 }
 
 std::string betas_in(const Headers& headers) {
@@ -103,9 +106,12 @@ Request rewrite_request(Call& call, const AttemptPlan& plan, std::shared_ptr<con
   const Target& target = call.target(plan.target);
   const Request& given = call.request;
   const bool is_primary = target.role == Target::Role::primary;
-  std::string path = is_primary ? path_at(target, given.target)
-                                : request_target_at(target, call.dialect(), given.target, call.model_at(target),
-                                                    call.facts.asks_for_stream());
+  const Carriage carriage = is_primary ? Carriage{} : carriage_to(target, call.dialect(), given.path());
+  const bool path_asks_for_stream =
+      (carriage == Carriage::to_bedrock || carriage == Carriage::to_vertex) && call.facts.asks_for_stream();
+  std::string path =
+      is_primary ? path_at(target, given.target)
+                 : request_target_at(target, call.dialect(), given.target, call.model_at(target), path_asks_for_stream);
   Request request{given.method, std::move(path), given.headers.copy_to_edit(), std::move(body), given.wants_websocket};
   Headers& headers = request.headers;
   headers.remove_if([](const Headers::Field& field) {
@@ -118,7 +124,7 @@ Request rewrite_request(Call& call, const AttemptPlan& plan, std::shared_ptr<con
   }
   if (call.timeouts().declared) rewrite_timeouts(headers, call);
   if (!target.gets_callers_credentials()) (is_primary ? remove_vendor_key : remove_credentials)(request);
-  if (!is_primary) rewrite_betas(headers, target, carriage_to(target, call.dialect(), given.path()));
+  if (!is_primary) rewrite_betas(headers, target, carriage);
   return request;
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "policies/targets/affinity.hpp"
+#include "proxy/core/header_test.hpp"
 #include "proxy/pipeline/attempt/pick.hpp"
 #include "proxy/pipeline/chain.hpp"
 #include "text/strings.hpp"
@@ -18,9 +19,10 @@ constexpr std::uint64_t largest_conversation = 64 * mib;  // whose opening is lo
 std::optional<std::uint64_t> conversation_of(const Call& call) {
   const Request& request = call.request;
   if (call.operation().work != Work::generation || !request.body) return std::nullopt;
+  thread_local HeaderTest names_session(is_session_header);
   std::string_view session;
   for (std::size_t i = 0; i < request.headers.size() && session.empty(); ++i) {
-    if (is_session_header(request.headers[i].name)) session = request.headers[i].value;
+    if (names_session(request.headers[i].name)) session = request.headers[i].value;
   }
   std::optional<std::uint64_t> conversation;
   request.body->inspect([&](std::string_view body) {

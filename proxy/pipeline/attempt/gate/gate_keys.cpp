@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "proxy/core/header_test.hpp"
 #include "proxy/core/sha256.hpp"
 #include "proxy/pipeline/caller_identity.hpp"
 #include "text/strings.hpp"
@@ -14,12 +15,10 @@ std::uint64_t gate_outline(const Request& request, std::string_view model) {
   const std::hash<std::string_view> hash;
   std::uint64_t outline =
       (hash(model) * 31 + hash(after(request.target, '?'))) * 31 + hash(segment_after(request.target, "/projects/"));
+  thread_local HeaderTest matters(may_name_account);
   for (std::size_t i = 0; i < request.headers.size(); ++i) {
     const Headers::Field field = request.headers[i];
-    const auto starts = [&](std::string_view start) { return istarts_with(field.name, start); };
-    if (!starts("x-stainless-") && !starts("content-") && !starts("accept") && !starts("trace"))
-      outline =
-          outline * 31 + hash({field.name.data(), field.value.data() + field.value.size()});  // they lie in one line
+    if (matters(field.name)) outline = (outline * 31 + hash(field.name)) * 31 + hash(field.value);
   }
   return outline;
 }
