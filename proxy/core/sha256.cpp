@@ -1,13 +1,16 @@
 #include "proxy/core/sha256.hpp"
 
 #include <openssl/evp.h>
-#include <openssl/hmac.h>
 #include <openssl/sha.h>
 
 #include <array>
 #include <stdexcept>
 
 namespace backstop {
+
+static const unsigned char* bytes_of(std::string_view text) {
+  return reinterpret_cast<const unsigned char*>(text.data());
+}
 
 Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
   // Looking the algorithm up costs more than hashing a small request.
@@ -30,10 +33,20 @@ std::string Sha256::digest() {
   return {bytes.begin(), bytes.end()};
 }
 
-std::string hmac_sha256(std::string_view key, std::string_view text) {
+HmacSha256::HmacSha256(std::string_view key) : context_(nullptr, EVP_MAC_CTX_free) {
+  static EVP_MAC* const algorithm = EVP_MAC_fetch(nullptr, "HMAC", nullptr);
+  std::string digest = "SHA256";
+  const std::array parameters{OSSL_PARAM_construct_utf8_string("digest", digest.data(), 0), OSSL_PARAM_construct_end()};
+  if (algorithm != nullptr) context_.reset(EVP_MAC_CTX_new(algorithm));
+  if (!context_ || EVP_MAC_init(context_.get(), bytes_of(key), key.size(), parameters.data()) != 1)
+    throw std::runtime_error("OpenSSL offers no HMAC");
+}
+
+std::string HmacSha256::of(std::string_view text) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
-  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), reinterpret_cast<const unsigned char*>(text.data()),
-       text.size(), bytes.data(), nullptr);
+  EVP_MAC_init(context_.get(), nullptr, 0, nullptr);
+  EVP_MAC_update(context_.get(), bytes_of(text), text.size());
+  EVP_MAC_final(context_.get(), bytes.data(), nullptr, bytes.size());
   return {bytes.begin(), bytes.end()};
 }
 

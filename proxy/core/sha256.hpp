@@ -5,6 +5,7 @@
 #include <string_view>
 
 struct evp_md_ctx_st;
+struct evp_mac_ctx_st;
 
 namespace backstop {
 
@@ -24,6 +25,15 @@ class Sha256 {
   std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
 };
 
-std::string hmac_sha256(std::string_view key, std::string_view text);
+/// Setting a key up costs more than using it, so keep one that is used again.
+class HmacSha256 {
+ public:
+  explicit HmacSha256(std::string_view key);
+
+  std::string of(std::string_view text);
+
+ private:
+  std::unique_ptr<evp_mac_ctx_st, void (*)(evp_mac_ctx_st*)> context_;
+};
 
 }  // namespace backstop

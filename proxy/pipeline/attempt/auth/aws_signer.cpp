@@ -3,7 +3,6 @@
 #include <fmt/chrono.h>
 
 #include "policies/vendors/bedrock/signature.hpp"
-#include "proxy/core/sha256.hpp"
 #include "text/strings.hpp"
 
 namespace backstop {
@@ -15,10 +14,10 @@ AwsSigner::AwsSigner(const Target& target) : target_(target) {
 }
 
 void AwsSigner::sign(Request& request, const Credential& credential, std::string_view body_digest, WallTime time) {
-  const std::string stamp = fmt::format("{:%Y%m%dT%H%M%SZ}", fmt::gmtime(std::time_t{time.time_since_epoch() / 1s}));
+  Moment& moment = moment_of(credential, time);
   const std::string body_hash = to_hex(body_digest);
   Headers& headers = request.headers;
-  headers.set("X-Amz-Date", stamp);
+  headers.set("X-Amz-Date", moment.stamp);
   headers.set("X-Amz-Content-SHA256", body_hash);
   if (!credential.token.empty()) headers.set("X-Amz-Security-Token", credential.token);
 
@@ -27,22 +26,23 @@ void AwsSigner::sign(Request& request, const Credential& credential, std::string
   for (std::size_t i = 0; i < headers.size(); ++i) canonical.add_header(headers[i].name, headers[i].value);
   const std::string text = canonical.text(request.method, target_.base_path + request.target, service_, body_hash);
 
-  const auto day = before(stamp, 'T');
-  const std::string scope = fmt::format("{}/{}/{}/aws4_request", day, region_, service_);
   const std::string to_sign =
-      fmt::format("AWS4-HMAC-SHA256\n{}\n{}\n{}", stamp, scope, to_hex(Sha256().add(text).digest()));
-  headers.set("Authorization", fmt::format("AWS4-HMAC-SHA256 Credential={}/{}, SignedHeaders={}, Signature={}",
-                                           credential.key_id, scope, canonical.signed_names(),
-                                           to_hex(hmac_sha256(signing_key(credential.secret_key, day), to_sign))));
+      joined({"AWS4-HMAC-SHA256\n", moment.stamp, "\n", moment.scope, "\n", to_hex(Sha256().add(text).digest())});
+  headers.set("Authorization",
+              joined({"AWS4-HMAC-SHA256 Credential=", credential.key_id, "/", moment.scope,
+                      ", SignedHeaders=", canonical.signed_names(), ", Signature=", to_hex(moment.key.of(to_sign))}));
 }
 
-const std::string& AwsSigner::signing_key(const std::string& secret_key, std::string_view day) {
-  if (key_made_from_.starts_with(day) && std::string_view(key_made_from_).substr(day.size()) == secret_key) return key_;
-  key_made_from_ = std::string(day) + secret_key;
-  key_ = "AWS4" + secret_key;
+AwsSigner::Moment& AwsSigner::moment_of(const Credential& credential, WallTime time) {
+  const std::time_t second = time.time_since_epoch() / 1s;
+  if (latest_ && latest_->second == second && latest_->secret_key == credential.secret_key) return *latest_;
+  const std::string stamp = fmt::format("{:%Y%m%dT%H%M%SZ}", fmt::gmtime(second));
+  const auto day = before(stamp, 'T');
+  HmacSha256 key("AWS4" + credential.secret_key);
   for (const auto part : std::initializer_list<std::string_view>{day, region_, service_, "aws4_request"})
-    key_ = hmac_sha256(key_, part);
-  return key_;
+    key = HmacSha256(key.of(part));
+  return latest_.emplace(Moment{second, credential.secret_key, stamp,
+                                fmt::format("{}/{}/{}/aws4_request", day, region_, service_), std::move(key)});
 }
 
 }  // namespace backstop

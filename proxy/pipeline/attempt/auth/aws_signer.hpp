@@ -5,6 +5,7 @@
 #include "policies/route.hpp"
 #include "proxy/core/credential.hpp"
 #include "proxy/core/message.hpp"
+#include "proxy/core/sha256.hpp"
 
 namespace backstop {
 
@@ -19,13 +20,21 @@ class AwsSigner {
   void sign(Request& request, const Credential& credential, std::string_view body_digest, WallTime time);
 
  private:
-  const std::string& signing_key(const std::string& secret_key, std::string_view day);
+  /// What the signatures of one second share.
+  struct Moment {
+    std::time_t second;
+    std::string secret_key;
+    std::string stamp;
+    std::string scope;
+    HmacSha256 key;
+  };
+
+  Moment& moment_of(const Credential& credential, WallTime time);
 
   const Target& target_;
   std::string region_;
   std::string service_;
-  std::string key_made_from_;
-  std::string key_;
+  std::optional<Moment> latest_;
 };
 
 }  // namespace backstop
