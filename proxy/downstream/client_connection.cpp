@@ -106,6 +106,7 @@ Task<std::optional<Progress>> ClientConnection::relay(Response& response) {
                                              : response.stream_length ? content_length_line(*response.stream_length)
                                                                       : "");
   std::exchange(response.headers, {});  // a stream lasts, and these are a tenth of its memory
+  reader_.free_spare_buffer();
   MemoryLease lease;
   for (std::string bytes;; bytes.clear()) {
     auto reading = response.stream->read(bytes);

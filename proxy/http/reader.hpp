@@ -37,6 +37,9 @@ class MessageReader {
   /// Whether bytes have arrived that belong to no message read so far.
   bool has_unread() const { return !unread_.empty(); }
 
+  /// For a connection that will read little for a long time.
+  void free_spare_buffer() { unread_.shrink_to_fit(); }
+
   /// Gives those up, for another protocol to read.
   std::string take_unread() { return std::exchange(unread_, {}); }
 

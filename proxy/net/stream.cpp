@@ -127,7 +127,7 @@ Transfer Stream::read(std::span<char> into) {
 }
 
 Transfer Stream::read(std::string& out, std::size_t at_most) {
-  thread_local std::array<char, largest_read> scratch;
+  thread_local std::vector<char> scratch(largest_read);  // an array would take room in threads that never read
   const Transfer got = read(std::span(scratch).first(std::min(at_most, scratch.size())));
   out.append(scratch.data(), got.bytes);
   return got;

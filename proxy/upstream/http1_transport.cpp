@@ -50,7 +50,10 @@ class UpstreamBody final : public Body {
 
   Task<Progress> read(std::string& out) override {
     std::optional<Progress> progress = last_;
-    while (last_.goes_on() && !(progress = reader().take_body(out))) co_await connection_->stream->readable();
+    while (last_.goes_on() && !(progress = reader().take_body(out))) {
+      if (!std::exchange(has_waited_, true)) reader().free_spare_buffer();  // which the head has made large
+      co_await connection_->stream->readable();
+    }
     last_ = *progress;
     if (last_.flow == Progress::end) release();
     co_return last_;
@@ -71,6 +74,7 @@ class UpstreamBody final : public Body {
   Task<bool> sending_;
   Progress last_;
   bool reusable_ = false;
+  bool has_waited_ = false;
 };
 
 /// It stops short of the server's time, which began before we had its answer and ends before our request is there.

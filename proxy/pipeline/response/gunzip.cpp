@@ -22,11 +22,11 @@ class Inflater {
 
   /// Decodes up to one piece, and removes what it used from `input`. Gives false on corrupt input.
   bool inflate_some(std::string_view& input, std::string& out) {
-    thread_local std::array<Bytef, largest_inflated_piece> piece;
+    thread_local std::vector<Bytef> piece(largest_inflated_piece);
     stream_.next_in = reinterpret_cast<const Bytef*>(input.data());
     stream_.avail_in = static_cast<uInt>(input.size());
     stream_.next_out = piece.data();
-    stream_.avail_out = piece.size();
+    stream_.avail_out = static_cast<uInt>(piece.size());
     const int state = inflate(&stream_, Z_SYNC_FLUSH);
     input.remove_prefix(input.size() - stream_.avail_in);
     out.append(piece.begin(), piece.end() - stream_.avail_out);

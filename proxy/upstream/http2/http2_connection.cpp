@@ -137,7 +137,7 @@ Task<> Http2Connection::run() {
 
 /// Takes in what has come, and gives whether there may be more.
 bool Http2Connection::receive() {
-  thread_local std::array<char, 64 * kib> bytes;
+  thread_local std::vector<char> bytes(64 * kib);
   const Transfer got = stream_->read(bytes);
   if (got.status == Transfer::would_block) return false;
   last_heard_ = now();
