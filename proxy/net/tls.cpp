@@ -4,9 +4,11 @@
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <set>
 #include <stdexcept>
 #include <vector>
@@ -70,6 +72,19 @@ std::set<std::string>& further_roots() {
   return *paths;
 }
 
+/// The packaged program has Debian's OpenSSL in it, which by itself would look only where Debian keeps them.
+void trust_systems_roots(SSL_CTX* context) {
+  SSL_CTX_set_default_verify_paths(context);
+  if (std::getenv("SSL_CERT_FILE") != nullptr ||  // NOLINT(concurrency-mt-unsafe): we set no variable
+      ::access(X509_get_default_cert_file(), R_OK) == 0)
+    return;
+  for (const char* bundle : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+                             "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (SSL_CTX_load_verify_file(context, bundle) == 1) break;
+  }
+  ERR_clear_error();
+}
+
 TlsConnection new_connection(SSL_CTX* context) {
   TlsConnection connection(SSL_new(context), SSL_free);
   if (!connection) throw std::runtime_error(tls_error());
@@ -122,7 +137,7 @@ TlsContext TlsContext::for_client(const ClientPems& pems) {
   SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
   // The order that browsers use: AES-128 is the cheapest.
   SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");
-  SSL_CTX_set_default_verify_paths(context);  // honours SSL_CERT_FILE and SSL_CERT_DIR
+  trust_systems_roots(context);
   for (const std::string& path : further_roots()) {
     if (SSL_CTX_load_verify_file(context, path.c_str()) != 1) SSL_CTX_load_verify_dir(context, path.c_str());
     ERR_clear_error();
