@@ -15,6 +15,7 @@ namespace backstop {
 constexpr char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
 constexpr bool is_letter(char c) { return lower(c) >= 'a' && lower(c) <= 'z'; }
+constexpr bool is_control(char c) { return static_cast<unsigned char>(c) < ' '; }
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /// Compares eight bytes at once, in any letter case.

@@ -18,7 +18,7 @@ bool names_output(std::string_view key) {
 
 void WrittenText::add(std::string_view piece) {
   for (const char c : piece) {
-    if (c >= 0 && c < ' ') {
+    if (is_control(c)) {
       // No JSON string holds one, so whatever a binary frame's head looked like ends here.
       is_in_string_ = is_escaped_ = counts_ = false;
     } else if (!is_in_string_) {

@@ -19,7 +19,7 @@ std::optional<MendedHead> mend_response_head(std::string_view bytes) {
       return MendedHead{head + "Connection: close\r\n\r\n", end + 1};
     }
     std::ranges::replace_if(
-        line, [](char c) { return (c >= 0 && c < ' ') || c == '\x7f'; }, ' ');
+        line, [](char c) { return is_control(c) || c == '\x7f'; }, ' ');
     const bool is_field = start > 0 && !line.starts_with(' ') && contains(line, ":");
     const std::string name(is_field ? trim(before(line, ':')) : "");
     if (is_field) line.erase(name.size(), line.find(':') - name.size());

@@ -6,6 +6,7 @@
 #include "policies/dialects/dialect.hpp"
 #include "policies/targets/regions.hpp"
 #include "proxy/settings/addresses.hpp"
+#include "text/strings.hpp"
 
 namespace backstop {
 namespace {
@@ -33,7 +34,7 @@ HeaderSetting header_setting(const Value& value) {
     throw std::invalid_argument("is the proxy's own to set: remove it");
   }
   const std::string text = value.text();
-  if (std::ranges::any_of(text, [](char c) { return (c >= 0 && c < ' ' && c != '\t') || c == '\x7f'; })) {
+  if (std::ranges::any_of(text, [](char c) { return (is_control(c) && c != '\t') || c == '\x7f'; })) {
     throw std::invalid_argument("holds a line break or a control character: a header's value is one line");
   }
   const std::string& written = value.node().text;
