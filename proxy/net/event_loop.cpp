@@ -51,20 +51,13 @@ void EventLoop::run_until_done(AnyTask& main) {
   for (run_ready_tasks(); !main.done(); run_ready_tasks()) {
     set_alarm();
     io_->context.run_one();
-    gather_events();
+    io_->context.poll();  // the rest of what came together, so that their tasks take turns
     turn_began_ = std::chrono::steady_clock::now();
     fire_due_timers();
     if (std::exchange(has_mail_, false))
       mailbox()->run_jobs([this](const std::exception& error) { task_failed(error); });
   }
   cancel_tasks();
-}
-
-/// Takes the rest of what came together, so that their tasks take turns. Asking costs a system call, which is in vain
-/// while events come singly, so then it asks only now and then.
-void EventLoop::gather_events() {
-  if (turns_without_gathering_-- > 0) return;
-  turns_without_gathering_ = io_->context.poll() > 1 ? 0 : 8;
 }
 
 /// Most timers are cancelled long before they are due. Letting the alarm ring early saves a system call for each.

@@ -36,14 +36,12 @@ class EventLoop final : public Loop {
  private:
   void ring();
   void set_alarm();
-  void gather_events();
   void run_until_done(AnyTask& main);
   void task_failed(const std::exception& error) override;
 
   std::shared_ptr<Io> io_;
   TimePoint alarm_time_ = never;
   TimePoint turn_began_;
-  int turns_without_gathering_ = 0;
   bool has_mail_ = false;
 };
 
