@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
-project(backstop VERSION 0.2.0 LANGUAGES CXX)
+project(backstop VERSION 0.3.0 LANGUAGES CXX)
 
 option(BACKSTOP_TESTS "Build the tests" OFF)
 option(BACKSTOP_FUZZ "Link the fuzz targets with libFuzzer, which needs clang" OFF)
+option(BACKSTOP_STATIC "Link every library but glibc into the program, as the packages do" OFF)
 option(BACKSTOP_WERROR "Treat warnings as errors" OFF)
 set(BACKSTOP_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 set(BACKSTOP_PROFILE "" CACHE STRING "generate or use: the two builds of scripts/build-optimized.sh")
@@ -15,36 +16,21 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-find_package(Threads REQUIRED)
-set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json url)
-find_package(OpenSSL 3.0 REQUIRED)
-find_package(SQLite3 REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(spdlog REQUIRED)
-find_package(yaml-cpp REQUIRED)
-# Its own CMake file asks for much that we do not use.
-find_library(PROMETHEUS_LIBRARY prometheus-cpp-core REQUIRED)
-
-find_library(NGHTTP2_LIBRARY nghttp2 REQUIRED)
-find_file(PROTOZERO_HEADER protozero/pbf_writer.hpp REQUIRED)
-
+include(cmake/libraries.cmake)
 include(cmake/components.cmake)
 
 # Each folder is a target, and may include only the folders that it links. `./dev lint` checks that.
-backstop_component(text text PUBLIC fmt::fmt INTERFACE $<LINK_ONLY:Boost::json> PRIVATE OpenSSL::Crypto)
+backstop_component(text text PUBLIC ${FMT_LIBRARY} INTERFACE $<LINK_ONLY:Boost::json> PRIVATE OpenSSL::Crypto)
 backstop_component(policies policies PUBLIC text PRIVATE ZLIB::ZLIB)
 backstop_component(async proxy/async PUBLIC text Boost::headers Threads::Threads)
 backstop_component(core proxy/core PUBLIC async policies PRIVATE OpenSSL::Crypto)
 backstop_component(pipeline proxy/pipeline PUBLIC core PRIVATE ZLIB::ZLIB)
-backstop_component(telemetry proxy/telemetry PUBLIC core PRIVATE spdlog::spdlog ${PROMETHEUS_LIBRARY})
+backstop_component(telemetry proxy/telemetry PUBLIC core)
 backstop_component(net proxy/net PUBLIC core telemetry PRIVATE OpenSSL::SSL)
 backstop_component(http proxy/http PUBLIC net)
 backstop_component(upstream proxy/upstream PUBLIC http PRIVATE ${NGHTTP2_LIBRARY})
 backstop_component(store proxy/store PUBLIC net PRIVATE SQLite::SQLite3 OpenSSL::Crypto)
-backstop_component(settings proxy/settings PUBLIC net store PRIVATE yaml-cpp Boost::url)
+backstop_component(settings proxy/settings PUBLIC net store PRIVATE ${YAML_LIBRARY} Boost::url)
 backstop_component(downstream proxy/downstream PUBLIC pipeline settings http PRIVATE ${NGHTTP2_LIBRARY})
 backstop_component(tracing proxy/tracing PUBLIC settings upstream)
 backstop_component(auth proxy/auth PUBLIC settings upstream PRIVATE OpenSSL::Crypto)
@@ -60,12 +46,14 @@ set_source_files_properties(proxy/telemetry/version.cpp PROPERTIES COMPILE_DEFIN
 backstop_share_precompiled_header(backstop)
 
 include(GNUInstallDirs)
-# The second is for the .deb in a chroot, since $ORIGIN needs /proc.
-set_target_properties(backstop PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/backstop;/usr/lib/backstop")
 install(TARGETS backstop)
 install(DIRECTORY config/ DESTINATION ${CMAKE_INSTALL_DATADIR}/backstop)
 
-if(NOT APPLE)
+if(BACKSTOP_STATIC)
+  target_sources(backstop PRIVATE proxy/portable/glibc_2_34.cpp)
+  set_source_files_properties(proxy/portable/glibc_2_34.cpp PROPERTIES COMPILE_OPTIONS -fno-lto SKIP_UNITY_BUILD_INCLUSION ON
+                              SKIP_PRECOMPILE_HEADERS ON)
+  target_link_options(backstop PRIVATE -static-libstdc++ -static-libgcc)
   include(cmake/package.cmake)
 endif()
 

@@ -10,7 +10,7 @@ spec:
     spec:
       initContainers:
         - name: backstop
-          image: backstop:0.2.0
+          image: backstop:0.3.0
           restartPolicy: Always
           env:
             - {name: BACKSTOP_CONFIG, value: /etc/backstop/policy.yaml}
