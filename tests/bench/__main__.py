@@ -1,28 +1,40 @@
-"""Prints the table in docs/performance.md. Arguments name the groups of rows to measure; by default, all."""
+"""Prints the table in docs/evidence/performance.md. Arguments name the groups of rows to measure; by default, all."""
 
 import contextlib
+import hashlib
 import itertools
 import resource
+import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import median
 from typing import Any
 
+from tests.bench import traffic
 from tests.bench.load import Load, load
+from tests.bench.portkey import portkey
 from tests.bench.rescue import rescue
-from tests.bench.stage import CONTENDERS, Stage
-from tests.bench.table import alternate, compare, compare_with_own, pick, row
+from tests.bench.stage import CONTENDERS, Running, Stage
+from tests.bench.table import Figures, alternate, compare, compare_with_own, pick, row
 from tests.harness.proxy import CHAT, fetch, start_call
-from tests.harness.usage import memory_kb
+from tests.harness.usage import cpu_seconds, memory_kb
 
 TWENTY_A_SECOND = "x-events-per-second: 20\nx-group: {group}\n"
 
 
 @contextlib.contextmanager
 def loads(
-    stage: Stage, contenders: dict[str, dict[str, Any]], mode: str, count: int, kilobytes: int = 2, headers: str = ""
+    stage: Stage,
+    contenders: dict[str, dict[str, Any]],
+    mode: str,
+    count: int,
+    kilobytes: int = 2,
+    headers: str = "",
+    shapes: list[traffic.Shape] = traffic.MIXED,
 ) -> Iterator[dict[str, Load]]:
     """Each contender is given by the arguments that start it."""
     with contextlib.ExitStack() as stack:
@@ -31,7 +43,7 @@ def loads(
             for name, options in contenders.items()
         }
         yield {
-            name: stack.enter_context(load(stage, target, mode, count, kilobytes, headers))
+            name: stack.enter_context(load(stage, target, mode, count, kilobytes, headers, shapes))
             for name, target in targets.items()
         }
 
@@ -41,7 +53,92 @@ EVERYONE = {name: {"name": name} for name in CONTENDERS}
 
 def calls_of(stage: Stage, kilobytes: int) -> None:
     with loads(stage, EVERYONE, "calls", 64, kilobytes) as each:
-        compare(f"CPU per {kilobytes} KB call, µs", pick(alternate(each, Load.call, 200), "cpu"))
+        compare(f"CPU per {kilobytes} KB call, µs", pick(alternate(each, Load.call, 100), "cpu"))
+
+
+def connections(stage: Stage) -> None:
+    for count in (1, 8, 512):
+        with loads(stage, EVERYONE, "calls", count) as each:
+            compare(
+                f"The same at 2 KB, on {count} connection{'s' * (count > 1)}, µs",
+                pick(alternate(each, Load.call), "cpu"),
+            )
+
+
+def idle(stage: Stage) -> None:
+    def second(one: Load) -> dict[str, float]:
+        before = cpu_seconds(one.target.pid)
+        one.ask(0)
+        time.sleep(1)
+        return {"cpu": (cpu_seconds(one.target.pid) - before) * 1e6}
+
+    with loads(stage, EVERYONE, "calls", 1) as each:
+        compare("CPU for a second with one call in it, µs", pick(alternate(each, second, 10), "cpu"))
+
+
+def against(stage: Stage, shape: traffic.Shape, plain: traffic.Shape) -> Figures:
+    with (
+        stage.start() as target,
+        load(stage, target, "calls", 64, shapes=[shape]) as one,
+        load(stage, target, "calls", 64, shapes=[plain]) as other,
+    ):
+        return pick(alternate({"Backstop": one, "a plain call": other}, Load.call), "cpu")
+
+
+def features(stage: Stage) -> None:
+    compare_with_own("CPU per pooled call of 2 KB, µs", against(stage, traffic.POOLED, traffic.CHAT), "a plain call")
+    cpu = against(stage, traffic.SIGNED, traffic.UNSIGNED)
+    compare_with_own("CPU per signed Bedrock call of 2 KB, µs", cpu, "a plain call")
+    bodies = traffic.SIGNED.body_of(2, False) * 1000
+    hashing = median(timeit.repeat(lambda: hashlib.sha256(bodies), number=1, repeat=21)) * 1e6 / 1000
+    cpu["Backstop"] = [each - hashing for each in cpu["Backstop"]]
+    compare_with_own("The same, less its body's SHA-256, µs", cpu, "a plain call")
+    with loads(stage, EVERYONE, "streams", 1000, 2, TWENTY_A_SECOND, [traffic.SIGNED]) as each:
+        compare("CPU per Bedrock frame, 1,000 streams, µs", pick(alternate(each, Load.listen, 20), "cpu"))
+
+
+def http2_client(stage: Stage) -> None:
+    body, calls = stage.folder / "body", 3000
+    body.write_bytes(traffic.CHAT.body_of(2, False))
+    headers = [f"--header={line}" for line in f"{traffic.OPENAI_SDK}x-shape: chat".splitlines()]
+
+    def measure(target: Running) -> dict[str, float]:
+        before, url = cpu_seconds(target.pid), f"http://127.0.0.1:{target.port}{CHAT}"
+        report = subprocess.check_output(
+            ["h2load", "-N10", f"-n{calls}", "-m64", f"--data={body}", *headers, url], text=True
+        )
+        assert f"{calls} 2xx" in report, report
+        return {"cpu": (cpu_seconds(target.pid) - before) * 1e6 / calls}
+
+    with contextlib.ExitStack() as stack:
+        targets = {name: stack.enter_context(stage.start(name, http2_client=True)) for name in CONTENDERS}
+        compare("CPU per 2 KB call from an HTTP/2 client, µs", pick(alternate(targets, measure, 30), "cpu"))
+
+
+def cold(stage: Stage) -> None:
+    far = stage.start_vendor("vendor.pem", "2000")
+
+    def measure(is_direct: bool) -> dict[str, float]:
+        with stage.start(vendor=far) as proxy, load(stage, far if is_direct else proxy, "cold", 500) as one:
+            return {"ms": one.ask()["p50"] / 1000}
+
+    times = pick(alternate({"Backstop": False, "direct": True}, measure, 3), "ms")
+    compare_with_own("500 calls from cold, with 2 s handshakes, p50, ms", times, "direct")
+
+
+def running_keys(stage: Stage) -> None:
+    """Both make 2,000 calls a second. With no TLS, neither has handshakes to make."""
+
+    def measure(count: int) -> dict[str, float]:
+        with (
+            stage.start(vendor=stage.plain_vendor) as target,
+            load(stage, target, "keyed", count, 2, f"x-answer-after-ms: {count // 2}\n") as one,
+        ):
+            one.call(3000)
+            return one.call(8000)
+
+    cpu = pick(alternate({"Backstop": 6000, "600 running": 600}, measure, 2), "cpu")
+    compare_with_own("CPU per keyed call with 6,000 running, µs", cpu, "600 running")
 
 
 def opening(stage: Stage) -> None:
@@ -110,7 +207,7 @@ def rest(stage: Stage) -> None:
         with stage.start(name, connections=1024) as target:
             time.sleep(0.2)
             idle = memory_kb(target.pid) / 1024
-            assert fetch(f"http://127.0.0.1:{target.port}", CHAT).status == 200
+            assert fetch(f"http://127.0.0.1:{target.port}", CHAT, headers={"x-shape": "chat"}).status == 200
             return {"ms": target.seconds_to_listen * 1000, "idle": idle, "used": memory_kb(target.pid) / 1024}
 
     slices = alternate({name: name for name in CONTENDERS}, start, 10)
@@ -119,12 +216,11 @@ def rest(stage: Stage) -> None:
     compare("Resident memory after a first TLS call, MB", pick(slices, "used"))
 
 
-def extras(stage: Stage) -> None:
-    for option, words in [("access_log", "a JSON access log"), ("tracing", "every call traced")]:
-        with loads(stage, {"Backstop": {option: True}, "without": {}}, "calls", 64) as each:
-            # Long slices, so that the work of the other threads falls within them.
-            cpu = pick(alternate(each, lambda one: one.call(400), 20), "cpu")
-        compare_with_own(f"CPU per 2 KB call with {words}, µs", cpu, "without")
+def tracing(stage: Stage) -> None:
+    with loads(stage, {"Backstop": {"tracing": True}, "without": {}}, "calls", 64) as each:
+        # Long slices, so that the work of the other threads falls within them.
+        cpu = pick(alternate(each, lambda one: one.call(400), 20), "cpu")
+    compare_with_own("CPU per 2 KB call with every call traced, µs", cpu, "without")
 
 
 def keys(stage: Stage) -> None:
@@ -166,7 +262,8 @@ GROUPS: dict[str, Callable[[Stage], None]] = {
     "small": lambda stage: calls_of(stage, 2),
     "medium": lambda stage: calls_of(stage, 32),
     "large": lambda stage: calls_of(stage, 256),
-    **{group.__name__: group for group in (opening, events, latency, memory, rest, http2, uploads, extras, keys, bulk)},
+    **{group.__name__: group for group in (connections, opening, http2_client, idle, events, latency, memory, rest)},
+    **{group.__name__: group for group in (features, tracing, cold, running_keys, keys, bulk, portkey, http2, uploads)},
     "rescue": lambda stage: rescue(stage.folder),
 }
 
@@ -175,5 +272,6 @@ if unknown := set(sys.argv[1:]) - GROUPS.keys():
 resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
 print("| Measure | Backstop | nginx | HAProxy | Ratio to the better peer |\n|---|--:|--:|--:|---|")
 with tempfile.TemporaryDirectory() as scratch, Stage(Path(scratch)) as the_stage:
+    the_stage.set_up()
     for chosen in sys.argv[1:] or GROUPS:
         GROUPS[chosen](the_stage)

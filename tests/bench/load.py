@@ -1,4 +1,4 @@
-"""Traffic as Python's openai SDK sends it."""
+"""A load on one target."""
 
 import contextlib
 import json
@@ -8,36 +8,11 @@ import uuid
 from collections.abc import Iterator
 
 from tests.bench.stage import TOOLS, Running, Stage
-from tests.harness.proxy import CHAT, fetch
+from tests.bench.traffic import MIXED, Shape, write_records
+from tests.harness.proxy import fetch
 from tests.harness.usage import cpu_seconds
 
-HEADERS = """\
-Host: 127.0.0.1
-Accept-Encoding: gzip, deflate
-Connection: keep-alive
-Accept: application/json
-Content-Type: application/json
-User-Agent: OpenAI/Python 2.29.0
-X-Stainless-Lang: python
-X-Stainless-Package-Version: 2.29.0
-X-Stainless-OS: Linux
-X-Stainless-Arch: x64
-X-Stainless-Runtime: CPython
-X-Stainless-Runtime-Version: 3.12.3
-Authorization: Bearer {key}
-X-Stainless-Async: false
-x-stainless-retry-count: 0
-x-stainless-read-timeout: 600
-""".format(key="k" * 164)
-TURN = {"role": "user", "content": 'A line of a prompt, with a "quotation" in it, as real ones have.\n' * 14}
-
-
-def request_of(kilobytes: int, more_headers: str = "") -> bytes:
-    """The model comes after the messages, where the SDK puts it."""
-    body = {"messages": [TURN] * (kilobytes * 1024 // len(json.dumps(TURN))), "model": "gpt-4o"}
-    text = json.dumps(body | ({"stream": True} if more_headers else {}))
-    head = f"POST {CHAT} HTTP/1.1\n{HEADERS}{more_headers}Content-Length: {len(text)}\n\n"
-    return (head.replace("\n", "\r\n") + text).encode()
+REQUESTS_OF_A_SHAPE = 8
 
 
 class Load:
@@ -71,12 +46,19 @@ class Load:
 
 @contextlib.contextmanager
 def load(
-    stage: Stage, target: Running, mode: str, connections: int, kilobytes: int = 2, headers: str = ""
+    stage: Stage,
+    target: Running,
+    mode: str,
+    connections: int,
+    kilobytes: int = 2,
+    headers: str = "",
+    shapes: list[Shape] = MIXED,
 ) -> Iterator[Load]:
     group = uuid.uuid4().hex
     request = stage.folder / group
-    request.write_bytes(request_of(kilobytes, headers.format(group=group)))
-    trust = [stage.folder / "ca.pem"] if target is stage.vendor else []
+    variants = shapes * REQUESTS_OF_A_SHAPE if kilobytes <= 256 else shapes[:1]
+    write_records(request, [shape.request(kilobytes, headers.format(group=group)) for shape in variants])
+    trust = [stage.folder / "ca.pem"] if target.has_tls else []
     command = map(str, [TOOLS / "bench_client", mode, target.port, connections, request, *trust])
     with subprocess.Popen(list(command), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as client:
         made = Load(stage, target, client, group)

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from tests.harness.proxy import accepts, eventually, free_port
 
 NGINX = """
-daemon off; master_process off; pid front.pid; error_log stderr;
+user root; daemon off; master_process off; pid front.pid; error_log stderr;
 events {{ worker_connections 16384; }}
 http {{
   access_log off; keepalive_requests {requests}; client_max_body_size 0;
