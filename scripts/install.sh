@@ -9,6 +9,26 @@ is_installed() {
   [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
 }
 
+is_macos() { [[ $(uname -s) == Darwin ]]; }
+
+debian_architecture() {
+  case $1 in
+  x86_64) echo amd64 ;;
+  aarch64) echo arm64 ;;
+  *)
+    echo "dev: the processor must be x86_64 or aarch64, and not $1" >&2
+    return 2
+    ;;
+  esac
+}
+
+install_from_homebrew() {
+  local formula
+  for formula; do
+    brew list --formula "$formula" &>/dev/null || brew install --quiet "$formula" >&2
+  done
+}
+
 install_packages() {
   if ! command -v apt-get >/dev/null; then
     echo "dev: this is not Debian or Ubuntu, so install the equivalents of these yourself: $*" >&2
@@ -23,6 +43,12 @@ install_packages() {
 }
 
 install_build_packages() {
+  if is_macos; then
+    install_from_homebrew boost ccache cli11 cmake fmt libnghttp2 ninja openssl@3 protozero yaml-cpp
+    CMAKE_PREFIX_PATH=$(brew --prefix openssl@3):$(brew --prefix)
+    export CMAKE_PREFIX_PATH
+    return
+  fi
   local packages
   read -r -a packages < <(xargs <scripts/build-packages.txt)
   # Debian 12's unversioned Boost is too old. Later releases have no 1.81, and their own will do.
@@ -42,7 +68,7 @@ install_python() {
   if command -v micromamba >/dev/null; then
     micromamba create --yes --quiet --prefix "$1" --channel conda-forge python=3.12 --file "$2" >&2
   else
-    install_packages python3-venv
+    if is_macos; then install_from_homebrew python; else install_packages python3-venv; fi
     python3 -m venv "$1"
     "$1/bin/pip" install --quiet --requirement "$2"
   fi
@@ -67,6 +93,7 @@ install_from_conda() {
 
 # install_node_packages FOLDER
 install_node_packages() {
+  if is_macos && ! command -v npm >/dev/null; then install_from_homebrew node; fi
   # The newest SDKs need Node 22.
   node -e 'process.exit(parseInt(process.versions.node) < 22 ? 1 : 0)' 2>/dev/null || install_from_conda node nodejs=22
   command -v npm >/dev/null || install_packages nodejs npm

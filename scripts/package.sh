@@ -1,33 +1,44 @@
 #!/usr/bin/env bash
-# Makes the .deb and the tarball in build/. Run it on the oldest Debian that they are for.
-# With --try, it then installs and runs both on a minimal Debian 12 and 13. Run it through ./dev package.
+# Makes one processor's .deb, tarball, npm package and wheel in build/, and npm's launcher. Run it through ./dev package.
 set -euo pipefail
 # shellcheck source=scripts/install.sh
 source scripts/install.sh
 
-rm -rf build/backstop_*.deb build/backstop-*-linux-*
-cpack --config build/optimized/CPackConfig.cmake -B build
-name=$(build/optimized/backstop --version | tr ' ' -)-linux-$(uname --machine)
-for component in Unspecified libraries tarball; do
-  cmake --install build/optimized --strip --component $component --prefix "build/$name" >/dev/null
-done
-tar --create --gzip --owner 0 --group 0 --file "build/$name.tar.gz" --directory build "$name"
-ls -l build/backstop_*.deb "build/$name.tar.gz"
-[[ ${1-} == --try ]] || exit 0
+processor=$1
+folder=build/$processor
+version=$(sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' "$folder/CMakeCache.txt")
+name=backstop-$version-linux-$processor
+tree=$folder/$name
 
-for release in bookworm trixie; do
-  root=$(mktemp --directory)
-  make_minimal_debian $release "$root"
-  as_root tar --extract --file "build/$name.tar.gz" --directory "$root/opt"
-  as_root cp build/backstop_*.deb "$root/tmp/"
-  as_root chroot "$root" sh -ec "
-    export DEBIAN_FRONTEND=noninteractive
-    apt-get install --yes -qq --no-install-recommends openssl >/dev/null
-    LD_ORIGIN_PATH=/opt/$name/bin /opt/$name/bin/backstop demo # there is no /proc to tell it that
-    apt-get install --yes -qq --no-install-recommends /tmp/backstop_*.deb >/dev/null
-    backstop check /etc/backstop/backstop.yaml
-    backstop run --data-dir /tmp/data -- true
-    backstop demo"
-  echo "Both ran on $release."
-  as_root rm -rf --one-file-system "$root"
-done
+check_that_it_needs_only_glibc_2_34() {
+  local needs
+  needs=$(readelf --wide --dynamic --version-info "$1")
+  if grep -E 'NEEDED|GLIBC_' <<<"$needs" | grep -E 'NEEDED|Name:' |
+    grep -vE '\[(libc|libm|ld-linux.*)\.so|GLIBC_2\.([0-9]|[12][0-9]|3[0-4])[. ]'; then
+    echo "^ $1 must not need these" >&2
+    return 1
+  fi
+}
+
+# npm_package TEMPLATE SUFFIX PROGRAM
+npm_package() {
+  local package=$folder/npm$2
+  rm -rf "$package"
+  install -D "$3" "$package/bin/backstop"
+  cp "$tree/share/doc/backstop/copyright" "$package/LICENSE"
+  cp README.md "$package"
+  sed "s/@VERSION@/$version/; s/@CPU@/$cpu/" "packaging/npm/$1" >"$package/package.json"
+  npm pack --silent --pack-destination build "./$package" >/dev/null
+}
+
+check_that_it_needs_only_glibc_2_34 "$folder/backstop"
+cpack --config "$folder/CPackConfig.cmake" -B build -D CPACK_DEBIAN_PACKAGE_ARCHITECTURE="$(debian_architecture "$processor")" >/dev/null
+
+rm -rf "$tree"
+cmake --install "$folder" --strip --prefix "$tree" >/dev/null
+tar --create --gzip --owner 0 --group 0 --file "build/$name.tar.gz" --directory "$folder" "$name"
+
+cpu=$(debian_architecture "$processor" | sed s/amd64/x64/)
+npm_package platform.json "-$cpu" "$tree/bin/backstop"
+npm_package launcher.json "" packaging/npm/backstop.sh
+"$PYTHON" packaging/make_wheel.py "$tree" "$version" "$processor" build
