@@ -1,18 +1,16 @@
-# Any Debian 12 image will do as the base. The result holds only the binary, its libraries and the CA roots.
+# Any Debian 12 image will do as the base. The result holds only the program, glibc and the CA roots.
+# For another processor than the builder's, as under --platform linux/arm64, it is cross-compiled.
 ARG BASE=debian:bookworm-slim
 
-FROM ${BASE} AS build
+FROM --platform=$BUILDPLATFORM ${BASE} AS build
 COPY scripts/build-packages.txt /source/scripts/
 RUN apt-get update && DEBIAN_FRONTEND=noninteractive xargs --arg-file /source/scripts/build-packages.txt \
     apt-get install --yes --no-install-recommends
 COPY . /source
 WORKDIR /source
-RUN scripts/build-optimized.sh /build && cmake --install /build --strip --prefix /image/usr
-RUN ldd /image/usr/bin/backstop | grep --only-matching '/[^ ]*' | xargs cp --parents --dereference --target-directory /image \
-    && cp --parents /etc/ssl/certs/ca-certificates.crt /image \
-    && mkdir --parents /image/usr/lib/ssl /data \
-    && ln --symbolic /etc/ssl/certs/ca-certificates.crt /image/usr/lib/ssl/cert.pem \
-    && echo 'backstop:x:65532:65532::/data:' > /image/etc/passwd
+ARG TARGETARCH
+RUN processor=$(echo "$TARGETARCH" | sed 's/amd64/x86_64/; s/arm64/aarch64/') \
+    && scripts/build-for.sh "$processor" && scripts/image-root.sh "$processor" /image && mkdir /data
 
 FROM scratch
 COPY --from=build /image /

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds the image `backstop` with buildah, which needs no engine, and runs the demo and a proxied call inside it,
 # the second under a read-only root.
-# With --local-base, the Debian base is made by debootstrap and nothing is pulled.
+# With --local-base, the Debian base is made by debootstrap and nothing is pulled. Another PROCESSOR's is run by qemu.
 set -euo pipefail
 # shellcheck source=scripts/install.sh
 source scripts/install.sh
@@ -21,10 +21,21 @@ base=debian:bookworm-slim
 if [[ ${1:-} == --local-base ]]; then
   base=localhost/backstop-base
   make_local_base $base
+  shift
 fi
-buildah build --build-arg BASE=$base --tag backstop .
+processor=${1:-$(uname -m)}
+platform=linux/$(debian_architecture "$processor")
+buildah build --platform "$platform" --build-arg BASE=$base --tag backstop .
 
-container=$(buildah from backstop)
+container=$(buildah from --pull-never --platform "$platform" backstop)
+root=$(buildah mount "$container")
+program=(backstop)
+echo "Unpacked size: $(as_root du --summarize --si "$root" | cut -f1)"
+if [[ $processor != "$(uname -m)" ]]; then
+  install_packages qemu-user-static
+  as_root cp "$(command -v "qemu-$processor-static")" "$root/qemu"
+  program=(/qemu /usr/bin/backstop)
+fi
 scratch=$(mktemp --directory)
 clean_up() {
   [[ ! -f $scratch/pid ]] || as_root kill "$(<"$scratch/pid")" || true
@@ -33,14 +44,12 @@ clean_up() {
   as_root rm -rf "$scratch"
 }
 trap clean_up EXIT
-buildah tag backstop "$(buildah run "$container" -- backstop --version | tr ' ' :)"
-echo "Unpacked size: $(as_root du --summarize --si "$(buildah mount "$container")" | cut -f1)"
-buildah run "$container" -- backstop demo
+buildah tag backstop "$(buildah run "$container" -- "${program[@]}" --version | tr ' ' :)"
+buildah run "$container" -- "${program[@]}" demo
 
 # The proxy's own admin listener stands in for a vendor, by name, so that the resolver is tried too.
 chmod a+rx "$scratch"
 mkdir --mode 777 "$scratch/data"
-root=$(buildah mount "$container")
 echo 'routes: {self: {upstream: "http://localhost:18485"}}' >"$scratch/policy.yaml"
 echo '127.0.0.1 localhost' | as_root tee "$root/etc/hosts" >/dev/null # as a container engine would
 inside() {
@@ -48,9 +57,9 @@ inside() {
     --setenv PATH /usr/bin --setenv BACKSTOP_CONFIG /data/policy.yaml --setenv BACKSTOP_DATA_DIR /data/data \
     --setenv BACKSTOP_LISTEN 127.0.0.1:18484 --setenv BACKSTOP_ADMIN 127.0.0.1:18485 "$@"
 }
-inside backstop serve >"$scratch/log" &
+inside "${program[@]}" serve >"$scratch/log" &
 for _ in {1..20}; do
-  inside backstop health 2>/dev/null && break
+  inside "${program[@]}" health 2>/dev/null && break
   sleep 0.5
 done
 grep --only-matching --perl-regexp '"pid":\K\d+' "$scratch/log" >"$scratch/pid"
