@@ -6,6 +6,8 @@ files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 files '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
 files dev .ci/run '*.sh' | xargs -0 shellcheck --external-sources
+rubocop --lint --format quiet --disable-pending-cops packaging/homebrew
+! command -v actionlint >/dev/null || actionlint .github/workflows/*.yaml # Debian has none
 scripts/check-includes.sh
 "$PYTHON" -m ruff check --quiet
 "$PYTHON" -m ruff format --check --quiet
