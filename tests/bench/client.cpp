@@ -36,7 +36,7 @@ class Load {
 
   Task<> run(std::size_t count) {
     while (mode_ != "cold" && links_.size() < count) {
-      Link& link = *co_await connect();
+      Link& link = co_await connect();
       if (mode_ == "streams") Loop::current().spawn(follow(link));
       while (mode_ == "streams" && live_ + (links_.size() == count ? 0 : opened_at_once) < links_.size())
         co_await sleep_for(1ms);
@@ -58,11 +58,11 @@ class Load {
     MessageReader reader{*stream};
   };
 
-  Task<Link*> connect() {
+  Task<std::reference_wrapper<Link>> connect() {
     Dialed dialed = co_await dialer_.dial();
     Link& link = links_.emplace_back(std::get<0>(std::move(dialed)));
     if (tls_) co_await tls_->secure(*link.stream);
-    co_return &link;
+    co_return std::ref(link);
   }
 
   Task<> call_from_cold(std::size_t count) {
@@ -72,8 +72,8 @@ class Load {
   }
 
   Task<> connect_and_call(Duration began) {
-    Link* link = co_await connect();
-    co_await call(*link, began);
+    Link& link = co_await connect();
+    co_await call(link, began);
   }
 
   void report() {
