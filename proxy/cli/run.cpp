@@ -2,6 +2,7 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include "policies/dialects/dialect.hpp"
 #include "proxy/cli/commands.hpp"
 #include "proxy/cli/process.hpp"
 #include "proxy/cli/progress_line.hpp"
