@@ -130,11 +130,10 @@ def test_a_stream_past_the_limit_is_refused(serve, connect):
 def test_a_flood_of_resets_ends_the_connection_and_reaches_no_vendor(serve, vendor, connect):
     proxy = serve()
     client = connect(proxy)
-    with contextlib.suppress(OSError):
-        for _ in range(5000):
-            client.h2.reset_stream(client.open(CHAT))
-        client.flush()
+    for _ in range(5000):
+        client.h2.reset_stream(client.open(CHAT))
     client.until(lambda: client.goaway)
+    client.socket.sendall(bytes(1 << 22))  # a reset in place of reading this could have destroyed the GOAWAY
     assert client.goaway.error_code != 0
     assert (connect(proxy).call(CHAT).body, len(vendor.seen)) == (b"{}", 1)
 

@@ -129,6 +129,7 @@ Task<> Http2Server::run(std::string opening) {
     auto watching = until_idle_or_slow();
     co_await either(reading, watching);
   }
+  is_reading_ = false;
   for (auto& [id, link] : links_) link.note_closed();
   while (!links_.empty()) co_await link_ended_.wait_unless(false);
 
@@ -199,7 +200,8 @@ Task<> Http2Server::write_frames() {
     wire_.is_writing = false;
     wire_.written.notify();
   }
-  stream_.socket().stop_receiving();
+  // Otherwise the close must still take in what the client sends, or a reset would destroy our GOAWAY.
+  if (is_reading_) stream_.socket().stop_receiving();
 }
 
 Task<> Http2Server::until_idle_or_slow() {

@@ -44,6 +44,7 @@ class Http2Server final : private ClientHolder {
   std::vector<Http2Link*> unserved_;
   TimePoint idle_since_ = now();
   TimePoint resets_paid_off_;
+  bool is_reading_ = true;
   bool is_flooded_ = false;
   Signal link_ended_;
   std::list<Task<>> serving_;
