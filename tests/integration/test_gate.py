@@ -18,15 +18,16 @@ def prompt(number):
 def test_calls_park_in_an_outage_and_all_succeed_after_it(serve, vendor):
     vendor.play(reply(500))
     proxy = serve({"retry": {"max_attempts": 50}}, workers=4)
-    calls = [proxy.begin(CHAT, prompt(number)) for number in range(20)]
-    eventually(lambda: proxy.metric("parked_calls", route="openai") == 20)
-    assert proxy.metric("open_circuits", route="openai") == 1
+    calls = [proxy.begin(CHAT, prompt(number)) for number in range(2)]
+    eventually(lambda: proxy.metric("open_circuits", route="openai") == 1)  # until then, a wait is only a backoff
+    calls += [proxy.begin(CHAT, prompt(number)) for number in range(2, 22)]
+    eventually(lambda: proxy.metric("parked_calls", route="openai") == 22)
     assert json.loads(proxy.page("/status").body)["gates"][0]["parked"] > 0
 
     vendor.play(reply(200))
     assert {finish_call(call).status for call in calls} == {200}
     eventually(lambda: proxy.metric("waits_total", reason="outage") >= 20)
-    assert any(step.get("wait") == "outage" for step in proxy.logged("call")[-1]["steps"])
+    eventually(lambda: sum(any(s.get("wait") == "outage" for s in c["steps"]) for c in proxy.logged("call")) >= 20)
 
 
 @pytest.mark.workers
