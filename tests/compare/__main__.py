@@ -1,6 +1,6 @@
 """Runs real clients against a faulty stub, direct and through Backstop's default policy, and fails where direct wins.
 
-Arguments narrow it to the clients or faults that they name. `ci` stands for the clients that need no further install.
+Arguments narrow it to the clients or faults that they name. `ci` stands for those that ./dev test has time for.
 """
 
 import contextlib

@@ -122,11 +122,11 @@ OTHER_PYTHON = [os.environ.get("OTHER_PYTHON"), *PYTHON[1:]]
 
 CLIENTS = [
     Client("Python openai", "openai", script(PYTHON, "openai"), pays_for_slow_answer=1),
-    Client("Python anthropic", "anthropic", script(PYTHON, "anthropic"), pays_for_slow_answer=1),
-    Client("Python google-genai", "gemini", script(PYTHON, "gemini")),
-    Client("Node openai", "openai", script(NODE, "openai"), pays_for_slow_answer=1),
+    Client("Python anthropic", "anthropic", script(PYTHON, "anthropic"), in_ci=False, pays_for_slow_answer=1),
+    Client("Python google-genai", "gemini", script(PYTHON, "gemini"), in_ci=False),
+    Client("Node openai", "openai", script(NODE, "openai"), in_ci=False, pays_for_slow_answer=1),
     Client("Node anthropic", "anthropic", script(NODE, "anthropic"), pays_for_slow_answer=1),
-    Client("Node google", "gemini", script(NODE, "gemini")),
+    Client("Node google", "gemini", script(NODE, "gemini"), in_ci=False),
     Client("Vercel AI SDK", "anthropic", script(NODE, "vercel")),
     Client("LangChain JS", "openai", script(NODE, "langchain"), pays_for_slow_answer=2),
     Client(
