@@ -1,6 +1,5 @@
 """HTTP/2 on the listener."""
 
-import contextlib
 import hashlib
 import random
 import ssl
