@@ -252,7 +252,7 @@ def bulk(stage: Stage) -> None:
             assert len(download.read(1 << 20)) == 1 << 20
             time.sleep(0.01)
         row(
-            "And by a slow reader of a 1 GB answer, MB",
+            "And by a slow reader of a 1 GB response, MB",
             {"Backstop": [(memory_kb(target.pid, "VmHWM") - before) / 1024]},
             "",
         )
