@@ -54,6 +54,7 @@ bool StreamInspector::take_events(std::string& unread, std::string& out) {
       unread.clear();
       return true;
     }
+    if (form_ == Form::undecided && grammar_->is_binary()) break;  // no frame starts with blanks, but other bodies may
     const auto event = framer_->next(rest);
     is_corrupt_ = event && event->is_corrupt;
     if (!event || is_corrupt_) break;

@@ -131,5 +131,16 @@ TEST(StreamInspector, ANamedEventThatWeDoNotKnowIsNoContentUnlessItIsADelta) {
   EXPECT_TRUE(chat(data_event(R"({"token":"a"})")).has_content());
 }
 
+TEST(StreamInspector, BlanksThatComeByThemselvesAreNoCorruptFrame) {
+  StreamInspector inspector(converse_stream);
+  const std::string blanks(40, ' ');
+  std::string unread = blanks;
+  std::string relayed;
+  inspector.take_events(unread, relayed);
+  inspector.take_events(unread += "data: a\n\n", relayed);
+  EXPECT_EQ(relayed, blanks + "data: a\n\n");
+  EXPECT_TRUE(inspector.is_foreign());
+}
+
 }  // namespace
 }  // namespace backstop::test
