@@ -123,7 +123,7 @@ def main(words: list[str]) -> int:
     faults = [each for each in FAULTS if each.name in words] or FAULTS
     cases = [(client, fault) for client in clients for fault in faults if client.can_meet(fault)]
     with ThreadPoolExecutor(RUNS_AT_ONCE) as pool:
-        longest_first = sorted(cases, key=lambda case: not case[1].name.startswith("endless"))
+        longest_first = sorted(cases, key=lambda case: (case[0].name != "LangChain JS", "endless" not in case[1].name))
         runs = {
             (c.name, f.name): [pool.submit(run, c, f, proxied) for proxied in (False, True)] for c, f in longest_first
         }
