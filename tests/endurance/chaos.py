@@ -19,6 +19,7 @@ from pathlib import Path
 
 from tests.endurance.redis_faults import SETUPS, kill, pause
 from tests.harness.proxy import BATCHES, Proxy, free_port
+from tests.harness.redis import DURABLE
 from tests.harness.vendor import Vendor, drop, reply
 
 SETUP = sys.argv[1]
@@ -88,7 +89,7 @@ def disturb(replicas, redis, redis_faults, done):
 
 def main(folder, stack):
     start, redis_faults = SETUPS[SETUP]
-    redis = stack.enter_context(start(folder, "--appendonly", "yes"))
+    redis = stack.enter_context(start(folder, *DURABLE))
     vendor = stack.enter_context(Vendor())
     vendor.play(lambda exchange: act(exchange, getattr(redis, "nodes", [redis])))
     replicas = []

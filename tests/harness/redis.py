@@ -8,6 +8,10 @@ from pathlib import Path
 from tests.harness.proxy import accepts, eventually, free_port
 
 
+# Under `everysec`, Redis puts off a write while its disk is busy, and so a kill loses what it has acknowledged.
+DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
+
+
 class Redis:
     def __init__(self, folder, *options, tls=(), settings=""):
         """`tls` holds a certificate with its key, and the root that signed it."""

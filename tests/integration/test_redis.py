@@ -7,7 +7,7 @@ import pytest
 
 from tests.harness.dialects import OPENAI
 from tests.harness.proxy import BATCHES, CHAT, eventually, finish_call
-from tests.harness.redis import Redis
+from tests.harness.redis import DURABLE, Redis
 from tests.harness.vendor import after, reply, stream
 
 KEY = {"Idempotency-Key": "k"}
@@ -15,7 +15,7 @@ KEY = {"Idempotency-Key": "k"}
 
 @pytest.fixture
 def redis(tmp_path, cleanup):
-    return cleanup(Redis(tmp_path, "--appendonly", "yes"))
+    return cleanup(Redis(tmp_path, *DURABLE))
 
 
 def test_another_replica_follows_a_stream_live_and_then_replays_it(serve, vendor, redis):
