@@ -73,10 +73,10 @@ defaults:
     scope: credentials # or route: all callers of the route share their keys
     # namespace: checkout # keeps services on one store apart
     # ignore_headers: [x-hop] # request headers that vary between sends of one call
-  # patience: 3m # the longest that an outage or pacing holds one call, in all; 0s holds none
+  # patience: 3m # the longest that an outage or pacing delays one call, in all; 0s delays none
   # pacing: on # by the vendor's rate-limit headers; or off, or {requests_per_minute: 500, tokens_per_minute: 200000}
   priority: normal # or high, which goes first when calls are paced
-  cooldown: true # one 429 holds every call with that credential and model
+  cooldown: true # one 429 delays every call with that credential and model
   breaker: auto # or on, off, {failure_ratio: 0.9, min_calls: 20, window: 30s, open_for: 10s}
   # spend: {calls: 2000, tokens: 5000000, cost: 20, per: 1d, by: route} # 402 once one is reached; cost needs prices
   # faults: {rate: 0.2, kinds: [rate_limit, overload, error, hang, cut]} # fail on purpose, to test an application

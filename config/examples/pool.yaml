@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../backstop.schema.json
-# Two accounts share the calls. When neither can answer, the same Claude does on Bedrock.
+# Two accounts share the calls. When neither can respond, the same Claude does on Bedrock.
 routes:
   anthropic:
     pool:

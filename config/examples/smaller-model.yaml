@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../backstop.schema.json
-# When the large model is overloaded or rate limited, a smaller one answers.
+# When the large model is overloaded or rate limited, a smaller one responds.
 routes:
   anthropic:
     timeouts: {attempt: 2m, first_token: 30s} # leave a silent primary before the client does

@@ -48,7 +48,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "This sidecar does not answer, so its application may reach no vendor"
+          summary: "This sidecar does not respond, so its application may reach no vendor"
       - alert: BackstopGone
         expr: count by (job) (max_over_time(backstop_build_info[1h])) unless on (job) up
         for: 5m

@@ -32,7 +32,7 @@ std::string as_error_body(JsonView error) {
 
 Problem problem_of_finish(std::string_view finish_reason) {
   return {502, finish_reason,
-          fmt::format("Backstop: connection lost: the upstream ended its answer with {}", finish_reason)};
+          fmt::format("Backstop: connection lost: the upstream ended its response with {}", finish_reason)};
 }
 
 }  // namespace backstop

@@ -173,7 +173,7 @@ class PlainAnswerReader final : public AnswerReader {
 AnswerSummary summarize_answer(std::string_view body, const Dialect& dialect) {
   body = trim(without_byte_order_mark(body));
   if (body.empty()) return {{}, no_answer(dialect, "empty_answer", "had a blank body")};
-  if (is_web_page(body)) return {{}, no_answer(dialect, "web_page", "was a web page, and not an answer")};
+  if (is_web_page(body)) return {{}, no_answer(dialect, "web_page", "was a web page, and not a response")};
 
   JsonView answer(body);
   if (answer.is_array() && answer.front()["error"].is_object()) answer = answer.front();

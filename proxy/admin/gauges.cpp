@@ -69,7 +69,8 @@ void add_model_readings(const Labels& labels, const Totals& totals, std::vector<
   add_tokens("backstop_tokens_total", "Tokens that the vendor reported. Cached ones are also in input.", totals.tokens);
   add_tokens("backstop_wasted_tokens_total", "The part of those in attempts that failed or lost a race.",
              totals.wasted);
-  add_tokens("backstop_saved_tokens_total", "Tokens in answers that were replayed, joined or rejoined.", totals.saved);
+  add_tokens("backstop_saved_tokens_total", "Tokens in responses that were replayed, joined or rejoined.",
+             totals.saved);
 }
 
 void add_spend_readings(const Status& status, std::vector<Reading>& readings) {

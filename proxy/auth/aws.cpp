@@ -22,7 +22,7 @@ WallTime time_in(std::string_view text) {
   const std::string whole(text);
   std::tm parts{};
   const char* rest = strptime(whole.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
-  if (rest == nullptr) throw std::runtime_error("its source answered with an Expiration that is no time");
+  if (rest == nullptr) throw std::runtime_error("its source responded with an Expiration that is no time");
   if (parts.tm_year > 300) return WallTime::max();  // past the year 2200, where our clock ends
   std::string_view offset = rest;
   offset.remove_prefix(std::min(offset.size(), offset.find_first_of("+-")));

@@ -27,7 +27,7 @@ Task<Outcome> exchange_whole(Transport& transport, Request request) {
   for (Progress progress; response != nullptr && response->stream && progress.goes_on();) {
     progress = co_await response->stream->read(response->body);
     if (progress.flow == Progress::cut || response->body.size() > largest_issued_answer)
-      co_return Failure{Cause::dropped, true, "its answer was cut, or far too long"};
+      co_return Failure{Cause::dropped, true, "its response was cut, or far too long"};
   }
   if (response != nullptr) response->stream.reset();
   co_return std::move(outcome);
@@ -48,13 +48,13 @@ Task<std::string> ask_until_answered(Upstream server, Request request, std::stri
   for (int tries = 1;; ++tries) {
     auto outcome = co_await within(limit, exchange_whole(*transport, request));
     if (!outcome)
-      throw std::runtime_error(fmt::format("{} did not answer within {}", issuer, format_duration(time_for_issuer)));
+      throw std::runtime_error(fmt::format("{} did not respond within {}", issuer, format_duration(time_for_issuer)));
     auto* response = std::get_if<Response>(&*outcome);
     if (response != nullptr && response->status == 200) co_return std::move(response->body);
     const bool may_pass = response == nullptr || response->status == 429 || response->status >= 500;
     if (!may_pass || tries == most_tries) {
       throw std::runtime_error(response == nullptr ? fmt::format("{}: {}", issuer, std::get<Failure>(*outcome).detail)
-                                                   : fmt::format("{} answered {}{}", issuer, response->status,
+                                                   : fmt::format("{} responded with {}{}", issuer, response->status,
                                                                  error_name_in(response->body)));
     }
     co_await sleep_for(tries * pause_between_tries);

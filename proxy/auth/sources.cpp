@@ -34,9 +34,9 @@ void check_credential(const Credential& credential, bool needs_keys) {
     return text.size() <= longest_credential && std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
   };
   if (needs_keys ? credential.key_id.empty() || credential.secret_key.empty() : credential.token.empty())
-    throw std::runtime_error(needs_keys ? "its source answered with no keys" : "its source answered with no token");
+    throw std::runtime_error(needs_keys ? "its source responded with no keys" : "its source responded with no token");
   if (!is_one_word(credential.token) || !is_one_word(credential.key_id) || !is_one_word(credential.quota_project))
-    throw std::runtime_error("its source answered with more than one word, which cannot be a credential");
+    throw std::runtime_error("its source responded with more than one word, which cannot be a credential");
 }
 
 }  // namespace

@@ -15,10 +15,10 @@ Task<std::string> exchange_with(Endpoint admin, Request request) {
       http_transports(std::nullopt)({.tls = false, .endpoint = admin, .authority = to_string(admin)});
   Exchange exchange{std::move(request), patience};
   const auto outcome = co_await within(now() + patience, transport->send(exchange));
-  if (!outcome) co_return fmt::format("{} did not answer within {}", to_string(admin), format_duration(patience));
+  if (!outcome) co_return fmt::format("{} did not respond within {}", to_string(admin), format_duration(patience));
   if (const auto* failure = std::get_if<Failure>(&*outcome)) co_return failure->detail;
   const int status = std::get<Response>(*outcome).status;
-  co_return status == 200 ? "" : fmt::format("{} answered {}", to_string(admin), status);
+  co_return status == 200 ? "" : fmt::format("{} responded with {}", to_string(admin), status);
 }
 
 }  // namespace

@@ -61,7 +61,7 @@ void print_target(Target target, const Errand& errand, std::string_view file) {
 void print_worst_case(const Policy& policy, const Operation& operation, bool repeatable) {
   const WorstCase worst = worst_case(policy);
   const auto total = format_duration(policy.timeouts.total);
-  fmt::print("\nWorst case: {} attempts and {} until an answer begins, and {} in all\n", worst.attempts,
+  fmt::print("\nWorst case: {} attempts and {} until a response begins, and {} in all\n", worst.attempts,
              format_duration(worst.time), total);
   fmt::print("  Each attempt may take {}. The waits add up to {} by backoff, or {} on the vendor's hints.\n",
              format_duration(worst.each_attempt), format_duration(worst.backoff_waits),

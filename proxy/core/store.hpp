@@ -54,7 +54,7 @@ struct StoreRoom {
 };
 
 inline constexpr std::string_view store_is_full = "it has reached limits.store_size, or filled its disk";
-inline constexpr std::string_view no_room_for_answer = "neither limits.memory nor the disk has room for its answer";
+inline constexpr std::string_view no_room_for_answer = "neither limits.memory nor the disk has room for its response";
 
 /// All that one process has spent under one bound in one period. Telling a store again does no harm.
 struct Tally {

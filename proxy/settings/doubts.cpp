@@ -61,7 +61,7 @@ std::vector<Diagnostic> doubts_about(const Route& route, bool shares_store) {
   const IdempotencyPolicy& keys = own.policy.idempotency;
   if (shares_store && keys.scope == KeyScope::route && keys.name_space.empty()) {
     doubts.push_back({{own.origins.at("idempotency.scope").line, 1},
-                      fmt::format("another service with a route {} on this Redis could get this one's answers, since "
+                      fmt::format("another service with a route {} on this Redis could get this one's responses, since "
                                   "no caller's credential tells them apart: set idempotency.namespace",
                                   route.name)});
   }

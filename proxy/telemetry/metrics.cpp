@@ -21,13 +21,14 @@ struct Metrics::Families {
   Counters waits{registry, "backstop_waits_total", "reason", "Waits, by what set their length."};
   Counters wait_seconds{registry, "backstop_wait_seconds_total", "reason", "Time spent in those waits."};
   Counters saved{registry, "backstop_duplicates_saved_total", "how",
-                 "Requests answered with no upstream call of their own."};
+                 "Requests served with no upstream call of their own."};
   Counters billed{registry, "backstop_possibly_billed_attempts_total", "",
                   "Inference attempts that were sent, then lost or cancelled."};
   Counters injected{registry, "backstop_injected_faults_total", "kind", "Attempts that were made to fail on purpose."};
   Counters cuts{registry, "backstop_cut_streams_total", "cause", "Live streams that were ended with an error."};
-  Counters stops{registry, "backstop_stop_reasons_total", "reason", "Answers, by the vendor's stop or finish reason."};
-  Counters token_limits{registry, "backstop_token_limit_stops_total", "", "Answers that ran into their token limit."};
+  Counters stops{registry, "backstop_stop_reasons_total", "reason",
+                 "Responses, by the vendor's stop or finish reason."};
+  Counters token_limits{registry, "backstop_token_limit_stops_total", "", "Responses that ran into their token limit."};
   Counters unit_warnings{registry, "backstop_timeout_warnings_total", "kind",
                          "Calls whose timeout looks to be in the wrong unit."};
   Counters rescues{registry, "backstop_rescues_total", "", "Calls kept alive past a timeout that was too short."};

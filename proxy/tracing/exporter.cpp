@@ -98,7 +98,7 @@ Task<> Exporter::deliver(Transport& transport, Batch batch) {
   for (int tries = 1;; ++tries) {
     co_await until_pause_is_over();
     const auto outcome = co_await within(now() + settings_.timeout, post(transport, body));
-    if (!outcome) co_return drop(batch.count, "no answer in time");
+    if (!outcome) co_return drop(batch.count, "no response in time");
     const auto* response = std::get_if<Response>(&*outcome);
     if (response != nullptr && response->status / 100 == 2) {
       const long rejected = std::clamp<long>(rejected_spans_in(response->body), 0, batch.count);

@@ -60,7 +60,7 @@ Task<std::optional<Failure>> Connector::open_tunnel(Stream& stream) {
   co_return Failure{.cause = lasts ? Cause::proxy_refused : Cause::connect,
                     .detail = fmt::format("the proxy {} in {} refused a tunnel to {}: {}{}",
                                           to_string(egress_->endpoint), egress_->variable, to_string(origin_),
-                                          status == 0 ? "no HTTP answer" : fmt::format("status {}", status),
+                                          status == 0 ? "no HTTP response" : fmt::format("status {}", status),
                                           status == 407 ? "; put a user and a password that it takes in its URL" : "")};
 }
 

@@ -168,9 +168,9 @@ class Http1Transport final : public Transport {
  private:
   Failure no_answer(ReadError error) const {
     if (error == ReadError::closed) {
-      return {Cause::dropped, true, fmt::format("{} closed the connection before it answered", authority_)};
+      return {Cause::dropped, true, fmt::format("{} closed the connection before it responded", authority_)};
     }
-    return {Cause::bad_response, true, fmt::format("{} sent something that is not a valid HTTP answer", authority_)};
+    return {Cause::bad_response, true, fmt::format("{} sent something that is not a valid HTTP response", authority_)};
   }
 
   std::string authority_;

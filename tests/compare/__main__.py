@@ -104,7 +104,7 @@ def complaint(client: Client, fault: Fault, direct: Run, proxied: Run) -> str | 
     if fault.name == "500 in doubt":
         return None  # direct, it succeeds only by running twice
     if (
-        fault.name == "slow answer"
+        fault.name == "slow response"
         and (paid := client.pays_for_slow_answer)
         and (proxied.result, proxied.requests) != ("ok", paid)
     ):

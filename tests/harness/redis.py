@@ -7,7 +7,6 @@ from pathlib import Path
 
 from tests.harness.proxy import accepts, eventually, free_port
 
-
 # Under `everysec`, Redis puts off a write while its disk is busy, and so a kill loses what it has acknowledged.
 DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
 

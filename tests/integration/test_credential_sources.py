@@ -206,8 +206,8 @@ def assert_clear_503(proxy, words):
 @pytest.mark.parametrize(
     ("step", "words"),
     [
-        (reply(401, {"error": "invalid_client", "error_description": SECRET}), "answered 401 (invalid_client)"),
-        (reply(400, {"error": SECRET}), "answered 400"),
+        (reply(401, {"error": "invalid_client", "error_description": SECRET}), "responded with 401 (invalid_client)"),
+        (reply(400, {"error": SECRET}), "responded with 400"),
         (reply(200, f"<html>{SECRET}"), "no token"),
         (granted(f"{SECRET}\r\nX-Evil: 1"), "more than one word"),
         (reply(200, {"access_token": SECRET, "expires_on": 1}), "has expired"),

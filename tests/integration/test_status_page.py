@@ -166,10 +166,10 @@ def test_a_selection_stays_and_hides_no_outage(serve, browser):
     eventually(lambda: "newer" in browser.text("#models"))
     assert browser.run("getSelection().toString()") == "openai m"
     proxy.kill()
-    eventually(lambda: "does not answer" in browser.text("#trouble"))
+    eventually(lambda: "does not respond" in browser.text("#trouble"))
     browser.run("scrollTo(0, 1200)")
     assert (browser.text("#health").strip(), browser.run("scrollY"), browser.top_of("#trouble")) == (
-        "no answer",
+        "no response",
         1200,
         0,
     )

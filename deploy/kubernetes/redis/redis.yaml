@@ -7,7 +7,7 @@ spec:
   ports:
     - port: 6379
 ---
-# It holds answers and has no password, so only pods with the sidecar may reach it.
+# It holds responses and has no password, so only pods with the sidecar may reach it.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

@@ -118,8 +118,8 @@ async function refresh(withTables) {
     showOverview(status);
     showCalls(calls);
   } catch (error) {
-    byId("health").replaceChildren(element("span", "", badge("bad", "no answer")));
-    warn(`Backstop does not answer, so this page is out of date. ${error}`);
+    byId("health").replaceChildren(element("span", "", badge("bad", "no response")));
+    warn(`Backstop does not respond, so this page is out of date. ${error}`);
   }
 }
 

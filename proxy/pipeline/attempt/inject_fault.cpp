@@ -53,7 +53,7 @@ Task<Outcome> send_with_fault(InjectedFault fault, Call& call, Transport& transp
   if (fault == InjectedFault::hang) {
     const TimePoint end = call.policy().timeouts.attempt ? never : now() + hang_without_timeout;
     co_await sleep_until(end);
-    co_return Failure{Cause::attempt_timeout, false, "the upstream did not answer, as an injected fault (faults)"};
+    co_return Failure{Cause::attempt_timeout, false, "the upstream did not respond, as an injected fault (faults)"};
   }
   if (!call.repeatable() || !call.facts.asks_for_stream())
     co_return Failure{Cause::dropped, false, "the connection was lost, as an injected fault (faults)"};

@@ -52,7 +52,7 @@ Task<> RedisLink::run() {
     auto watching = watch_for_silence();
     co_await either(serving, watching);
     if (serving.done()) serving.result();
-    error_ = "Redis does not answer";
+    error_ = "Redis does not respond";
   } catch (const std::runtime_error& error) {
     error_ = error.what();
   }
@@ -185,7 +185,7 @@ Task<> RedisLink::watch_for_silence() {
     for (; !greeted_ && terms_.node_seems_down && !unsent_.empty() &&
            now() >= unsent_.front()->since + longest_wait_for_down_node;
          unsent_.pop_front())
-      settle(*unsent_.front(), {.error = "Redis does not answer", .is_lost = true});
+      settle(*unsent_.front(), {.error = "Redis does not respond", .is_lost = true});
   }
   while (greeted_) {
     co_await commands_.wait_unless(!unsent_.empty() || !unanswered_.empty());

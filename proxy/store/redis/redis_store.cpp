@@ -101,7 +101,7 @@ Task<std::string> RedisStore::doubt_about(const Claim& claim) {
   auto checking =
       evictions_->check(client_->map().primary_for(record_name(to_hex(claim.key))), eviction_check_when_claiming);
   const bool answered = co_await checking;
-  if (!answered) co_return "Redis does not answer";
+  if (!answered) co_return "Redis does not respond";
   const auto evicted = evictions_->latest();
   if (!evicted || now() >= *evicted + claim.ttl) co_return "";
   refuses_until_ = *evicted + claim.ttl;
@@ -158,7 +158,7 @@ Task<bool> RedisStore::run_finish(Claim claim, KeyState state, SharedBytes bytes
   }
   if (arguments.is_large()) {
     log::warn_rarely(
-        "Redis did not take a large answer, so its key cannot replay it: lower limits.stored_response to what it "
+        "Redis did not take a large response, so its key cannot replay it: lower limits.stored_response to what it "
         "takes");
     arguments.words.front() = number_of(KeyState::too_large);
     arguments.last_word = Spool::of({});

@@ -117,7 +117,7 @@ Task<> Http2Connection::resume_when_body_comes(Http2Stream& stream) {
 }
 
 Task<> Http2Connection::run() {
-  failure_ = {Cause::dropped, true, fmt::format("{} closed the connection before it answered", host_)};
+  failure_ = {Cause::dropped, true, fmt::format("{} closed the connection before it responded", host_)};
   {
     auto reading = read_frames();
     auto writing = write_frames();

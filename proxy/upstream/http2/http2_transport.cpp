@@ -100,7 +100,7 @@ class Http2Transport final : public Transport {
   Failure no_head(const Http2Connection& connection, const Http2Stream& stream) const {
     if (connection.is_over()) return {Cause::dropped, true, connection.failure().detail};
     return {cause_of(stream.end), true,
-            fmt::format("the HTTP/2 stream to {} was reset before its answer: {}", authority_, stream.reset_code)};
+            fmt::format("the HTTP/2 stream to {} was reset before its response: {}", authority_, stream.reset_code)};
   }
 
   std::string authority_;

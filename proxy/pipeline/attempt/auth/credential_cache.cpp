@@ -43,7 +43,7 @@ Task<CredentialCache::Found> CredentialCache::get(TimePoint limit, const Credent
 
   lock.lock();
   if (latest_.credential || !fetching_since_) co_return latest_;
-  co_return Found{nullptr, has_failed ? latest_.error : "its source has not answered yet"};
+  co_return Found{nullptr, has_failed ? latest_.error : "its source has not responded yet"};
 }
 
 bool CredentialCache::may_fetch_for_refusal() {

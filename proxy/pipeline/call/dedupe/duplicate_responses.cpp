@@ -30,7 +30,7 @@ Response key_mismatch(const Dialect& dialect) {
 Response key_conflict(const Dialect& dialect) {
   return in_doubt(dialect, {409, "key_conflict",
                             "key_conflict: this call was already sent with another token, cookie, header or upstream, "
-                            "so it was not sent again, and that answer is not ours to give: check with the upstream. "
+                            "so it was not sent again, and that response is not ours to give: check with the upstream. "
                             "If a header varies between sends of one call, list it in idempotency.ignore_headers"});
 }
 
@@ -45,7 +45,7 @@ Response outcome_unknown(const Dialect& dialect, std::string_view key_id) {
 
 Response not_replayable(const Dialect& dialect) {
   return in_doubt(dialect, {409, "not_replayable",
-                            "not_replayable: this call succeeded, but its answer was too large to keep "
+                            "not_replayable: this call succeeded, but its response was too large to keep "
                             "(limits.stored_response, limits.store_size)"});
 }
 
@@ -60,14 +60,14 @@ Response store_unavailable(const Dialect& dialect) {
 
 Response earlier_stream_failed(const Dialect& dialect) {
   return in_doubt(dialect, {502, name_of(Cause::dropped),
-                            "the answer to this call broke off, and the call may have taken effect: check with the "
+                            "the response to this call broke off, and the call may have taken effect: check with the "
                             "upstream, and use a new key to send it again"});
 }
 
 Response earlier_send_in_doubt(const Dialect& dialect) {
   return in_doubt(dialect,
                   {502, "outcome_unknown",
-                   "the client's earlier send of this call got no whole answer, and may have taken effect, so it "
+                   "the client's earlier send of this call got no whole response, and may have taken effect, so it "
                    "was not sent again: check with the upstream"});
 }
 
