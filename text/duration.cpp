@@ -24,7 +24,7 @@ constexpr std::array units{
     Unit{1ms, "ms,msec,msecs,milli,millis,millisecond,milliseconds"},
 };
 
-constexpr std::string_view digits = "0123456789.";
+constexpr std::string_view numerals = "0123456789.";
 
 /// Removes and returns the text before `end`.
 std::string_view take(std::string_view& text, std::size_t end) {
@@ -61,8 +61,8 @@ Duration parse_duration(std::string_view text) {
   Duration sum{};
   Duration previous_unit = Duration::max();
   do {
-    const auto count = take(text, text.find_first_not_of(digits));
-    const auto name = take(text, text.find_first_of(digits));
+    const auto count = take(text, text.find_first_not_of(numerals));
+    const auto name = take(text, text.find_first_of(numerals));
     const auto* unit = std::ranges::find_if(units, [&](const Unit& u) { return lists_token(u.names, name); });
     const auto part = unit == units.end() ? std::nullopt : parse_count(count, unit->length);
     if (!part) throw fault("is not a duration: write a number and one of ms, s, m, h or d, such as 30s or 1h30m");

@@ -128,7 +128,7 @@ void JsonView::Iterator::read_item(std::string_view text) {
 std::string json_quote(std::string_view text) {
   std::string quoted = "\"";
   for (const char c : text) {
-    if (static_cast<unsigned char>(c) < ' ') {
+    if (is_control(c)) {
       quoted += fmt::format("\\u{:04x}", static_cast<int>(c));
       continue;
     }

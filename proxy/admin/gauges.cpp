@@ -7,10 +7,8 @@
 namespace backstop {
 namespace {
 
-using Labels = decltype(Reading::labels);
-
 template <class Number>
-Reading reading(std::string name, std::string help, Number value, Labels labels = {}) {
+Reading reading(std::string name, std::string help, Number value, MetricLabels labels = {}) {
   return {std::move(name), std::move(help), static_cast<double>(value), std::move(labels)};
 }
 
@@ -21,7 +19,7 @@ void add_route_readings(const Route& route, SharedState& shared, std::vector<Rea
     shared.gates.add_to(by_target[name.empty() ? std::to_string(i) : name], route.name, i);
   }
   for (const auto& [target, gates] : by_target) {
-    const Labels labels{{"route", route.name}, {"upstream", target}};
+    const MetricLabels labels{{"route", route.name}, {"upstream", target}};
     readings.push_back(
         reading("backstop_open_circuits", "Gates in an outage, or with an open breaker.", gates.down, labels));
     readings.push_back(
@@ -41,7 +39,7 @@ void add_live_readings(const Route& route, const CallsUnderWay& under_way, std::
   for (const auto& [name, counts] : under_way.by_route_and_model) {
     if (name.first == route.name) sum += counts;
   }
-  const Labels labels{{"route", route.name}};
+  const MetricLabels labels{{"route", route.name}};
   readings.push_back(
       reading("backstop_silent_calls", "Calls that their upstream has told nothing for 30 s.", sum.silent, labels));
   readings.push_back(reading("backstop_receiving_calls", "Calls whose response is arriving.", sum.receiving, labels));
@@ -49,8 +47,8 @@ void add_live_readings(const Route& route, const CallsUnderWay& under_way, std::
                              to_seconds(sum.longest_silence), labels));
 }
 
-void add_model_readings(const Labels& labels, const Totals& totals, std::vector<Reading>& readings) {
-  const auto add = [&](const char* name, const char* help, auto value, Labels::value_type label) {
+void add_model_readings(const MetricLabels& labels, const Totals& totals, std::vector<Reading>& readings) {
+  const auto add = [&](const char* name, const char* help, auto value, MetricLabels::value_type label) {
     readings.push_back(reading(name, help, value, labels));
     readings.back().labels.push_back(std::move(label));
   };

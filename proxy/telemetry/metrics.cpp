@@ -3,7 +3,6 @@
 #include <map>
 
 #include "policies/dialects/inner_error.hpp"
-#include "proxy/telemetry/metric_families.hpp"
 
 namespace backstop {
 

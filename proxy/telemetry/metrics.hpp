@@ -4,6 +4,7 @@
 #include <span>
 
 #include "proxy/core/trace.hpp"
+#include "proxy/telemetry/metric_families.hpp"
 
 namespace backstop {
 
@@ -12,7 +13,7 @@ struct Reading {
   std::string name;  // one that ends in _total is a counter
   std::string help;
   double value = 0;
-  std::vector<std::pair<std::string, std::string>> labels;
+  MetricLabels labels;
 };
 
 /// Prometheus metrics, all worked out from the traces of finished calls. No caller can grow their labels without
