@@ -5,15 +5,20 @@ import shutil
 
 import pytest
 
-from tests.fixtures.stored_calls import CALLS, JOB, RULES, run_job
+from tests.fixtures.stored_calls import CALLS, JOB, RULES, generate_in_a_job_of_one_call, run_job
 from tests.harness.policies import keys_set_by, variables_for
 from tests.harness.proxy import ROOT, command
 from tests.harness.redis import Redis
 
-FORMATS = {number: ROOT / f"tests/fixtures/format-{number}" for number in (1, 2)}
+FORMATS = {number: ROOT / f"tests/fixtures/format-{number}" for number in (1, 2, 3)}
 RESTORE = """
 for i, hex in ipairs(ARGV) do ARGV[i] = hex:gsub('..', function(h) return string.char(tonumber(h, 16)) end) end
 return redis.call('HSET', KEYS[1], unpack(ARGV))"""
+
+
+def way_to(vendor, number):
+    """From format 3 on, a key belongs to its upstream's address. A replay never dials it."""
+    return {"upstream": (FORMATS[number] / "upstream").read_text().strip() if number >= 3 else vendor.url}
 
 
 def assert_each_call_is_found(proxy, vendor, number):
@@ -42,10 +47,11 @@ def restore(request, tmp_path, cleanup):
 
 
 @pytest.mark.parametrize(
-    ("number", "scope"), [(1, {}), (1, {"scope": "route"}), (1, {"namespace": "new"}), (2, {})], ids=str
+    ("number", "scope"), [(1, {}), (1, {"scope": "route"}), (1, {"namespace": "new"}), (2, {}), (3, {})], ids=str
 )
 def test_stored_keys_replay(serve, vendor, restore, number, scope):
-    assert_each_call_is_found(serve({"rules": RULES, "idempotency": scope}, **restore(number)), vendor, number)
+    route = {**way_to(vendor, number), "rules": RULES, "idempotency": scope}
+    assert_each_call_is_found(serve(route, **restore(number)), vendor, number)
 
 
 def test_a_namespace_set_in_the_upgrade_repeats_no_side_effect(serve, vendor, restore):
@@ -53,9 +59,15 @@ def test_a_namespace_set_in_the_upgrade_repeats_no_side_effect(serve, vendor, re
     assert (CALLS[0].send(proxy.call).status, vendor.seen) == (409, [])
 
 
-def test_a_job_resumes(vendor, ca_file, restore, tmp_path):
-    answers = run_job(tmp_path, {"upstream": vendor.url, "ca_file": ca_file}, **restore(2))
-    assert (answers, vendor.seen) == ([f"job-{number}" for number in range(len(JOB))], [])
+@pytest.mark.parametrize("number", [2, 3])
+def test_a_job_resumes(vendor, ca_file, restore, tmp_path, number):
+    answers = run_job(tmp_path, {**way_to(vendor, number), "ca_file": ca_file}, **restore(number))
+    assert (answers, vendor.seen) == ([f"job-{call}" for call in range(len(JOB))], [])
+
+
+def test_what_a_job_has_spent_still_counts(vendor, ca_file, restore, tmp_path):
+    run = generate_in_a_job_of_one_call(tmp_path, {"upstream": vendor.url, "ca_file": ca_file}, "second", **restore(3))
+    assert ("HTTP Error 402" in run.stderr, vendor.seen) == (True, [])
 
 
 @pytest.mark.parametrize("folder", FORMATS.values(), ids=lambda folder: folder.name)
