@@ -23,23 +23,28 @@ constexpr const char* examples = R"(Examples:
   backstop run -- python app.py     run a program through it, with no change to the program
   backstop serve                    then set base_url to http://127.0.0.1:8484/openai/v1
 
-Flags beat their BACKSTOP_* variables, which beat the policy file.)";
+Flags beat BACKSTOP_CONFIG, BACKSTOP_LISTEN, BACKSTOP_ADMIN and BACKSTOP_DATA_DIR, which beat the policy file.)";
+
+/// CLI11's envname would let a command that was not chosen write the variable over the chosen one's flag.
+Options options_from_variables() {
+  const auto variable = [](const char* name) { return process_variable(name).value_or(""); };
+  return {variable("BACKSTOP_CONFIG"), variable("BACKSTOP_LISTEN"), variable("BACKSTOP_ADMIN"),
+          variable("BACKSTOP_DATA_DIR")};
+}
 
 void add_config(CLI::App& command, Options& options) {
-  command.add_option("-c,--config", options.config, "The policy file")->envname("BACKSTOP_CONFIG")->type_name("FILE");
+  command.add_option("-c,--config", options.config, "The policy file")->type_name("FILE");
 }
 
 void add_admin(CLI::App& command, Options& options) {
   command
       .add_option("--admin", options.admin, "The admin listener: health, metrics and the status page [127.0.0.1:8485]")
-      ->envname("BACKSTOP_ADMIN")
       ->type_name("HOST:PORT");
 }
 
 void add_data_dir(CLI::App& command, Options& options) {
   command
       .add_option("--data-dir", options.data_dir, "Holds the key store and spooled uploads [~/.local/state/backstop]")
-      ->envname("BACKSTOP_DATA_DIR")
       ->type_name("DIR");
 }
 
@@ -97,7 +102,7 @@ CLI::App& add_run(CLI::App& app, Options& options) {
 }
 
 int dispatch(int argc, char** argv) {
-  Options options;
+  Options options = options_from_variables();
   std::vector<std::string> command;
   std::string method;
   std::string path;
@@ -109,9 +114,7 @@ int dispatch(int argc, char** argv) {
   auto& serve =
       *app.add_subcommand("serve", "Run the proxy. With no policy file it serves openai, anthropic and gemini");
   add_config(serve, options);
-  serve.add_option("--listen", options.listen, "Where applications connect [127.0.0.1:8484]")
-      ->envname("BACKSTOP_LISTEN")
-      ->type_name("HOST:PORT");
+  serve.add_option("--listen", options.listen, "Where applications connect [127.0.0.1:8484]")->type_name("HOST:PORT");
   add_admin(serve, options);
   add_data_dir(serve, options);
 

@@ -149,3 +149,14 @@ def test_explain_names_a_fallback_only_for_a_call_that_can_use_it(path, falls_ba
     file = ROOT / "config/examples/azure-fallback.yaml"
     shown = command("explain", "--config", file, "POST", path, **variables_for(file)).stdout
     assert ("Upstream:" in shown, "Fallback:" in shown) == (True, falls_back)
+
+
+@pytest.mark.parametrize("winner", ["flag", "variable"])
+def test_a_flag_beats_its_variable(tmp_path, winner):
+    for name in "flag", "variable":
+        (tmp_path / f"{name}.yaml").write_text(f"routes: {{{name}: {{upstream: 'http://127.0.0.1:9'}}}}")
+    flags = ["--config", tmp_path / "flag.yaml", "--data-dir", tmp_path / "flag"] if winner == "flag" else []
+    variables = {"BACKSTOP_CONFIG": tmp_path / "variable.yaml", "BACKSTOP_DATA_DIR": tmp_path / "variable"}
+    run = command("run", *flags, "--", "true", **variables)
+    assert re.findall(r'"route":"(\w+)"', run.stderr) == [winner]
+    assert [each.name for each in tmp_path.iterdir() if each.is_dir()] == [winner]
