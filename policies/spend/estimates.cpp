@@ -47,7 +47,7 @@ Usage billed_usage(const std::optional<Usage>& reported, bool is_whole, double p
 Usage UsageForecast::of(const Demand& demand) const {
   const Peak& more_input = demand.fetches_input ? fetched_input_ : unseen_input_;
   return {tokens_in_text(demand.prompt_bytes) + static_cast<std::int64_t>(more_input.value),
-          demand.most_output.value_or(static_cast<std::int64_t>(output_.value))};
+          demand.most_output.value_or(std::max(least_guess_of_output, static_cast<std::int64_t>(output_.value)))};
 }
 
 void UsageForecast::learn(const Demand& demand, const Usage& usage) {

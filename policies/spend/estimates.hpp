@@ -37,6 +37,9 @@ struct Demand {
 /// For an answer, or what is fetched, of which nothing is known yet.
 inline constexpr std::int64_t blind_guess_of_tokens = 16'000;
 
+/// Short answers say little of the next one, where nothing limits it: a batch may classify first, and then write.
+inline constexpr std::int64_t least_guess_of_output = 4'000;
+
 /// Guesses high at what a call will use, by the largest of the recent ones.
 class UsageForecast {
  public:

@@ -112,6 +112,14 @@ TEST_F(Spending, ABurstOvershootsByLessThanOneCall) {
   }
 }
 
+TEST_F(Spending, ShortAnswersLetNoBurstOfLongOnesThrough) {
+  configure("spend: {tokens: 20000}");
+  vendor.play({using_tokens(10, 5)});
+  EXPECT_EQ(burst(20), (std::map<int, int>{{200, 20}}));
+  vendor.play({using_tokens(10, 4000).after(1s)});
+  EXPECT_EQ(burst(50), (std::map<int, int>{{200, 5}, {402, 45}}));
+}
+
 TEST_F(Spending, LargeReservationsTakeTurnsAndFailNothing) {
   configure("spend: {tokens: 5000}");
   vendor.play({using_tokens(10, 10).after(1s)});
