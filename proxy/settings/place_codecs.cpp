@@ -38,6 +38,11 @@ HeaderSetting header_setting(const Value& value) {
     throw std::invalid_argument("holds a line break or a control character: a header's value is one line");
   }
   const std::string& written = value.node().text;
+  if (const auto last_word = std::string_view(written).substr(written.rfind(' ') + 1);
+      last_word.starts_with('$') && is_made_of(last_word.substr(1), "_")) {
+    value.context().doubts.push_back(
+        {value.key_position(), "this header is sent with its $ as it stands: for a variable, write ${NAME}"});
+  }
   return {name, text, may_hold_secret(name) || contains(written, "${"),
           contains(written, "${") && contains(written, "file:") ? written : ""};
 }

@@ -44,7 +44,15 @@ SpendBound bound_of(const Route& route, const Rule& rule) {
 Codec<std::vector<Price>> prices() {
   const auto read = [](const Value& map) {
     std::vector<Price> all;
-    for (const Value& member : map.members()) all.push_back(read_price(member));
+    for (const Value& member : map.members()) {
+      // Only a * matches a *, so what matches a pattern matches all that it stands for.
+      if (const Price* earlier = price_of(all, member.key())) {
+        map.context().doubts.push_back(
+            {member.key_position(), fmt::format("this price is never used, since {} matches first: move it above that",
+                                                in_quotes(earlier->pattern))});
+      }
+      all.push_back(read_price(member));
+    }
     return all;
   };
   const auto& keys = price_keys();

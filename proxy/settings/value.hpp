@@ -41,6 +41,7 @@ struct Context {
   FileTexts kept_texts;       // stand in for what the disk has now
   FileTexts earlier_secrets;  // stand in for a secret that is empty or gone
   std::vector<Diagnostic> diagnostics;
+  std::vector<Diagnostic> doubts;         // likely slips, in values that are valid
   std::vector<std::string> lost_secrets;  // why each earlier secret was needed
   FileStamps files;
   Sources sources;

@@ -57,6 +57,8 @@ TEST(Settings, ALikelySlipGetsAWarning) {
               ElementsAre(AllOf(StartsWith("f:2:"), HasSubstr("has no key"))));
   EXPECT_THAT(warnings("timeouts: {attempt: 1m}, failover: {after: 5}, fallbacks: [{upstream: 'http://b'}]"),
               ElementsAre(HasSubstr("every attempt")));
+  EXPECT_THAT(warnings("request_headers: {authorization: Bearer $KEY_A}"), ElementsAre(HasSubstr("write ${NAME}")));
+  EXPECT_THAT(warnings("request_headers: {api-key: '${SECRET}', a: b$c}"), IsEmpty());
   EXPECT_THAT(warnings("rules: [{match: {path: /openai/v1/embeddings}}]"), ElementsAre(HasSubstr("drop /openai ")));
   EXPECT_THAT(warnings("upstream: 'http://vllm/v1', rules: [{match: {path: /v1/embeddings}}]"),
               ElementsAre(HasSubstr("drop /v1 ")));

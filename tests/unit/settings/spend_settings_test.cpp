@@ -18,6 +18,17 @@ TEST(SpendSettings, EachSlipIsNamedWithItsLine) {
               ::testing::ElementsAre(::testing::HasSubstr("bounds nothing")));
 }
 
+TEST(Prices, OneThatAnEarlierPatternHidesIsWarnedOf) {
+  const auto warnings = [](std::string_view first, std::string_view second) {
+    const std::string text = fmt::format("prices:\n  '{}': &a {{input: 1, output: 1}}\n  '{}': *a", first, second);
+    return load_settings(text, "p").warnings;
+  };
+  EXPECT_THAT(warnings("gpt-5*", "gpt-5-pro*"),
+              ::testing::ElementsAre(::testing::MatchesRegex("p:3:3: .*'gpt-5.' matches first.*")));
+  EXPECT_THAT(warnings("gpt-5-pro*", "gpt-5*"), ::testing::IsEmpty());
+  EXPECT_THAT(warnings("gpt-5*", "*-pro"), ::testing::IsEmpty());
+}
+
 TEST(Addresses, APasswordMayHoldAnAtSign) {
   std::vector<std::string> unusable;
   const auto proxy = egress_proxy(
