@@ -53,6 +53,12 @@ std::string Mapping::advice_for_unknown(const std::string& prefix, const std::st
     if (elsewhere.empty() && fmt::format(".{}.", slot.path).find("." + name + ".") != std::string::npos)
       elsewhere = slot.path;
   }
+  const auto has = [&](std::string_view key) { return std::ranges::count(siblings, key) > 0; };
+  // What the SDKs call these is spelt like none of ours.
+  if (has("upstream") && lists_token("base_url,baseURL,api_base,url,endpoint", name)) return "did you mean 'upstream'?";
+  if (has("request_headers") && lists_token("api_key,apiKey,key,token", name))
+    return R"(a key goes in its header, as in request_headers: {authorization: "Bearer ${KEY}"})";
+
   const auto is_policy_key = [&](const KeyInfo& key) { return before(key.path, '.') == name; };
   const auto closest = nearest(name, siblings);
   if (!elsewhere.empty()) return fmt::format("did you mean '{}', or {} at another indentation?", closest, elsewhere);

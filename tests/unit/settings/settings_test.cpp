@@ -25,6 +25,9 @@ TEST(Settings, EachErrorNamesItsPlaceAndItsFix) {
   const std::vector<std::array<std::string, 3>> cases{
       {"defaults:\n  timeouts: {total: 30}", "f:2:21:", "30s for seconds or 30ms"},
       {"defaults:\n  retry: {max_atempts: 3}", "f:2:11:", "did you mean 'max_attempts'"},
+      {"routes: {openai: {base_url: a}}", "f:1:19:", "did you mean 'upstream'"},
+      {"routes: {openai: {api_key: a}}", "f:1:19:", "as in request_headers"},
+      {"prices:\n  *: {input: 1, output: 1}", "f:2:", "pattern in quotes"},
       {"retry: {}", "f:1:1:", "belongs under 'defaults'"},
       {"workers: 1\nworkers: 2", "f:2:1:", "first set on line 1"},
       {"workers: 0", "f:1:10:", "from 1 to 256"},
