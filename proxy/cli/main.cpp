@@ -123,7 +123,7 @@ int dispatch(int argc, char** argv) {
   auto& keys = add_keys(app, options, word);
 
   auto& check = *app.add_subcommand("check", "Validate a policy file, and name the line and the fix of each error");
-  check.add_option("FILE", path, "The policy file")->required();
+  check.add_option("FILE,-c,--config", path, "The policy file")->required();
 
   auto& explain =
       *app.add_subcommand("explain", "Show a call's policy, where each value came from, and its worst case");

@@ -32,6 +32,10 @@ def test_each_example_is_valid_for_the_loader_and_the_schema(file):
     jsonschema.validate(yaml.safe_load(file.read_text()), SCHEMA)
 
 
+def test_check_takes_its_file_as_the_other_commands_do():
+    assert "is valid" in command("check", "--config", ROOT / "config/backstop.yaml").stdout
+
+
 def test_the_schema_file_is_the_loaders_own():
     assert json.loads(command("schema").stdout) == SCHEMA, "run: backstop schema | python -m json.tool --indent 2"
 
