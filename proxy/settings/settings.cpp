@@ -73,11 +73,11 @@ std::string located(std::string_view file, Position at, std::string_view message
   return fmt::format("{}:{}:{}: {}", file, at.line, at.column, message);
 }
 
-std::vector<std::string> warnings_about(const Settings& settings, std::vector<Diagnostic> doubts,
-                                        std::string_view file) {
+std::vector<std::string> warnings_about(const Settings& settings, const Context& context, std::string_view file) {
+  std::set doubts(context.doubts.begin(), context.doubts.end());
   const bool shares_store = settings.store.kind == StoreSettings::Kind::redis;
   for (const Route& route : settings.routes)
-    std::ranges::move(doubts_about(route, shares_store), std::back_inserter(doubts));
+    std::ranges::move(doubts_about(route, shares_store), std::inserter(doubts, doubts.end()));
   std::vector<std::string> warnings;
   warnings.reserve(doubts.size());
   for (const auto& [at, message] : doubts) warnings.push_back(located(file, at, "warning: " + message));
@@ -118,7 +118,7 @@ LoadedSettings load_settings(std::string text, std::string_view name, Context co
   for (const auto& [at, message] : std::set(context.diagnostics.begin(), context.diagnostics.end())) {
     loaded.errors.push_back(located(name, at, message));
   }
-  if (loaded.errors.empty()) loaded.warnings = warnings_about(settings, std::move(context.doubts), name);
+  if (loaded.errors.empty()) loaded.warnings = warnings_about(settings, context, name);
   loaded.files = std::move(context.files);
   loaded.lost_secrets = std::move(context.lost_secrets);
   loaded.sources = std::move(context.sources);

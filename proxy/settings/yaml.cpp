@@ -158,8 +158,8 @@ std::optional<Diagnostic> stray_character(std::string_view text) {
 
 std::string_view advice_on(const YAML::Exception& error, std::string_view text) {
   const auto read = text.substr(0, static_cast<std::size_t>(std::max(error.mark.pos, 0)) + 1);
-  if (contains(error.msg, "alias") || contains(error.msg, "anchor"))
-    return R"(Put a pattern in quotes, as in "*-mini")";
+  if (error.msg.starts_with(YAML::ErrorMsg::UNKNOWN_ANCHOR) || error.msg == YAML::ErrorMsg::ALIAS_NOT_FOUND)
+    return R"(If this is no alias, put the pattern in quotes, as in "*-mini")";
   return contains(read.substr(read.rfind('\n') + 1), "${") && contains(error.msg, "flow")
              ? R"(Inside {} or [], put a variable in quotes: "${NAME}")"
              : "Check the indentation and quotes here and on the line above";
