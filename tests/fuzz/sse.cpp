@@ -24,7 +24,7 @@ auto inspect(const StreamGrammar& grammar, std::string_view bytes, std::size_t p
                                        inspector.stop_reason()}};
 }
 
-/// The LF of a split CRLF may follow the error event that we add, where it is a harmless blank line.
+/// The LF of a split CRLF may outlive the bare error that it ended. After another line's end it is harmless.
 bool differ_only_in_late_line_feeds(std::string_view whole, std::string_view split) {
   for (char before = '\n'; !whole.empty() || !split.empty();) {
     if (!whole.empty() && split.starts_with(whole.front())) {
@@ -33,7 +33,7 @@ bool differ_only_in_late_line_feeds(std::string_view whole, std::string_view spl
       split.remove_prefix(1);
     } else if (before == '\r' && whole.starts_with('\n')) {
       whole.remove_prefix(1);
-    } else if (before == '\n' && split.starts_with('\n')) {
+    } else if ((before == '\n' || before == '\r') && split.starts_with('\n')) {
       split.remove_prefix(1);
     } else {
       return false;
