@@ -45,10 +45,9 @@ std::string lines_by_model(const Ledger& ledger, bool has_prices) {
 std::string summary_of(const Ledger& ledger) {
   const Totals totals = ledger.totals();
   if (totals.calls == 0) {
-    return "backstop: no call came through. If the command made any, the policy has no route for their vendor, or "
-           "their "
-           "client ignores variables such as OPENAI_BASE_URL: then run `backstop serve`, and set its base URL "
-           "yourself\n";
+    return "backstop: no call came through. If the command made any, the policy has no route for their vendor, "
+           "or their client ignores variables such as OPENAI_BASE_URL: then run `backstop serve`, and set its base "
+           "URL yourself\n";
   }
   std::string summary =
       fmt::format("backstop: {}, {}, {}, {}, {} waited", counted(totals.calls, "call", "calls"),
