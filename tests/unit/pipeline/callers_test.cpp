@@ -156,6 +156,15 @@ TEST_F(Callers, AResendThatCannotRejoinGetsNoNewAllowance) {
   EXPECT_EQ(requests(), 4U);
 }
 
+TEST_F(Callers, AKeptCallThatRetriesOnSharesItsAllowanceWithAResendThatCannotRejoin) {
+  configure("retry: {max_attempts: 4}, breaker: off");
+  vendor.play({json(500).after(11s), json(500)});
+  call_and_leave(sdk_send(chat, "0", {"Authorization", jwt()}), 10s);
+  EXPECT_EQ(call(sdk_send(chat, "1", {"Authorization", jwt(R"("sub":"ann")", 2)})).status, 500);
+  loop.pass(1min);
+  EXPECT_EQ(requests(), 5U);
+}
+
 TEST_F(Callers, AnUnmarkedResendInAnotherContextGetsNoNewAllowance) {
   configure("retry: {max_attempts: 2}");
   vendor.play({json(429), json(500), json(429)});

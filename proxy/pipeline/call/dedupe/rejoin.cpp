@@ -119,14 +119,12 @@ class Rejoin final : public Handler {
     const auto is_same_call = [&](const KeptCall& kept) { return may_take(call, kept); };
     auto kept =
         kept_calls_.take(name, [&](const KeptCall& each) { return is_same_call(each) && each.context == context; });
-    if (!kept && !repeatable && kept_calls_.has(name, is_same_call)) co_return key_conflict(call.dialect());
-    if (!kept) {
-      // A resend under a refreshed token cannot have the answer, but gets no new allowance either.
-      kept_calls_.change(name, is_same_call, [&](const KeptCall& other, TimePoint& /*until*/) {
-        call.earlier.attempts = std::max(call.earlier.attempts, other.attempts);
-      });
-      co_return co_await run(call);
+    if (!kept && kept_calls_.has(name, is_same_call)) {
+      if (!repeatable) co_return key_conflict(call.dialect());
+      // A resend under a refreshed token cannot have the answer. The kept call goes on, and may use every attempt.
+      call.earlier.attempts = std::max(call.earlier.attempts, call.policy().retry.max_attempts);
     }
+    if (!kept) co_return co_await run(call);
 
     auto subscription = kept->flight->subscribe(call.deadline());
     kept->interest.reset();

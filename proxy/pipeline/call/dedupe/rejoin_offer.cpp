@@ -20,13 +20,12 @@ void RejoinOffer::renew() {
   if (ticket_) {
     kept_calls_.change(*ticket_, [&](KeptCall& kept, TimePoint& until) {
       kept.client_has_left = has_left;
-      kept.attempts = call_.attempts_in_all_sends();
       until = end;
     });
     return;
   }
-  KeptCall kept{flight_,  flight_->subscribe(never),    call_.admission.marks.count, learnt_timeout_, context_of(call_),
-                has_left, call_.attempts_in_all_sends()};
+  KeptCall kept{flight_,         flight_->subscribe(never), call_.admission.marks.count,
+                learnt_timeout_, context_of(call_),         has_left};
   ticket_ = kept_calls_.add(outline_of(call_, KnownBy::bytes), std::move(kept), end);
   Loop::current().spawn(expire(kept_calls_, *ticket_, identity_of(call_, KnownBy::bytes)));
 }

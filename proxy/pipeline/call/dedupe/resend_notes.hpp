@@ -25,7 +25,6 @@ struct KeptCall {
   std::optional<Duration> learnt_timeout;
   std::string context;
   bool client_has_left = false;
-  int attempts = 0;  // in all its sends, when it was last offered
 };
 
 }  // namespace backstop
