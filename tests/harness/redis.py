@@ -34,7 +34,7 @@ class Redis:
 
     def cli(self, *words):
         arguments = map(str, ["redis-cli", *self.cli_options, "-p", self.port, *words])
-        return subprocess.check_output(list(arguments), text=True).strip()
+        return subprocess.check_output(list(arguments), errors="replace").strip()
 
     def is_primary(self):
         return self.cli("role").startswith("master")

@@ -23,6 +23,15 @@ def test_an_answer_larger_than_all_memory_is_stored_and_replayed(serve, vendor, 
     assert len(vendor.seen) == 1
 
 
+def test_no_script_copies_a_large_answer_out_of_redis(serve, vendor, tmp_path, cleanup):
+    vendor.play(reply(200, b"x" * MB))
+    redis = cleanup(Redis(tmp_path, "--slowlog-log-slower-than", 0))
+    proxy = serve(store=redis.url)
+    assert [proxy.call(BATCHES, headers=KEY).body == b"x" * MB for _ in "12"] == [True, True]
+    commands = redis.cli("slowlog", "get", 128)
+    assert ("\nowner\nanswer\ncontext\n" in commands, "\nread_large\n" in commands) == (True, False)
+
+
 def test_a_stuck_duplicate_stalls_nobody_and_can_catch_up(serve, vendor):
     joined = threading.Event()
     vendor.play(stream([joined, *(LARGE[at : at + MB] for at in range(0, len(LARGE), MB))], AUDIO))

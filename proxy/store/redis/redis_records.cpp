@@ -33,7 +33,9 @@ if state == '0' and tonumber(lease_end) < now then state = '3' end
 
 local function record(offset)
   local size = state == '0' and redis.pcall('STRLEN', live) or redis.call('HSTRLEN', key, 'answer') + offset
-  if operation ~= 'read_large' and type(size) == 'number' and size - offset > 262144 then return {'large'} end
+  if operation ~= 'read_large' and type(size) == 'number' and size - offset > 262144 then
+    return {state == '0' and 'running' or 'finished'}
+  end
   local bytes = state == '0' and redis.pcall('GETRANGE', live, offset, -1) or redis.call('HGET', key, 'answer')
   return {state, fingerprint, owner, type(bytes) == 'string' and bytes or '', context or ''}
 end
@@ -87,6 +89,13 @@ end)";
 }  // namespace
 
 std::string record_name(std::string_view hex) { return fmt::format("backstop:{{{}}}", hex); }
+
+Task<RedisReply> read_finished_record(RedisClient& client, std::string name) {
+  RedisCommand command{{"HMGET", name, "state", "fingerprint", "owner", "answer", "context"}, nullptr, true};
+  RedisReply reply = co_await client.send(std::move(name), std::move(command));
+  if (!reply.elements.empty() && reply.elements.front().text.empty()) reply.elements.clear();
+  co_return std::move(reply);
+}
 
 Task<RedisReply> run_on_record(RedisClient& client, std::string_view operation, std::string name, std::int64_t owner,
                                RedisCommand arguments) {

@@ -16,8 +16,12 @@ namespace backstop {
 /// The name of a key's record.
 std::string record_name(std::string_view hex);
 
+/// Gives what the script's read would. A script is several times as slow over a large answer, and a few at once would
+/// keep Redis silent for so long that it counts as down.
+Task<RedisReply> read_finished_record(RedisClient& client, std::string name);
+
 /// Runs one of the script's operations on a record. `arguments` are those that the script names for it. Only
-/// read_large gives a large record, for which claim and read give one word.
+/// read_large gives a large record, for which claim and read say only "running" or "finished".
 Task<RedisReply> run_on_record(RedisClient& client, std::string_view operation, std::string name, std::int64_t owner,
                                RedisCommand arguments = {});
 

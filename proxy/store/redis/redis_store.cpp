@@ -90,7 +90,10 @@ Task<Lookup> RedisStore::run_claim(Claim claim) {
 Task<Lookup> RedisStore::look_up(Claim claim, RedisReply reply, std::uint64_t offset, Lookup::Result if_empty) {
   if (reply.elements.size() != 1) co_return lookup_from(std::move(reply), if_empty);
   RedisCommand arguments{{std::to_string(offset)}, nullptr, true};
-  reply = co_await operate("read_large", claim, std::move(arguments));
+  auto reading = reply.elements.front().text == "finished"
+                     ? read_finished_record(*client_, record_name(to_hex(claim.key)))
+                     : operate("read_large", claim, std::move(arguments));
+  reply = co_await reading;
   if (reply.elements.empty() && reply.error.empty() && if_empty == Lookup::claimed)
     reply.error = "the key has just expired";
   co_return lookup_from(std::move(reply), if_empty);
