@@ -50,7 +50,7 @@ buildah run "$container" -- "${program[@]}" demo
 # The proxy's own admin listener stands in for a vendor, by name, so that the resolver is tried too.
 chmod a+rx "$scratch"
 mkdir --mode 777 "$scratch/data"
-echo 'routes: {self: {upstream: "http://localhost:18485"}}' >"$scratch/policy.yaml"
+echo 'routes: {self: {upstream: "http://localhost:18485", repeatable: false}}' >"$scratch/policy.yaml"
 echo '127.0.0.1 localhost' | as_root tee "$root/etc/hosts" >/dev/null # as a container engine would
 inside() {
   as_root bwrap --ro-bind "$root" / --bind "$scratch" /data --unshare-user --uid 65532 --gid 65532 --clearenv \
