@@ -25,7 +25,9 @@ if [[ ${1:-} == --local-base ]]; then
 fi
 processor=${1:-$(uname -m)}
 platform=linux/$(debian_architecture "$processor")
-buildah build --platform "$platform" --build-arg BASE=$base --tag backstop .
+# Unlike Docker, Debian's buildah does not set BUILDPLATFORM.
+buildah build --platform "$platform" --build-arg BUILDPLATFORM="linux/$(debian_architecture "$(uname -m)")" \
+  --build-arg BASE=$base --tag backstop .
 
 container=$(buildah from --pull-never --platform "$platform" backstop)
 root=$(buildah mount "$container")
